@@ -1,0 +1,3 @@
+"""fitting."""
+
+__all__: list[str] = []

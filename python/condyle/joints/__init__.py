@@ -1,0 +1,3 @@
+"""joints."""
+
+__all__: list[str] = []

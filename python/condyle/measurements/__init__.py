@@ -1,0 +1,3 @@
+"""measurements."""
+
+__all__: list[str] = []

@@ -1,0 +1,229 @@
+//! The one way in and out for arrays: checked, real, and in row order.
+
+use numpy::{PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::spatial::{Pose, Vec3};
+
+/// How far from orthonormal a rotation given as an argument may be: single precision or five digits pass.
+pub const RIGID_TOLERANCE: f64 = 1e-4;
+
+pub type Output<'py> = Bound<'py, PyArrayDyn<f64>>;
+
+/// A copy of an argument, in row order.
+pub struct Array<'n> {
+    pub name: &'n str,
+    pub shape: Vec<usize>,
+    pub data: Vec<f64>,
+}
+
+/// A shape as Python prints it.
+pub fn show_shape<D: ToString>(shape: &[D]) -> String {
+    let sizes: Vec<String> = shape.iter().map(D::to_string).collect();
+    format!("({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" })
+}
+
+impl<'n> Array<'n> {
+    /// Any array-like of finite real numbers.
+    pub fn read(value: &Bound<'_, PyAny>, name: &'n str) -> PyResult<Self> {
+        let array = Self::read_unchecked(value, name)?;
+        array.require(f64::is_finite, "finite")?;
+        Ok(array)
+    }
+
+    /// Any array-like of real numbers, NaN and infinity included. Masked entries become NaN.
+    pub fn read_unchecked(value: &Bound<'_, PyAny>, name: &'n str) -> PyResult<Self> {
+        let converted;
+        let array = match value.cast_exact::<PyArrayDyn<f64>>() {
+            Ok(array) if array.is_c_contiguous() && array.is_aligned() => array,
+            _ => {
+                converted = convert(value, name)?;
+                &converted
+            }
+        };
+        Ok(Self { name, shape: array.shape().to_vec(), data: array.to_vec()? })
+    }
+
+    /// Exactly `length` finite numbers; a bare number counts as one.
+    pub fn vector(value: &Bound<'_, PyAny>, name: &'n str, length: usize) -> PyResult<Vec<f64>> {
+        let array = Self::read(value, name)?;
+        array.require_vector(length)?;
+        Ok(array.data)
+    }
+
+    pub fn require_vector(&self, length: usize) -> Result<()> {
+        if length == 1 && self.shape.is_empty() { Ok(()) } else { self.require_shape(&[length]) }
+    }
+
+    pub fn require_shape(&self, shape: &[usize]) -> Result<()> {
+        if self.shape != shape {
+            fail!(
+                Input,
+                "{} must have shape {}, got {}",
+                self.name,
+                show_shape(shape),
+                show_shape(&self.shape)
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails at the first entry that is not `allowed`, which `description` puts in words.
+    pub fn require(&self, allowed: impl Fn(f64) -> bool, description: &str) -> Result<()> {
+        if self.data.iter().fold(true, |all, &entry| all & allowed(entry)) {
+            return Ok(());
+        }
+        let flat = self.data.iter().position(|&entry| !allowed(entry)).unwrap_or(0);
+        fail!(
+            Input,
+            "{} must be {description}, got {}{}",
+            self.name,
+            self.data[flat],
+            show_index(flat, &self.shape)
+        )
+    }
+
+    /// The axes before the trailing shape `item`. A bare number counts as an item of shape `(1,)`.
+    pub fn leading(&self, item: &[usize]) -> Result<&[usize]> {
+        if self.shape.is_empty() && item == [1] {
+            return Ok(&[]);
+        }
+        self.shape.strip_suffix(item).ok_or_else(|| {
+            let wanted: Vec<String> =
+                std::iter::once("...".into()).chain(item.iter().map(usize::to_string)).collect();
+            let (name, got) = (self.name, show_shape(&self.shape));
+            let hint =
+                if item == [1] { format!("; for many values pass {name}[:, None]") } else { String::new() };
+            Error::Input(format!("{name} must have shape {}, got {got}{hint}", show_shape(&wanted)))
+        })
+    }
+
+    /// One pose: a 4x4 matrix, or a 3-vector for a pure translation.
+    pub fn pose(&self) -> Result<Pose> {
+        match self.shape[..] {
+            [3] => Ok(Pose::from_translation(Vec3::from_slice(&self.data))),
+            [4, 4] => self.pose_at(0, RIGID_TOLERANCE),
+            _ => fail!(
+                Input,
+                "{} must be a pose of shape (4, 4) or a translation of shape (3,), got {}",
+                self.name,
+                show_shape(&self.shape)
+            ),
+        }
+    }
+
+    /// Item `index` of an array whose shape is known to be `(..., 4, 4)`.
+    pub fn pose_at(&self, index: usize, tolerance: f64) -> Result<Pose> {
+        Pose::from_rigid_rows(&self.data[16 * index..16 * index + 16], tolerance).map_err(|reason| {
+            let place = show_index(index, &self.shape[..self.shape.len() - 2]);
+            Error::Input(format!("{}{place} must be a rigid pose, but {reason}", self.name))
+        })
+    }
+}
+
+/// " at index [i, j]" for a position in row order, or nothing if there are no axes.
+pub fn show_index(mut flat: usize, shape: &[usize]) -> String {
+    let mut index = vec![0; shape.len()];
+    for (entry, size) in index.iter_mut().zip(shape).rev() {
+        *entry = flat % size;
+        flat /= size;
+    }
+    if shape.is_empty() { String::new() } else { format!(" at index {index:?}") }
+}
+
+fn convert<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> {
+    let py = value.py();
+    let numpy = numpy::get_array_module(py)?;
+    let refuse =
+        |what: String| PyErr::from(Error::Input(format!("{name} must hold real numbers, got {what}")));
+    let explain = |error: PyErr| {
+        let ours = error.is_instance_of::<PyValueError>(py)
+            || error.is_instance_of::<PyTypeError>(py)
+            || error.is_instance_of::<PyOverflowError>(py);
+        if ours { refuse(format!("something else ({})", error.value(py))) } else { error }
+    };
+    let mut array = numpy.call_method1("asanyarray", (value,)).map_err(explain)?;
+    match array.cast::<PyUntypedArray>()?.dtype().kind() {
+        b'b' | b'i' | b'u' | b'f' => {}
+        b'c' => return Err(refuse("complex numbers".into())),
+        b'O' if array.cast::<PyUntypedArray>()?.ndim() > 0 => {
+            // Let numpy find the entries' own type, so that text, None and complex numbers are seen.
+            let plain = numpy.call_method1("array", (array.call_method0("tolist")?,)).map_err(explain)?;
+            if plain.cast::<PyUntypedArray>()?.dtype().kind() == b'O' {
+                return Err(refuse("entries that are not numbers".into()));
+            }
+            return convert(&plain, name);
+        }
+        b'O' => return Err(refuse(value.get_type().name()?.to_string())),
+        _ => return Err(refuse("text or other entries that are not numbers".into())),
+    }
+    if !array.is_exact_instance_of::<PyUntypedArray>() && array.hasattr("filled")? {
+        array = array.call_method1("astype", ("float64",))?.call_method1("filled", (f64::NAN,))?;
+    }
+    Ok(array.call_method1("astype", ("float64", "C"))?.cast_into()?)
+}
+
+/// A fresh C-ordered array. `fill` gets its entries, zeroed.
+pub fn output<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
+) -> PyResult<Output<'py>> {
+    let small =
+        shape.len() <= 8 && shape.iter().fold(1usize, |n, &size| n.saturating_mul(size.max(1))) < 1 << 20;
+    let array: Output<'py> = if small {
+        PyArrayDyn::zeros(py, shape, false)
+    } else {
+        // Through Python, a size that cannot be had is a MemoryError rather than a panic.
+        numpy::get_array_module(py)?.call_method1("zeros", (shape.to_vec(),))?.cast_into()?
+    };
+    // SAFETY: the array was made just now, and nothing else refers to it.
+    fill(unsafe { array.as_slice_mut() }?)?;
+    Ok(array)
+}
+
+/// A fresh C-ordered array with the given entries.
+pub fn copy_out<'py>(py: Python<'py>, shape: &[usize], data: &[f64]) -> PyResult<Output<'py>> {
+    output(py, shape, |entries| {
+        entries.copy_from_slice(data);
+        Ok(())
+    })
+}
+
+/// `value` as a fresh float64 array. In `shape`, `None` stands for any size.
+#[pyfunction]
+#[pyo3(signature = (value, name, shape=None, *, nan=false, infinite=false))]
+fn as_array<'py>(
+    value: &Bound<'py, PyAny>,
+    name: &str,
+    shape: Option<Vec<Option<usize>>>,
+    nan: bool,
+    infinite: bool,
+) -> PyResult<Output<'py>> {
+    let array = Array::read_unchecked(value, name)?;
+    if let Some(shape) = shape {
+        let fits = |(wanted, got): (&Option<usize>, &usize)| wanted.is_none_or(|size| size == *got);
+        if shape.len() != array.shape.len() || !shape.iter().zip(&array.shape).all(fits) {
+            let wanted: Vec<String> =
+                shape.iter().map(|size| size.map_or("N".into(), |n| n.to_string())).collect();
+            fail!(Input, "{name} must have shape {}, got {}", show_shape(&wanted), show_shape(&array.shape));
+        }
+    }
+    let allowed = |x: f64| x.is_finite() || if x.is_nan() { nan } else { infinite };
+    array.require(allowed, if infinite { "a number" } else { "finite" })?;
+    copy_out(value.py(), &array.shape, &array.data)
+}
+
+/// `value` as a fresh, rigid 4x4 pose. A 3-vector is a translation.
+#[pyfunction]
+fn as_pose<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> {
+    copy_out(value.py(), &[4, 4], &Array::read(value, name)?.pose()?.to_rows())
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(as_array, module)?)?;
+    module.add_function(wrap_pyfunction!(as_pose, module)?)
+}

@@ -1,0 +1,1 @@
+//! Shapes and poses in, contact points out.

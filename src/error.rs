@@ -1,0 +1,51 @@
+//! The one error type. Each message names the thing, what was expected and what came.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Error {
+    /// A joint, body or skeleton that cannot be built, or cannot do what is asked.
+    Model(String),
+    /// An argument of a computation.
+    Input(String),
+    /// A step that failed.
+    Simulation(String),
+    /// The caller's poll asked a long computation to stop.
+    Interrupted,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Called every few milliseconds by long computations, with the fraction done. An error stops them.
+pub type Poll<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
+
+impl Error {
+    /// The same error with `place` in front of its message.
+    pub fn at(self, place: impl fmt::Display) -> Self {
+        match self {
+            Self::Model(text) => Self::Model(format!("{place}: {text}")),
+            Self::Input(text) => Self::Input(format!("{place}: {text}")),
+            Self::Simulation(text) => Self::Simulation(format!("{place}: {text}")),
+            Self::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Model(text) | Self::Input(text) | Self::Simulation(text) => f.write_str(text),
+            Self::Interrupted => f.write_str("interrupted"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Returns early with a formatted error of the given variant: `fail!(Model, "...")`.
+#[macro_export]
+macro_rules! fail {
+    ($variant:ident, $($message:tt)*) => {
+        return Err($crate::error::Error::$variant(format!($($message)*)).into())
+    };
+}

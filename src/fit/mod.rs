@@ -1,0 +1,1 @@
+//! Poses in, a joint out.

@@ -1,0 +1,20 @@
+//! Articulated-body dynamics with anatomical joints.
+//!
+//! Units are SI. Twists and wrenches are angular first. A module uses only those listed before it.
+
+pub mod error;
+pub mod real;
+
+pub mod linalg;
+pub mod spatial;
+
+pub mod shape;
+pub mod spline;
+
+pub mod joint;
+
+pub mod collision;
+pub mod fit;
+
+#[cfg(feature = "python")]
+mod bindings;

@@ -1,0 +1,1 @@
+//! The box-constrained linear complementarity problem.

@@ -1,0 +1,4 @@
+//! Solvers that know no physics.
+
+pub mod banded;
+pub mod lcp;

@@ -1,0 +1,153 @@
+//! The scalar that kernels are generic over: `f64`, or several rollouts side by side.
+//!
+//! Kernels select rather than branch on values and never fuse a multiply with an add, so that each lane
+//! equals the `f64` result bit for bit.
+
+use std::fmt::Debug;
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
+
+pub trait Real:
+    Copy
+    + Debug
+    + Send
+    + Sync
+    + 'static
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + AddAssign
+    + SubAssign
+{
+    const LANES: usize;
+    const ZERO: Self;
+    const ONE: Self;
+
+    /// The same constant in every lane.
+    fn of(value: f64) -> Self;
+    /// A constant for each lane, such as the coefficients of the spline span that the lane is in.
+    fn gather(value_of_lane: impl FnMut(usize) -> f64) -> Self;
+    fn lane(self, index: usize) -> f64;
+    /// `if self < bound { below } else { otherwise }`, lane by lane.
+    fn if_below(self, bound: Self, below: Self, otherwise: Self) -> Self;
+    fn sqrt(self) -> Self;
+    fn abs(self) -> Self;
+    fn atan2(self, x: Self) -> Self;
+
+    #[inline(always)]
+    fn times(self, factor: f64) -> Self {
+        self * Self::of(factor)
+    }
+
+    #[inline(always)]
+    fn at_least(self, bound: Self) -> Self {
+        self.if_below(bound, bound, self)
+    }
+
+    #[inline(always)]
+    fn at_most(self, bound: Self) -> Self {
+        bound.if_below(self, bound, self)
+    }
+
+    /// Sine and cosine by arithmetic alone, with an absolute error of about 2e-16 below 1e8 rad.
+    #[inline(always)]
+    fn sine_cosine(self) -> (Self, Self) {
+        let half_turns = nearest_integer(self.times(std::f64::consts::FRAC_1_PI));
+        let x = self - half_turns.times(PI_HEAD) - half_turns.times(PI_MIDDLE) - half_turns.times(PI_TAIL);
+        let parity = half_turns - nearest_integer(half_turns.times(0.5)).times(2.0);
+        let sign = Self::ONE - (parity * parity).times(2.0);
+        let x2 = x * x;
+        ((x + x * x2 * series(x2, &SINE_TERMS)) * sign, (Self::ONE + x2 * series(x2, &COSINE_TERMS)) * sign)
+    }
+}
+
+/// π in three parts. The first two have 26 bits, so their products with a count of half turns are exact.
+const PI_HEAD: f64 = f64::from_bits(std::f64::consts::PI.to_bits() & !((1 << 27) - 1));
+const PI_MIDDLE: f64 = std::f64::consts::PI - PI_HEAD;
+const PI_TAIL: f64 = 1.2246467991473532e-16;
+
+const SINE_TERMS: [f64; 10] = taylor_terms(3);
+const COSINE_TERMS: [f64; 10] = taylor_terms(2);
+
+/// `−1/n!, 1/(n+2)!, −1/(n+4)!, …` from `n = first`, which is 2 or 3.
+const fn taylor_terms(first: usize) -> [f64; 10] {
+    let mut terms = [0.0; 10];
+    let mut signed_factorial = -((first * (first - 1)) as f64);
+    let mut k = 0;
+    while k < 10 {
+        terms[k] = 1.0 / signed_factorial;
+        let n = first + 2 * k;
+        signed_factorial *= -(((n + 1) * (n + 2)) as f64);
+        k += 1;
+    }
+    terms
+}
+
+/// `Σ c[k] y^k`, grouped to keep the dependency chain short.
+#[inline(always)]
+fn series<T: Real>(y: T, c: &[f64; 10]) -> T {
+    let y2 = y * y;
+    let y4 = y2 * y2;
+    let low = T::of(c[0]) + y.times(c[1]) + y2 * (T::of(c[2]) + y.times(c[3]));
+    let middle = T::of(c[4]) + y.times(c[5]) + y2 * (T::of(c[6]) + y.times(c[7]));
+    low + y4 * (middle + y4 * (T::of(c[8]) + y.times(c[9])))
+}
+
+#[inline(always)]
+fn nearest_integer<T: Real>(x: T) -> T {
+    // Adding 1.5·2^52 pushes the fraction out of the mantissa.
+    let shift = T::of(6755399441055744.0);
+    (x + shift) - shift
+}
+
+impl Real for f64 {
+    const LANES: usize = 1;
+    const ZERO: Self = 0.0;
+    const ONE: Self = 1.0;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn gather(mut value_of_lane: impl FnMut(usize) -> f64) -> Self {
+        value_of_lane(0)
+    }
+    #[inline(always)]
+    fn lane(self, _: usize) -> f64 {
+        self
+    }
+    #[inline(always)]
+    fn if_below(self, bound: Self, below: Self, otherwise: Self) -> Self {
+        if self < bound { below } else { otherwise }
+    }
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        f64::sqrt(self)
+    }
+    #[inline(always)]
+    fn abs(self) -> Self {
+        f64::abs(self)
+    }
+    #[inline(always)]
+    fn atan2(self, x: Self) -> Self {
+        f64::atan2(self, x)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Real;
+
+    #[test]
+    fn sine_and_cosine_match_the_standard_library() {
+        for scale in [1e-9, 1e-3, 0.37, 41.0, 3e3] {
+            for k in -5000..5000 {
+                let x = f64::from(k) * scale;
+                let (sine, cosine) = x.sine_cosine();
+                assert!((sine - x.sin()).abs() < 5e-16 && (cosine - x.cos()).abs() < 5e-16, "at {x}");
+            }
+        }
+    }
+}

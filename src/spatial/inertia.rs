@@ -1,0 +1,97 @@
+//! The mass of a rigid body, and symmetric 6x6 inertias.
+
+use std::ops::Mul;
+
+use super::{Mat3, Pose, Sym3, Twist, Vec3, Wrench};
+use crate::real::Real;
+
+/// Mass, centre of mass, and the inertia about that centre, in one frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MassProperties {
+    pub mass: f64,
+    pub com: Vec3,
+    pub inertia: Sym3,
+}
+
+impl MassProperties {
+    pub const ZERO: Self = Self { mass: 0.0, com: Vec3::ZERO, inertia: Sym3::ZERO };
+
+    /// The same body, described in the parent frame of `pose`.
+    pub fn transformed(&self, pose: &Pose) -> Self {
+        Self { mass: self.mass, com: *pose * self.com, inertia: self.inertia.rotated(&pose.rotation) }
+    }
+
+    /// Both bodies as one.
+    pub fn joined(&self, other: &Self) -> Self {
+        let mass = self.mass + other.mass;
+        let share = if mass > 0.0 { other.mass / mass } else { 0.0 };
+        let apart = other.com - self.com;
+        let inertia = self.inertia + other.inertia + Sym3::across(apart * (self.mass * share), apart);
+        Self { mass, com: self.com + apart * share, inertia }
+    }
+}
+
+/// The symmetric matrix `[[angular, mixed], [mixedᵀ, linear]]` that maps a twist to a wrench.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SpatialInertia<T = f64> {
+    pub angular: Sym3<T>,
+    pub mixed: Mat3<T>,
+    pub linear: Sym3<T>,
+}
+
+linear_space!(SpatialInertia { angular, mixed, linear });
+
+impl<T: Real> SpatialInertia<T> {
+    pub const ZERO: Self = Self { angular: Sym3::ZERO, mixed: Mat3::ZERO, linear: Sym3::ZERO };
+
+    /// Of a rigid body whose centre of mass is at `com` from the reference point; `inertia` is about that centre.
+    #[inline(always)]
+    pub fn rigid(mass: T, com: Vec3<T>, inertia: Sym3<T>) -> Self {
+        let moment = com * mass;
+        Self {
+            angular: inertia + Sym3::across(moment, com),
+            mixed: Mat3::skew(moment),
+            linear: Sym3::isotropic(mass),
+        }
+    }
+
+    /// `a bᵀ`, for terms of a sum that is symmetric.
+    #[inline(always)]
+    pub fn outer(a: Wrench<T>, b: Wrench<T>) -> Self {
+        Self {
+            angular: Sym3::outer(a.angular, b.angular),
+            mixed: Mat3::outer(a.angular, b.linear),
+            linear: Sym3::outer(a.linear, b.linear),
+        }
+    }
+
+    /// This inertia is about the point at `offset`; the result is about the point that `offset` starts from.
+    #[inline(always)]
+    pub fn moved_from(&self, offset: Vec3<T>) -> Self {
+        let mixed = self.mixed + cross_columns(offset, self.linear.full());
+        let turned = cross_columns(offset, mixed.transpose()).transpose();
+        let angular = self.angular + Sym3::upper(cross_columns(offset, self.mixed.transpose()) + turned);
+        Self { angular, mixed, linear: self.linear }
+    }
+
+    /// The product with a twist that has no linear part.
+    #[inline(always)]
+    pub fn times_rotation(&self, angular: Vec3<T>) -> Wrench<T> {
+        Wrench::new(self.angular * angular, self.mixed.transpose_times(angular))
+    }
+}
+
+/// `[a] m`.
+#[inline(always)]
+fn cross_columns<T: Real>(a: Vec3<T>, m: Mat3<T>) -> Mat3<T> {
+    Mat3 { x: a.cross(m.x), y: a.cross(m.y), z: a.cross(m.z) }
+}
+
+impl<T: Real> Mul<Twist<T>> for SpatialInertia<T> {
+    type Output = Wrench<T>;
+    #[inline(always)]
+    fn mul(self, twist: Twist<T>) -> Wrench<T> {
+        self.times_rotation(twist.angular)
+            + Wrench::new(self.mixed * twist.linear, self.linear * twist.linear)
+    }
+}

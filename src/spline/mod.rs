@@ -1,0 +1,1 @@
+//! Spline bases and products of exponentials.
