@@ -1,3 +1,5 @@
-"""shapes."""
+"""Shapes that give a body its mass, its contacts and its look."""
 
-__all__: list[str] = []
+from condyle.shapes._shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
+
+__all__ = ["Box", "Capsule", "Cylinder", "Mesh", "Plane", "Shape", "Sphere"]
