@@ -47,7 +47,9 @@ def require_sequence(sequence: object) -> str:
 
 def ask(what: str, keyword: str, choices: str) -> FileFormatError:
     """The error for a convention that the file leaves open."""
-    return FileFormatError(f"the file does not say {what}; pass {keyword}={choices} (--{keyword} on the command line)")
+    return FileFormatError(
+        f"the file does not say {what}; pass {keyword}={choices} (--{keyword} on the command line)"
+    )
 
 
 def assemble(rotations: Array, positions: Array) -> Array:
@@ -87,7 +89,9 @@ def from_matrices(numbers: Array, layout: str | None, labelled: str | None = Non
         wanted = "0 0 0 1 as their last row or column" if numbers.shape[1] == 16 else "a rotation in them"
         raise FileFormatError(f"expected matrices of {numbers.shape[1]} numbers with {wanted}, found none")
     if layout is not None and layout not in readings:
-        raise FileFormatError(f"layout is {layout!r}, but the matrices are written {next(iter(readings))} by {next(iter(readings))}")
+        raise FileFormatError(
+            f"layout is {layout!r}, but the matrices are written {next(iter(readings))} by {next(iter(readings))}"
+        )
     if len(readings) == 1:
         return next(iter(readings.values()))
     chosen = layout or labelled
@@ -112,8 +116,12 @@ def from_quaternions(numbers: Array, order: str | None) -> Array:
     lengths = np.linalg.norm(numbers, axis=1)
     rotations = np.zeros((len(numbers), 3, 3))
     if (usable := lengths > 0).any():
-        rotations[usable] = Rotation.from_quat(numbers[usable][:, [order.index(c) for c in "xyzw"]]).as_matrix()
-    return np.asarray(rotations * np.where(np.abs(lengths - 1) <= RIGID_TOLERANCE, 1.0, lengths)[:, None, None])
+        rotations[usable] = Rotation.from_quat(
+            numbers[usable][:, [order.index(c) for c in "xyzw"]]
+        ).as_matrix()
+    return np.asarray(
+        rotations * np.where(np.abs(lengths - 1) <= RIGID_TOLERANCE, 1.0, lengths)[:, None, None]
+    )
 
 
 def from_angles(angles: Array, sequence: str | None, degrees: bool | None, *, by_axis: bool) -> Array:

@@ -10,8 +10,27 @@ from condyle.measurements._units import length_unit
 Form = Literal["matrix", "xmalab", "xyzw", "four", "axes", "opensim", "three"]
 
 _ANNOTATION = re.compile(r"\s*[(\[]([^()\[\]]{0,20})[)\]]$|[_ ](mm|cm|deg|rad)$", re.IGNORECASE)
-_ANGLE_UNITS = {"deg": True, "degree": True, "degrees": True, "°": True, "rad": False, "radian": False, "radians": False}
-_CLOCKS = ("time", "t", "timestamp", "time_s", "seconds", "frame", "frames", "frame_number", "sample", "index")
+_ANGLE_UNITS = {
+    "deg": True,
+    "degree": True,
+    "degrees": True,
+    "°": True,
+    "rad": False,
+    "radian": False,
+    "radians": False,
+}
+_CLOCKS = (
+    "time",
+    "t",
+    "timestamp",
+    "time_s",
+    "seconds",
+    "frame",
+    "frames",
+    "frame_number",
+    "sample",
+    "index",
+)
 
 
 def _spellings(stems: str, axes: str) -> list[tuple[str, ...]]:
@@ -61,7 +80,9 @@ class Labels:
     def __init__(self, labels: Sequence[str]) -> None:
         found = [_ANNOTATION.search(label[:200]) for label in labels]
         notes = [(match[1] or match[2] or "").strip().lower() if match else "" for match in found]
-        known = [bool(length_unit(note)) or note in _ANGLE_UNITS or note in ("", "s", "ms", "-") for note in notes]
+        known = [
+            bool(length_unit(note)) or note in _ANGLE_UNITS or note in ("", "s", "ms", "-") for note in notes
+        ]
         self._notes = notes
         self._texts = [
             label[: match.start()] if match and is_unit else label[:200]
@@ -92,14 +113,18 @@ class Labels:
         """The name and the x, y and z columns of each point."""
         taken: set[int] = set()
         found = [group for keys in _POSITIONS for group in self._groups(keys, taken)]
-        return [(_name(before, after), columns) for before, after, columns in sorted(found, key=lambda g: g[2])]
+        return [
+            (_name(before, after), columns) for before, after, columns in sorted(found, key=lambda g: g[2])
+        ]
 
     def blocks(self) -> list[Block]:
         """The bodies, in the order of their columns."""
         taken: set[int] = set()
         found: list[tuple[str, str, Form, tuple[int, ...], tuple[int, ...]]] = []
         for keys in _MATRICES:
-            found += [(before, after, "matrix", columns, ()) for before, after, columns in self._groups(keys, taken)]
+            found += [
+                (before, after, "matrix", columns, ()) for before, after, columns in self._groups(keys, taken)
+            ]
         for form, keys in _ROTATIONS:
             for before, after, columns in self._groups(keys, taken):
                 position = self._position(before, after)
@@ -114,7 +139,10 @@ class Labels:
         # A suffix that all bodies share, like XMALab's filter frequency, is not part of their names.
         stems = [_name(before, "") for before, *_ in found]
         distinct = len(set(stems)) == len(stems)
-        return [Block(_name(before, "" if distinct and before else after), *rest) for before, after, *rest in found]
+        return [
+            Block(_name(before, "" if distinct and before else after), *rest)
+            for before, after, *rest in found
+        ]
 
     def _with_unnamed_rotations(self) -> list[tuple[str, str, Form, tuple[int, ...], tuple[int, ...]]]:
         """Positions with just three or four other columns of their body, such as tilt, list and rotation."""

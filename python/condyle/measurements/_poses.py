@@ -44,7 +44,9 @@ def repaired(matrices: Array, refuse: Callable[[int, str], Exception]) -> Array:
 def as_poses(value: object, name: str) -> Array:
     """An argument as rigid `(N, 4, 4)` poses, NaN where missing."""
     matrices = as_array(value, name, (None, 4, 4), nan=True)
-    return repaired(matrices, lambda row, reason: InputError(f"{name}, row {row}: not a rigid pose, {reason}"))
+    return repaired(
+        matrices, lambda row, reason: InputError(f"{name}, row {row}: not a rigid pose, {reason}")
+    )
 
 
 def repeats(poses: Array) -> NDArray[np.bool_]:
@@ -93,7 +95,9 @@ def relative_poses(parent: ArrayLike, child: ArrayLike) -> Array:
         tracks.append(poses)
     base, moving = tracks
     if len(counts) > 1:
-        raise InputError(f"parent and child must have the same number of frames, got {len(base)} and {len(moving)}")
+        raise InputError(
+            f"parent and child must have the same number of frames, got {len(base)} and {len(moving)}"
+        )
     turn_back = base[:, :3, :3].swapaxes(1, 2)
     relative = np.array(np.broadcast_arrays(base, moving)[1])
     relative[:, :3, 3] -= base[:, :3, 3]

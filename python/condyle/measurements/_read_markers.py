@@ -31,7 +31,9 @@ def read_markers(path: PathLike, *, units: str | None = None) -> Tracks:
         names, points, time, stated = _read_c3d(file)
     else:
         table = read_table(file, heading_ends=_TRC_NAMES if ending == ".trc" else END_OF_HEADER)
-        is_trc = ending == ".trc" or any(line.lower().lstrip('"').startswith("pathfiletype") for line in table.heading)
+        is_trc = ending == ".trc" or any(
+            line.lower().lstrip('"').startswith("pathfiletype") for line in table.heading
+        )
         names, points, time, stated = _read_trc(table) if is_trc else _read_labelled(table)
     points = points * metres_per_unit(file, units, stated, "m" if ending in (".sto", ".mot") else None)
     points[np.isnan(points).any(axis=2)] = np.nan
@@ -40,7 +42,9 @@ def read_markers(path: PathLike, *, units: str | None = None) -> Tracks:
     hidden = at_origin & (np.abs(points) > 0).any(axis=(0, 2))
     if hidden.any():
         first = names[int(np.argmax(hidden.any(axis=0)))]
-        _warn(f"{file}: {hidden.sum()} positions (first of {first!r}) are exactly 0, 0, 0 and are taken as missing")
+        _warn(
+            f"{file}: {hidden.sum()} positions (first of {first!r}) are exactly 0, 0, 0 and are taken as missing"
+        )
         points[hidden] = np.nan
     return Tracks({name: points[:, k].copy() for k, name in enumerate(_distinct(names, file))}, time)
 

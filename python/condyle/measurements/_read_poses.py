@@ -80,7 +80,9 @@ def read_poses(
         poses[:, :3, 3] *= scale
         reach = np.linalg.norm(poses[~np.isnan(poses[:, 0, 0]), :3, 3], axis=1)
         if units is None and stated is None and len(reach) and np.median(reach) > _FAR:
-            _warn(f'{file}: {name!r} is {np.median(reach):.0f} m from the origin; if that is mm, pass units="mm"')
+            _warn(
+                f'{file}: {name!r} is {np.median(reach):.0f} m from the origin; if that is mm, pass units="mm"'
+            )
         if (lost := lost_frames(poses)).any():
             _warn(f"{file}: {describe_lost(lost, repr(name))}; relative_poses and the fits leave them out")
     return Tracks(tracks, None if columns.clock is None else table.values[:, columns.clock])
@@ -114,7 +116,9 @@ def _labelled_columns(table: Table) -> _Columns | None:
     for row in table.label_rows():
         labels = Labels(row)
         if blocks := labels.blocks():
-            twice = labels.repeated([column for block in blocks for column in block.rotation + block.position])
+            twice = labels.repeated(
+                [column for block in blocks for column in block.rotation + block.position]
+            )
             if twice is not None:
                 raise table.error(f"two columns are labelled {twice!r}")
             return _Columns(blocks, labels.clock(), labels)
@@ -169,7 +173,12 @@ def _unlabelled_columns(table: Table) -> _Columns:
 def _require_used(conventions: Conventions, blocks: list[Block], file: Path) -> None:
     """Refuse a convention for something that the file does not hold: the caller has another file in mind."""
     angles = {"axes", "opensim", "three"}
-    uses = {"layout": {"matrix", "xmalab"}, "quaternion": {"xyzw", "four"}, "sequence": angles, "degrees": angles}
+    uses = {
+        "layout": {"matrix", "xmalab"},
+        "quaternion": {"xyzw", "four"},
+        "sequence": angles,
+        "degrees": angles,
+    }
     for keyword, used_by in uses.items():
         if getattr(conventions, keyword) is not None and used_by.isdisjoint(block.form for block in blocks):
             what = {"layout": "matrices", "quaternion": "quaternions"}.get(keyword, "angles")
@@ -183,7 +192,9 @@ def _stated_unit(table: Table, labels: Labels | None, block: Block) -> str | Non
     return units.pop() if units else settings(table).get("units")
 
 
-def _read_body(table: Table, labels: Labels | None, block: Block, name: str, conventions: Conventions) -> Array:
+def _read_body(
+    table: Table, labels: Labels | None, block: Block, name: str, conventions: Conventions
+) -> Array:
     values = table.columns(max(block.rotation + block.position) + 1)
     numbers, positions = values[:, block.rotation], values[:, block.position]
     if block.form in ("axes", "opensim", "three"):
@@ -209,7 +220,9 @@ def _angle_conventions(table: Table, labels: Labels | None, block: Block, asked:
         raise table.error(str(error)) from None
 
 
-def _matrices(block: Block, numbers: Array, positions: Array, conventions: Conventions, *, labelled: bool) -> Array:
+def _matrices(
+    block: Block, numbers: Array, positions: Array, conventions: Conventions, *, labelled: bool
+) -> Array:
     if block.form == "matrix" and not block.position:
         return forms.from_matrices(numbers, conventions.layout, "row" if labelled else None)
     if block.form == "xmalab":
@@ -223,7 +236,9 @@ def _matrices(block: Block, numbers: Array, positions: Array, conventions: Conve
     elif block.form == "xyzw":
         by_labels = "".join(axis for _, axis in sorted(zip(block.rotation, "xyzw", strict=True)))
         if conventions.quaternion not in (None, by_labels):
-            raise FileFormatError(f"quaternion is {conventions.quaternion!r}, but the labels say {by_labels!r}")
+            raise FileFormatError(
+                f"quaternion is {conventions.quaternion!r}, but the labels say {by_labels!r}"
+            )
         rotations = forms.from_quaternions(numbers, "xyzw")
     elif block.form == "four":
         rotations = forms.from_quaternions(numbers, conventions.quaternion)

@@ -130,7 +130,9 @@ def _split(line: str, separator: str) -> list[str]:
     if '"' in line:
         try:
             plain = " ".join(line.split()) if separator == " " else line
-            return [cell.strip() for cell in next(csv.reader([plain], delimiter=separator, skipinitialspace=True))]
+            return [
+                cell.strip() for cell in next(csv.reader([plain], delimiter=separator, skipinitialspace=True))
+            ]
         except csv.Error:
             return [line]
     return line.split() if separator == " " else [cell.strip() for cell in line.split(separator)]
@@ -160,7 +162,9 @@ def _convert(rows: list[list[str]], lines: NDArray[np.intp], path: Path) -> Arra
     width = max(map(len, rows))
     if width * len(rows) > 2**20 + 20 * sum(map(len, rows)):
         longest = max(range(len(rows)), key=lambda row: len(rows[row]))
-        raise FileFormatError(f"{path}, line {lines[longest]}: {width} cells, far more than in the other rows")
+        raise FileFormatError(
+            f"{path}, line {lines[longest]}: {width} cells, far more than in the other rows"
+        )
     values = np.full((len(rows), width), np.nan)
     words: dict[int, tuple[int, str]] = {}
     with_point = None

@@ -32,6 +32,8 @@ def metres_per_unit(path: Path, asked: str | None, stated: str | None, default: 
         return _METRES[unit]
     unit = own if stated else default
     if unit is None:
-        said = f"gives its unit of length as {stated[:20]!r}" if stated else "does not give its unit of length"
+        said = (
+            f"gives its unit of length as {stated[:20]!r}" if stated else "does not give its unit of length"
+        )
         raise FileFormatError(f'{path} {said}; pass units="mm", "cm" or "m" (--units on the command line)')
     return _METRES[unit]
