@@ -1,0 +1,212 @@
+"""What all joints have in common."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from condyle._checks import as_number
+from condyle._core import joints as native
+from condyle._types import Array, ArrayLike, PathLike
+from condyle._value import Value
+from condyle.errors import InputError, ModelError
+from condyle.joints import _options
+from condyle.joints._cone import Cone
+from condyle.joints._similarity import Similarity
+
+if TYPE_CHECKING:
+    from condyle.viewer import View
+
+#: A joint's native geometry, and the checked arguments that describe it.
+Geometry = tuple[native.Kind, dict[str, Any]]
+
+
+def _vector(name: str, doc: str, dtype: type = float, shape: tuple[int, ...] = (-1,)) -> Any:
+    """A read-only array that is fetched when first asked for, since most never are."""
+
+    def fetch(self: "Joint") -> Any:
+        values: NDArray[Any] = np.array(self._native.vector(name), dtype).reshape(shape)
+        values.setflags(write=False)
+        return values
+
+    fetch.__doc__ = doc
+    return cached_property(fetch)
+
+
+class Joint(Value):
+    """The base of all joints. A joint is a pose `G(q)` of the child's joint frame in the parent's.
+
+    Every joint takes these keywords. A single number, or one pair of limits, holds for every coordinate.
+    Units are those of the coordinate: N m and radians for an angle, N and metres for a slide.
+
+    Args:
+        name: By default, the name of its body.
+        stiffness: Of a spring on each freedom, `(nv,)`.
+        damping: Viscous friction, `(nv,)`.
+        rest: Where the springs are slack, `(nq,)`. By default, the neutral position.
+        armature: Inertia added to each freedom, such as a geared rotor's, `(nv,)`.
+        friction: The torque or force of dry friction, `(nv,)`.
+        limits: `(low, high)` for each coordinate, with `None` or infinity for no limit. A `Cone` for a ball.
+        limit_stiffness: Makes the limits springs. By default they are hard stops.
+        coordinates: A name for each freedom.
+        default: The neutral position, `(nq,)`, moved into the limits. By default it is zero or the identity,
+            moved into the domain and the limits.
+        locked: Whether each freedom has zero acceleration, `(nv,)`.
+
+    Each keyword is also an attribute. Methods broadcast over the leading axes of `q`.
+    """
+
+    name: str | None = None
+    limit_stiffness: float | None = None
+    coordinates: tuple[str | None, ...] | None = None
+    #: The distance, in metres, that `project` counts as much as one radian.
+    length_scale: float = 1.0
+
+    stiffness: Array = _vector("stiffness", "The stiffness of each freedom, `(nv,)`.")
+    damping: Array = _vector("damping", "The damping of each freedom, `(nv,)`.")
+    armature: Array = _vector("armature", "The inertia added to each freedom, `(nv,)`.")
+    friction: Array = _vector("friction", "The dry friction of each freedom, `(nv,)`.")
+    rest: Array = _vector("rest", "Where the springs are slack, `(nq,)`.")
+    neutral: Array = _vector("neutral", "Where a run starts, `(nq,)`.")
+    locked: NDArray[np.bool_] = _vector("locked", "Whether each freedom is locked, `(nv,)`.", bool)
+    domain: Array = _vector(
+        "domain", "A spline's range, or one period of it, `(nq, 2)`. Infinite without one.", shape=(-1, 2)
+    )
+    _ranges: Array = _vector("limits", "The limits other than a cone.", shape=(-1, 2))
+    _closed: NDArray[np.bool_] = _vector("periodic", "Whether each freedom runs round a closed spline.", bool)
+
+    _native: native.Joint
+    #: The options in force, whether given or inherited.
+    _options: dict[str, Any]
+    #: What tells a joint's freedoms apart in their default names. They are numbered if this is empty.
+    _suffixes: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self) -> None:
+        raise ModelError("Joint is a base class; use Hinge, Ball, SplineCurve or another kind of joint")
+
+    def _setup(self, geometry: Callable[[], Geometry], options: Mapping[str, Any]) -> None:
+        """Build the joint, turning any complaint about its arguments into a `ModelError` that names it."""
+        given = {key: value for key, value in options.items() if value is not None}
+        for key in options:
+            if key not in _options.NOT_GIVEN:
+                raise TypeError(f"{type(self).__name__}() got an unexpected keyword argument {key!r}")
+        try:
+            kind, arguments = geometry()
+            self._derive(**arguments)
+            inherited = self._inherited(given)
+            joint, stored = _options.build(kind, inherited | given)
+        except (InputError, ModelError) as error:
+            named = f" {given['name']!r}" if isinstance(given.get("name"), str) else ""
+            raise ModelError(f"{type(self).__name__}{named}: {error}") from None
+        in_force = {key: value for key, value in stored.items() if not _options.has_no_effect(key, value)}
+        own = {key: stored[key] for key in given if key in in_force or key in inherited}
+        plain = {key: stored[key] for key in ("name", "limit_stiffness", "coordinates") if key in stored}
+        self.__dict__.update(
+            plain, _native=joint, _options=in_force, _arguments=arguments | _options.NOT_GIVEN | own
+        )
+
+    def _inherited(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that hold where none is given."""
+        return {}
+
+    def _coordinate_names(self, joint_name: str) -> tuple[str, ...]:
+        """The name of each freedom, if the joint is called `joint_name`."""
+        if self.nv == 1 and self.coordinates is None:
+            return (joint_name,)
+        suffixes = self._suffixes or range(self.nv)
+        usual = (joint_name,) if self.nv == 1 else (f"{joint_name}_{suffix}" for suffix in suffixes)
+        given = self.coordinates or (None,) * self.nv
+        return tuple(name or fallback for name, fallback in zip(given, usual, strict=True))
+
+    @property
+    def nq(self) -> int:
+        """The number of entries in a position."""
+        return self._native.nq
+
+    @property
+    def nv(self) -> int:
+        """The number of freedoms, and of entries in a velocity."""
+        return self._native.nv
+
+    @property
+    def default(self) -> Array | None:
+        """The neutral position if one was given, `(nq,)`."""
+        return self.neutral if "default" in self._options else None
+
+    @property
+    def limits(self) -> Array | Cone:
+        """A ball's `Cone`, or else `(low, high)` for each freedom, `(nv, 2)`, infinite where there is none."""
+        limits = self._options.get("limits")
+        return limits if isinstance(limits, Cone) else self._ranges
+
+    def transform(self, q: ArrayLike) -> Array:
+        """`G(q)`, the child's joint frame in the parent's: `(..., nq)` gives `(..., 4, 4)`."""
+        return self._native.transform(q)
+
+    def jacobian(self, q: ArrayLike) -> Array:
+        """`S(q)`, `(..., 6, nv)`: `S @ v` is the child's twist `[angular; linear]` in its own joint frame."""
+        return self._native.jacobian(q)
+
+    def hessian(self, q: ArrayLike) -> Array:
+        """`(..., 6, nv, nv)`, where `[:, i, j]` is the derivative of column `i` of `S` along freedom `j`."""
+        return self._native.hessian(q)
+
+    def project(
+        self, pose: ArrayLike, q0: ArrayLike | None = None, *, length_scale: float | None = None
+    ) -> Array:
+        """The `q` whose transform is nearest to `pose`: `(..., 4, 4)` gives `(..., nq)`.
+
+        It minimises `angle² + (distance / length_scale)²`, ignoring limits and locks. With `q0` it goes
+        downhill from there, which keeps to one branch and one turn. Without, it searches the whole joint.
+        """
+        scale = self.length_scale if length_scale is None else as_length_scale(length_scale)
+        return self._native.project(pose, q0, scale)
+
+    def inverted(self) -> "Joint":
+        """The joint whose transform is `inv(G(q))`, with the same coordinates, springs and limits."""
+        from condyle.joints._series import Inverted
+
+        return Inverted(self)
+
+    def mirrored(self, normal: ArrayLike) -> "Joint":
+        """The mirror image in the plane through the origin with this `normal`, in both joint frames.
+
+        The same `q` gives the mirrored pose, so a right knee becomes a left one with the same flexion. Only
+        the quaternion and position of a `Ball` or `Free` are mirrored themselves.
+        """
+        unit = native.Kind.direction(normal, "normal")
+        return self._mapped(Similarity(np.eye(3) - 2 * np.outer(unit, unit), 1.0))
+
+    def scaled(self, factor: float) -> "Joint":
+        """The joint that gives, at the same `q`, the same rotation and `factor` times the translation."""
+        return self._mapped(Similarity(np.eye(3), as_number(factor, "factor", above=0)))
+
+    def _mapped(self, similarity: Similarity) -> "Joint":
+        raise NotImplementedError
+
+    def save(self, path: PathLike) -> None:
+        """Write the joint to a file whose format is chosen by its ending, such as `.json` or `.osim`."""
+        from condyle._saving import save
+
+        save(self, path)
+
+    def show(self, **options: Any) -> "View":
+        """Draw the joint in 3-D, with a slider for each coordinate. The keywords are `cd.viewer.show`'s."""
+        from condyle.viewer import show
+
+        return show(self, **options)
+
+    def _repr_html_(self) -> str:
+        from condyle._display import as_html
+
+        return as_html(self)
+
+
+def as_length_scale(value: object) -> float:
+    """Metres that count as one radian, within a range whose squares can be added to angles."""
+    scale = as_number(value, "length_scale", above=0)
+    if not 1e-9 <= scale <= 1e9:
+        raise InputError(f"length_scale must be from 1e-9 to 1e9 metres, got {scale:g}")
+    return scale

@@ -1,0 +1,173 @@
+"""The spline joints of Lee and Terzopoulos: curves and surfaces of poses."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+
+from condyle._checks import as_count, as_tuple
+from condyle._core.arrays import as_array, as_pose
+from condyle._core.joints import Kind
+from condyle._types import Array, ArrayLike
+from condyle.errors import InputError
+from condyle.joints._joint import Geometry, Joint, as_length_scale
+from condyle.joints._options import Options
+from condyle.joints._series import Series
+from condyle.joints._similarity import Similarity
+
+
+class SplineCurve(Joint):
+    """One coordinate along a smooth curve of poses. See `Joint` for the other keywords.
+
+    The curve is a cumulative B-spline on SE(3). It passes near its control frames, not through them, and its
+    cost does not depend on their number. Past either end it continues along its end twist.
+
+    Args:
+        frames: The control frames, `(n, 4, 4)`, at least `order` of them. Neighbours are less than half a
+            turn apart. A closed curve does not repeat its first frame.
+        knots: `n + order` numbers that do not decrease; the domain is from `knots[order - 1]` to `knots[n]`.
+            A closed curve takes the `n + 1` knots of one period. By default the domain starts at zero and
+            the speed `|S|` is about one.
+        periodic: Whether the curve is closed.
+        order: The degree plus one, from 4 to 12.
+        length_scale: The distance, in metres, that counts as much as one radian in the default knots and in
+            `project`.
+    """
+
+    frames: Array
+    knots: Array
+    periodic: bool
+    order: int
+
+    def __init__(
+        self,
+        frames: ArrayLike,
+        knots: ArrayLike | None = None,
+        *,
+        periodic: bool = False,
+        order: int = 4,
+        length_scale: float = 1.0,
+        **options: Unpack[Options],
+    ) -> None:
+        def geometry() -> Geometry:
+            given = None if knots is None else as_array(knots, "knots", (None,))
+            closed, scale = _as_flag(periodic, "periodic"), as_length_scale(length_scale)
+            count = as_count(order, "order")
+            kind, rigid, spaced = Kind.curve(
+                frames, None if given is None else given.tolist(), count, closed, scale
+            )
+            self._derive(_all_knots=np.array(spaced))
+            return kind, {
+                "frames": rigid,
+                "knots": given,
+                "periodic": closed,
+                "order": count,
+                "length_scale": scale,
+            }
+
+        self._setup(geometry, options)
+        self._derive(knots=self.__dict__.pop("_all_knots"))
+
+    def _mapped(self, similarity: Similarity) -> Joint:
+        frames, length_scale = similarity.of_poses(self.frames), self.length_scale * similarity.factor
+        return self.replace(frames=frames, length_scale=length_scale)
+
+
+class SplineSurface(Joint):
+    """Two or three coordinates over a smooth surface of poses. See `Joint` for the other keywords.
+
+    The transform is `base @ Tx @ Ty @ Tz @ Rx @ Ry @ Rz`, each amount being a cubic B-spline of all the
+    coordinates, straight beyond the domain. Choose `base` to keep the angle about y far from ±90°.
+
+    Args:
+        control: `(n1, n2, 6)` or `(n1, n2, n3, 6)`: metres along x, y, z, then radians about x, y, z.
+        knots: For each axis, `n + 4` knots, or `None` for even ones with the domain `[0, 1]`. A periodic axis
+            takes the `n + 1` knots of one period.
+        base: A constant pose in front of the rest.
+        periodic: Whether each axis is closed, or one answer for all.
+        length_scale: The distance, in metres, that counts as much as one radian in `project`.
+    """
+
+    control: Array
+    knots: tuple[Array, ...]
+    base: Array
+    periodic: tuple[bool, ...]
+
+    def __init__(
+        self,
+        control: ArrayLike,
+        knots: Sequence[ArrayLike | None] | None = None,
+        *,
+        base: ArrayLike | None = None,
+        periodic: bool | Sequence[bool] = False,
+        length_scale: float = 1.0,
+        **options: Unpack[Options],
+    ) -> None:
+        def geometry() -> Geometry:
+            grid = as_array(control, "control")
+            if grid.ndim not in (3, 4) or grid.shape[-1] != 6:
+                raise InputError(f"control must have shape (n1, n2, 6) or (n1, n2, n3, 6), got {grid.shape}")
+            closed = as_flags(periodic, grid.ndim - 1)
+            given = (None,) * len(closed) if knots is None else as_tuple(knots, "knots", object)
+            if len(given) != len(closed):
+                raise InputError(
+                    f"knots must hold an array for each of {len(closed)} axes, got {len(given)} items"
+                )
+            lists = [
+                None if k is None else as_array(k, f"knots[{i}]", (None,)).tolist()
+                for i, k in enumerate(given)
+            ]
+            front = as_pose((0, 0, 0) if base is None else base, "base")
+            kind, spaced = Kind.surface(grid, list(zip(lists, closed, strict=True)), front)
+            self._derive(_all_knots=tuple(map(_read_only, spaced)))
+            stored = None if knots is None else tuple(None if k is None else _read_only(k) for k in lists)
+            scale = as_length_scale(length_scale)
+            return kind, {
+                "control": grid,
+                "knots": stored,
+                "base": front,
+                "periodic": closed,
+                "length_scale": scale,
+            }
+
+        self._setup(geometry, options)
+        self._derive(knots=self.__dict__.pop("_all_knots"))
+
+    def _mapped(self, similarity: Similarity) -> Joint:
+        # Angles about x, y and z have a mirror image only in a coordinate plane. Any other mirror is such a
+        # one and then a rotation, which the base takes up on one side and a constant pose undoes on the other.
+        signs = np.ones(3)
+        if similarity.reflects:
+            signs[np.argmin(np.diag(similarity.matrix))] = -1
+        turn = np.eye(4)
+        turn[:3, :3] = similarity.matrix * signs
+        surface = self.replace(
+            control=self.control * np.concatenate([signs * similarity.factor, signs * signs.prod()]),
+            base=similarity.of_poses(self.base) @ turn,
+            length_scale=self.length_scale * similarity.factor,
+        )
+        if np.array_equal(turn, np.eye(4)):
+            return surface
+        return Series([surface.replace(name=None), turn.T], name=self.name)
+
+
+def _read_only(values: list[float]) -> Array:
+    array = np.array(values)
+    array.setflags(write=False)
+    return array
+
+
+def _as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, int | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def as_flags(periodic: object, axes: int) -> tuple[bool, ...]:
+    """Whether each axis is closed."""
+    flags = tuple(periodic) if isinstance(periodic, list | tuple | np.ndarray) else (periodic,) * axes
+    if len(flags) != axes:
+        raise InputError(
+            f"periodic must be True, False, or one of them for each of {axes} axes, got {periodic!r}"
+        )
+    return tuple(_as_flag(flag, "periodic") for flag in flags)

@@ -1,0 +1,192 @@
+//! The closed set of joint geometries, and what follows from any of them.
+
+use super::basic::{Ball, Fixed, Free, Hinge, Slider};
+use super::{Chart, Custom, Elliptic, Extent, Geometry, MAX_FREEDOMS, Motion, Series};
+use crate::error::Result;
+use crate::fail;
+use crate::real::Real;
+use crate::spatial::{Pose, Twist, Vec3};
+use crate::spline::{Curve, Surface};
+
+/// Defines [`Kind`] and `with_geometry!`, which evaluates an expression on the geometry of any kind.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $variant:ident $(($field:ident: $data:ty))? => $geometry:expr,)+) => {
+        /// The geometry of a joint.
+        #[derive(Clone, Debug)]
+        #[allow(clippy::large_enum_variant, reason = "kinds are shared behind a pointer already")]
+        pub enum Kind {
+            $($(#[$doc])* $variant $(($data))?,)+
+            /// Other kinds one after another, each perhaps inverted.
+            Series(Series),
+        }
+
+        // A series is taken apart from the rest, so that the inlined calls do not recurse.
+        macro_rules! with_geometry {
+            ($kind:expr, $name:ident => $body:expr, $series:pat => $of_series:expr) => {
+                match $kind {
+                    $(Kind::$variant $(($field))? => {
+                        let $name = $geometry;
+                        $body
+                    })+
+                    Kind::Series($series) => $of_series,
+                }
+            };
+            ($kind:expr, $name:ident => $body:expr) => {
+                with_geometry!($kind, $name => $body, $name => $body)
+            };
+        }
+    };
+}
+
+kinds! {
+    Fixed => &Fixed,
+    /// About a unit axis.
+    Hinge(axis: Vec3) => Hinge(*axis),
+    /// Along a unit axis.
+    Slider(axis: Vec3) => Slider(*axis),
+    Ball => &Ball,
+    Free => &Free,
+    Curve(curve: Curve) => curve,
+    Surface(surface: Surface) => surface,
+    Custom(custom: Custom) => custom,
+    Elliptic(elliptic: Elliptic) => elliptic,
+}
+
+impl Kind {
+    /// The blocks of the joint's coordinates, in order.
+    pub fn charts(&self) -> Vec<Chart> {
+        with_geometry!(self, geometry => geometry.charts().to_vec())
+    }
+
+    /// Each block, with where it starts in `q` and in `v`.
+    pub fn blocks(&self) -> impl Iterator<Item = (Chart, usize, usize)> + use<> {
+        self.charts().into_iter().scan((0, 0), |next, chart| {
+            let (at_q, at_v) = *next;
+            *next = (at_q + chart.nq(), at_v + chart.nv());
+            Some((chart, at_q, at_v))
+        })
+    }
+
+    pub fn nq(&self) -> usize {
+        with_geometry!(self, geometry => geometry.charts().iter().map(|chart| chart.nq()).sum())
+    }
+
+    pub fn nv(&self) -> usize {
+        with_geometry!(self, geometry => geometry.charts().iter().map(|chart| chart.nv()).sum())
+    }
+
+    /// One for each velocity coordinate.
+    pub fn extents(&self) -> Vec<Extent> {
+        (0..self.nv()).map(|k| with_geometry!(self, geometry => geometry.extent(k))).collect()
+    }
+
+    /// For each velocity coordinate, the range of its spline: one period if that is closed. Others are
+    /// unbounded.
+    pub fn domain(&self) -> Vec<[f64; 2]> {
+        self.extents().iter().map(Extent::range).collect()
+    }
+
+    /// For each velocity coordinate, the range outside which the joint is extrapolated.
+    pub fn valid_range(&self) -> Vec<[f64; 2]> {
+        self.extents().iter().map(Extent::valid_range).collect()
+    }
+
+    /// The axis of a plain hinge, for which the kernels have a short path.
+    pub fn hinge_axis(&self) -> Option<Vec3> {
+        if let Self::Hinge(axis) = self { Some(*axis) } else { None }
+    }
+
+    /// Whether this is a plain ball joint, for which the kernels have a short path.
+    pub fn is_ball(&self) -> bool {
+        matches!(self, Self::Ball)
+    }
+
+    /// Whether this is a plain free joint, for which the kernels have a short path.
+    pub fn is_free(&self) -> bool {
+        matches!(self, Self::Free)
+    }
+
+    /// `q` and `v` start at this joint's coordinates and may be longer.
+    ///
+    /// Everything beneath this call is inlined into it, and it is not inlined into its callers.
+    pub fn motion<T: Real>(&self, q: &[T], v: &[T]) -> Motion<T> {
+        with_geometry!(self, geometry => geometry.motion(q, v))
+    }
+
+    /// The pose of [`Self::motion`], for less.
+    pub fn pose<T: Real>(&self, q: &[T]) -> Pose<T> {
+        with_geometry!(self, geometry => geometry.pose(q))
+    }
+
+    #[inline(always)]
+    pub(super) fn motion_of_part<T: Real>(&self, q: &[T], v: &[T]) -> Motion<T> {
+        with_geometry!(self, geometry => geometry.motion(q, v), _ => unreachable!("series are flat"))
+    }
+
+    #[inline(always)]
+    pub(super) fn pose_of_part<T: Real>(&self, q: &[T]) -> Pose<T> {
+        with_geometry!(self, geometry => geometry.pose(q), _ => unreachable!("series are flat"))
+    }
+
+    /// The pose and Jacobian.
+    pub fn at_rest(&self, q: &[f64]) -> Motion {
+        self.motion(q, &[0.0; MAX_FREEDOMS])
+    }
+
+    /// Entry `[i][j]` is the derivative of column `i` of the Jacobian along velocity coordinate `j`.
+    ///
+    /// The bias is the quadratic form of the symmetric part, and the rest is a Lie bracket:
+    /// `∂_j S_i − ∂_i S_j = ad(S_i) S_j − S [e_i, e_j]`, the last term being zero between plain coordinates.
+    pub fn hessian(&self, q: &[f64]) -> [[Twist; MAX_FREEDOMS]; MAX_FREEDOMS] {
+        let unit = |i: usize| -> [f64; MAX_FREEDOMS] { std::array::from_fn(|k| f64::from(k == i)) };
+        let mut hessian = [[Twist::ZERO; MAX_FREEDOMS]; MAX_FREEDOMS];
+        for (chart, _, start) in self.blocks() {
+            for i in start..start + chart.nv() {
+                hessian[i][i] = self.motion(q, &unit(i)).bias;
+                for j in 0..i {
+                    let mut both = unit(i);
+                    both[j] = 1.0;
+                    let Motion { columns, bias, .. } = self.motion(q, &both);
+                    let sum = bias - hessian[i][i] - hessian[j][j];
+                    let mut difference = columns[i].bracket(columns[j]);
+                    if j >= start {
+                        let [a, b] = [i, j].map(|k| Twist::from_slice(&unit(k - start)));
+                        for (column, amount) in columns[start..].iter().zip(a.bracket(b).to_array()) {
+                            difference -= *column * amount;
+                        }
+                    }
+                    (hessian[i][j], hessian[j][i]) = ((sum + difference) * 0.5, (sum - difference) * 0.5);
+                }
+            }
+        }
+        hessian
+    }
+
+    /// Zero or the identity, moved into the range of each coordinate.
+    pub fn origin_in_range(&self) -> Vec<f64> {
+        let extents = self.extents();
+        let mut q = Vec::new();
+        for (chart, at_q, at_v) in self.blocks() {
+            q.extend(chart.origin());
+            let [low, high] = extents[at_v].range();
+            q[at_q] = f64::clamp(q[at_q], low, high);
+        }
+        q
+    }
+
+    /// Scales the quaternions in `q` to unit length, leaving those that have it untouched.
+    pub fn normalize(&self, q: &mut [f64]) -> Result<()> {
+        for (chart, at_q, _) in self.blocks() {
+            let Some(offset) = chart.quaternion_offset() else { continue };
+            let quaternion = &mut q[at_q + offset..][..4];
+            let length = quaternion.iter().fold(0.0, |length, entry| entry.hypot(length));
+            if length == 0.0 {
+                fail!(Input, "the quaternion (x, y, z, w) must not be zero; no rotation is (0, 0, 0, 1)");
+            }
+            if (length - 1.0).abs() > 1e-15 {
+                quaternion.iter_mut().for_each(|entry| *entry /= length);
+            }
+        }
+        Ok(())
+    }
+}
