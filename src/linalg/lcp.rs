@@ -1,1 +1,0 @@
-//! The box-constrained linear complementarity problem.

@@ -1,0 +1,222 @@
+//! Round friction cones by a sequence of box problems.
+//!
+//! Each pass turns a sliding cone's pair so that its first row lies along the friction, bounds both rows by the
+//! cone's radius, and gives the second the compliance `slip / radius`, which is the circle's curvature. The radii
+//! come from a Newton step on `radius = μ x_n` over the rows that are free. Once the same rows stay free, the
+//! passes are Newton's method; until then the exact box solver keeps every pass bounded and feasible.
+
+use super::pivoting::{BoxLcp, refill};
+use super::{Cone, Outcome, Problem, REGULARIZATION, TOLERANCE, cone_error, length, yardstick};
+
+const MOST_PASSES: usize = 100;
+
+#[derive(Clone, Copy)]
+struct Frame {
+    /// The first row's direction in the problem's own pair of rows.
+    along: [f64; 2],
+    radius: f64,
+    sliding: bool,
+}
+
+#[derive(Default)]
+pub struct ConeIteration {
+    frames: Vec<Frame>,
+    /// The cones that slide under load, and the augmented matrix of the Newton step on their radii.
+    sliders: Vec<usize>,
+    system: Vec<f64>,
+    /// How every cone's normal row answers the slack, and then each slider's radius.
+    responses: Vec<f64>,
+    is_last: Vec<bool>,
+}
+
+/// A vector of the turned pair in the problem's pair.
+fn turned_back([cos, sin]: [f64; 2], [a, b]: [f64; 2]) -> [f64; 2] {
+    [cos * a - sin * b, sin * a + cos * b]
+}
+
+fn pair(vector: &[f64], cone: &Cone) -> [f64; 2] {
+    [vector[cone.normal + 1], vector[cone.normal + 2]]
+}
+
+/// The pair's slack without the part that stands for curvature.
+fn slip(lcp: &BoxLcp, cone: &Cone) -> [f64; 2] {
+    let (first, second) = (cone.normal + 1, cone.normal + 2);
+    let curvature = lcp.compliance(second) - lcp.compliance(first);
+    [lcp.slack()[first], lcp.slack()[second] - curvature * lcp.x[second]]
+}
+
+fn set_radius(lcp: &mut BoxLcp, cone: &Cone, frame: &mut Frame, radius: f64) {
+    frame.radius = radius;
+    for row in [cone.normal + 1, cone.normal + 2] {
+        (lcp.lower[row], lcp.upper[row]) = (-radius, radius);
+    }
+    if frame.sliding {
+        lcp.x[cone.normal + 1] = radius;
+    }
+}
+
+impl ConeIteration {
+    pub fn reset(&mut self, problem: &Problem) {
+        refill(
+            &mut self.frames,
+            problem.cones.len(),
+            Frame { along: [1.0, 0.0], radius: 0.0, sliding: false },
+        );
+    }
+
+    /// Iterates from the state of `lcp`, and writes the best answer met into the problem's rows.
+    pub fn solve(&mut self, lcp: &mut BoxLcp, problem: &mut Problem) -> Outcome {
+        if problem.cones.is_empty() {
+            let error = if lcp.solve() { 0.0 } else { 1.0 };
+            self.store(lcp, problem);
+            return Outcome { error, iterations: 1 };
+        }
+        for (cone, frame) in problem.cones.iter().zip(&mut self.frames) {
+            frame.radius = cone.friction * lcp.x[cone.normal];
+            frame.sliding = length(pair(&lcp.x, cone)) >= 0.999 * frame.radius;
+        }
+        lcp.update_slack();
+        let mut best = f64::INFINITY;
+        for pass in 0..MOST_PASSES {
+            // Friction can make the loaded set cycle. Runs of damped passes, of changing weight, break that.
+            let damped = pass >= 8 && pass % 8 < 5;
+            let weight = if damped { [0.5, 0.3, 0.7][pass / 8 % 3] } else { 1.0 };
+            self.linearize(lcp, problem, weight);
+            if !damped {
+                self.predict_radii(lcp, problem);
+            }
+            lcp.solve();
+            let error = self.judge(lcp, problem);
+            if error < best || pass == 0 {
+                best = error;
+                self.store(lcp, problem);
+            }
+            if error <= TOLERANCE || error.is_nan() {
+                return Outcome { error, iterations: pass + 1 };
+            }
+        }
+        Outcome { error: best, iterations: MOST_PASSES }
+    }
+
+    /// Replaces each cone by a box about the present `x`, moving its radius by `weight` toward `μ x_n`.
+    fn linearize(&mut self, lcp: &mut BoxLcp, problem: &Problem, weight: f64) {
+        self.sliders.clear();
+        refill(&mut self.is_last, lcp.x.len(), false);
+        for (index, (cone, frame)) in problem.cones.iter().zip(&mut self.frames).enumerate().rev() {
+            let (first, second) = (cone.normal + 1, cone.normal + 2);
+            let scale = problem.rows[first].scale;
+            let radius = weight * cone.friction * lcp.x[cone.normal] + (1.0 - weight) * frame.radius;
+            let (x, slip) = (pair(&lcp.x, cone), slip(lcp, cone));
+            let trial = [x[0] - slip[0] / scale, x[1] - slip[1] / scale];
+            let size = length(trial);
+            frame.sliding &= radius > 0.0 && size > 0.0;
+            let mut curvature = 0.0;
+            if frame.sliding {
+                let along = trial.map(|entry| entry / size);
+                lcp.rotate(first, along);
+                frame.along = turned_back(frame.along, along);
+                curvature =
+                    (-(slip[0] * along[0] + slip[1] * along[1]) / radius).clamp(0.0, scale / REGULARIZATION);
+                lcp.x[second] = 0.0;
+                self.sliders.push(index);
+                self.is_last[second] = true;
+            }
+            lcp.set_compliance(second, lcp.compliance(first) + curvature);
+            set_radius(lcp, cone, frame, radius);
+        }
+        let rows = |last: bool| self.is_last.iter().enumerate().filter(move |(_, is)| **is == last);
+        lcp.free_inner_rows(rows(false).chain(rows(true)).map(|(row, _)| row));
+    }
+
+    /// Sets the radii to what they will be after the next solve, if the same rows stay free.
+    fn predict_radii(&mut self, lcp: &mut BoxLcp, problem: &Problem) {
+        let (cones, count) = (&problem.cones, self.sliders.len());
+        lcp.update_slack();
+        self.responses.clear();
+        for cause in [None].into_iter().chain(self.sliders.iter().map(|&index| Some(cones[index].normal + 1)))
+        {
+            lcp.respond(cause);
+            self.responses.extend(cones.iter().map(|cone| cone.friction * lcp.response(cone.normal)));
+        }
+        let (changes, slopes) = self.responses.split_at_mut(cones.len());
+        self.system.clear();
+        for (row, &index) in self.sliders.iter().enumerate() {
+            self.system.extend((0..count).map(|k| f64::from(k == row) - slopes[k * cones.len() + index]));
+            self.system.push(changes[index]);
+        }
+        eliminate(&mut self.system, count);
+        for (slope, equation) in slopes.chunks_exact(cones.len()).zip(self.system.chunks_exact(count + 1)) {
+            changes.iter_mut().zip(slope).for_each(|(change, slope)| *change += slope * equation[count]);
+        }
+        // A step that unloads a contact has left the region in which it was worked out.
+        if self.frames.iter().zip(&*changes).all(|(frame, change)| frame.radius + change >= 0.0) {
+            for ((cone, frame), change) in cones.iter().zip(&mut self.frames).zip(&*changes) {
+                set_radius(lcp, cone, frame, frame.radius + change);
+            }
+        }
+    }
+
+    /// The largest relative error of a cone. It also notes which cones slide.
+    fn judge(&mut self, lcp: &BoxLcp, problem: &Problem) -> f64 {
+        let sizes = problem.rows.iter().zip(&lcp.x).map(|(row, x)| x * x * row.scale);
+        let largest = sizes.fold(0.0, f64::max).sqrt();
+        let mut worst: f64 = 0.0;
+        for (cone, frame) in problem.cones.iter().zip(&mut self.frames) {
+            let (x, scale) = (pair(&lcp.x, cone), problem.rows[cone.normal].scale);
+            let radius = cone.friction * lcp.x[cone.normal];
+            frame.sliding =
+                !lcp.is_free(cone.normal + 1) || !lcp.is_free(cone.normal + 2) || length(x) > radius;
+            worst =
+                worst.max(cone_error(x, slip(lcp, cone), radius, scale) / yardstick(radius, scale, largest));
+        }
+        worst
+    }
+
+    fn store(&self, lcp: &BoxLcp, problem: &mut Problem) {
+        problem.rows.iter_mut().zip(&lcp.x).for_each(|(row, &x)| row.x = x);
+        for (cone, frame) in problem.cones.iter().zip(&self.frames) {
+            let [a, b] = turned_back(frame.along, pair(&lcp.x, cone));
+            (problem.rows[cone.normal + 1].x, problem.rows[cone.normal + 2].x) = (a, b);
+        }
+    }
+
+    /// Subtracts `amounts`, given in the problem's rows, from the offset.
+    pub fn lower_offset(&self, lcp: &mut BoxLcp, problem: &Problem, amounts: &[f64]) {
+        lcp.offset.iter_mut().zip(amounts).for_each(|(offset, amount)| *offset -= amount);
+        for (cone, frame) in problem.cones.iter().zip(&self.frames) {
+            let plain = pair(amounts, cone);
+            let turned = turned_back([frame.along[0], -frame.along[1]], plain);
+            for k in 0..2 {
+                lcp.offset[cone.normal + 1 + k] += plain[k] - turned[k];
+            }
+        }
+    }
+
+    /// Writes each pair's slip, in the problem's rows, into `slack`.
+    pub fn restore_slack(&self, lcp: &BoxLcp, problem: &Problem, slack: &mut [f64]) {
+        for (cone, frame) in problem.cones.iter().zip(&self.frames) {
+            slack[cone.normal + 1..][..2].copy_from_slice(&turned_back(frame.along, slip(lcp, cone)));
+        }
+    }
+}
+
+/// Gauss-Jordan elimination with row exchanges on `size` rows of `size + 1` entries. The last column becomes the
+/// solution, which is not finite if the matrix is singular.
+fn eliminate(system: &mut [f64], size: usize) {
+    let stride = size + 1;
+    for k in 0..size {
+        let magnitude = |row: &usize| system[row * stride + k].abs();
+        let pivot = (k..size).max_by(|a, b| magnitude(a).total_cmp(&magnitude(b))).unwrap_or(k);
+        let inverse = 1.0 / system[pivot * stride + k];
+        for column in k..stride {
+            system.swap(k * stride + column, pivot * stride + column);
+            system[k * stride + column] *= inverse;
+        }
+        for row in (0..size).filter(|&row| row != k) {
+            let factor = system[row * stride + k];
+            for column in k..stride {
+                system[row * stride + column] -= factor * system[k * stride + column];
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Complementarity problems with bounds and round friction cones.
+//!
+//! The unknowns `x` have the slack `s = (Z Zᵀ + C) x + b`, with `Z` sparse and `C` diagonal. A plain row has
+//! `lower ≤ x ≤ upper`, with `s ≥ 0` at the lower bound, `s ≤ 0` at the upper one and `s = 0` between. A cone is
+//! a plain row `n` and a pair `t` with `|x_t| ≤ μ x_n`: inside it `s_t = 0`, and on it `s_t` opposes `x_t`.
+
+mod cones;
+mod factor;
+mod pivoting;
+mod sweeps;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use multiversion::multiversion;
+
+use cones::ConeIteration;
+use factor::{Quad, add_scaled};
+use pivoting::BoxLcp;
+pub(crate) use pivoting::refill;
+
+/// Problems with more rows than this are solved by Gauss-Seidel sweeps instead of pivoting.
+pub const MOST_PIVOTED_ROWS: usize = 600;
+/// The relative error to which cones are met.
+pub const TOLERANCE: f64 = 1e-5;
+/// This share of each row's scale is added to `C`. Of the many answers that redundant rows allow, it picks the
+/// smallest.
+const REGULARIZATION: f64 = 1e-10;
+/// Slacks below this count as zero.
+const NEGLIGIBLE_SLACK: f64 = 1e-9;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// The entries of `b` and `C`.
+    pub offset: f64,
+    pub compliance: f64,
+    pub lower: f64,
+    pub upper: f64,
+    /// A first guess, and then the answer.
+    pub x: f64,
+    /// A positive size that the row's diagonal entry is judged against; it is raised to that entry.
+    pub scale: f64,
+}
+
+/// Rows `normal + 1` and `normal + 2` are the cone's pair; their own bounds are not used.
+#[derive(Clone, Copy, Debug)]
+pub struct Cone {
+    pub normal: usize,
+    pub friction: f64,
+}
+
+#[derive(Clone, Default)]
+pub struct Problem {
+    pub rows: Vec<Row>,
+    /// In the order of their rows.
+    pub cones: Vec<Cone>,
+    /// The columns and values of `Z`, row after row, and where each row ends.
+    entries: Vec<(usize, f64)>,
+    ends: Vec<usize>,
+    columns: usize,
+}
+
+impl Problem {
+    /// Starts a problem whose `Z` has this many columns.
+    pub fn reset(&mut self, columns: usize) {
+        self.rows.clear();
+        self.cones.clear();
+        self.entries.clear();
+        self.ends.clear();
+        self.columns = columns;
+    }
+
+    /// Adds a row with its entries of `Z`, each column at most once.
+    #[inline]
+    pub fn push(&mut self, mut row: Row, entries: impl IntoIterator<Item = (usize, f64)>) {
+        let start = self.entries.len();
+        self.entries.extend(entries);
+        row.scale = row.scale.max(self.entries[start..].iter().map(|(_, value)| value * value).sum());
+        self.ends.push(self.entries.len());
+        self.rows.push(row);
+    }
+
+    /// Gives rows of one kind the largest of their scales, since some may be zero but for round-off.
+    pub fn share_scale(&mut self, rows: Range<usize>) {
+        let scale = self.rows[rows.clone()].iter().fold(0.0, |scale, row| row.scale.max(scale));
+        self.rows[rows].iter_mut().for_each(|row| row.scale = scale);
+    }
+
+    /// Makes a cone of the last three rows.
+    pub fn close_cone(&mut self, friction: f64) {
+        let normal = self.rows.len() - 3;
+        self.share_scale(normal..normal + 3);
+        self.cones.push(Cone { normal, friction });
+    }
+
+    #[inline(always)]
+    fn entries(&self, row: usize) -> &[(usize, f64)] {
+        &self.entries[if row == 0 { 0 } else { self.ends[row - 1] }..self.ends[row]]
+    }
+}
+
+/// How far a cone's pair is from its law, as a change of `x`.
+fn cone_error(pair: [f64; 2], slack: [f64; 2], radius: f64, scale: f64) -> f64 {
+    let nearest = within_disc([pair[0] - slack[0] / scale, pair[1] - slack[1] / scale], radius);
+    length([pair[0] - nearest[0], pair[1] - nearest[1]])
+}
+
+fn length([a, b]: [f64; 2]) -> f64 {
+    (a * a + b * b).sqrt()
+}
+
+fn within_disc(point: [f64; 2], radius: f64) -> [f64; 2] {
+    let size = length(point);
+    if size > radius { point.map(|entry| entry * (radius / size)) } else { point }
+}
+
+/// The size against which an error in a row's `x` counts: its own `x`, but at least a hundredth of the
+/// problem's `largest` `|x| √scale`.
+fn yardstick(x: f64, scale: f64, largest: f64) -> f64 {
+    x.abs() + 0.01 * largest / scale.sqrt() + NEGLIGIBLE_SLACK / (TOLERANCE * scale)
+}
+
+/// What a solve reached.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcome {
+    /// The largest relative error left in a row or cone.
+    pub error: f64,
+    /// Linearizations of the cones, or sweeps.
+    pub iterations: usize,
+}
+
+/// Scratch memory. It does not allocate once it has seen a problem as large, and no answer depends on its past.
+#[derive(Default)]
+pub struct Solver {
+    lcp: BoxLcp,
+    cones: ConeIteration,
+    /// `Zᵀ`, dense, and the quads of each of its rows that are not zero.
+    transposed: Vec<Quad>,
+    spans: Vec<Range<usize>>,
+    /// `Zᵀ x`.
+    image: Vec<f64>,
+    slack: Vec<f64>,
+    anchor: Vec<f64>,
+    shortfall: Vec<f64>,
+}
+
+impl Solver {
+    /// Leaves the answer in each row's `x`.
+    pub fn solve(&mut self, problem: &mut Problem) -> Outcome {
+        refill(&mut self.shortfall, problem.rows.len(), 0.0);
+        if problem.rows.len() > MOST_PIVOTED_ROWS {
+            return sweeps::solve(problem, &mut self.image, &mut self.slack);
+        }
+        load(self, problem);
+        self.cones.reset(problem);
+        refill(&mut self.anchor, problem.rows.len(), 0.0);
+        let (mut outcome, mut last) = (Outcome::default(), f64::INFINITY);
+        // Where the regularization shows in the slack, it is centred on the last answer and so fades, unless
+        // rows contradict each other.
+        for _ in 0..8 {
+            let pass = self.cones.solve(&mut self.lcp, problem);
+            outcome = Outcome { error: pass.error, iterations: outcome.iterations + pass.iterations };
+            let mut worst: f64 = 0.0;
+            for (index, row) in problem.rows.iter().enumerate() {
+                self.shortfall[index] = REGULARIZATION * row.scale * (row.x - self.anchor[index]);
+                self.anchor[index] = row.x;
+                worst = worst.max(self.shortfall[index].abs());
+            }
+            if worst < NEGLIGIBLE_SLACK || worst > 0.5 * last {
+                break;
+            }
+            last = worst;
+            self.cones.lower_offset(&mut self.lcp, problem, &self.shortfall);
+        }
+        self.slack.clear();
+        self.slack.extend_from_slice(self.lcp.slack());
+        self.cones.restore_slack(&self.lcp, problem, &mut self.slack);
+        outcome
+    }
+
+    /// Each row's slack after the last solve.
+    pub fn slack(&self) -> &[f64] {
+        &self.slack
+    }
+
+    /// The slack by which each row had to give way. It is negligible unless rows contradict each other.
+    pub fn shortfall(&self) -> &[f64] {
+        &self.shortfall
+    }
+}
+
+/// Forms the dense problem.
+#[multiversion(targets("x86_64+avx2"))]
+fn load(solver: &mut Solver, problem: &Problem) {
+    let Solver { lcp, transposed, spans, .. } = solver;
+    let (size, width) = (problem.rows.len(), problem.rows.len().div_ceil(4));
+    lcp.reset(size);
+    refill(transposed, problem.columns * width, [0.0; 4]);
+    refill(spans, problem.columns, width..0);
+    for (index, row) in problem.rows.iter().enumerate() {
+        for &(column, value) in problem.entries(index) {
+            transposed[column * width + index / 4][index % 4] = value;
+            spans[column] = spans[column].start.min(index / 4)..index / 4 + 1;
+        }
+        lcp.set_compliance(index, row.compliance + REGULARIZATION * row.scale);
+        (lcp.offset[index], lcp.lower[index], lcp.upper[index]) = (row.offset, row.lower, row.upper);
+        lcp.x[index] = row.x.max(row.lower).min(row.upper);
+    }
+    for index in 0..size {
+        let sums = lcp.row_mut(index);
+        for &(column, value) in problem.entries(index) {
+            let span = spans[column].clone();
+            for (sum, &quad) in sums[span.clone()].iter_mut().zip(&transposed[column * width..][span]) {
+                *sum = add_scaled(*sum, value, quad);
+            }
+        }
+    }
+}
