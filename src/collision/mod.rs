@@ -1,1 +1,175 @@
-//! Shapes and poses in, contact points out.
+//! Shapes and poses in, contact points out. Nothing here depends on earlier calls.
+
+mod broad;
+mod convex;
+mod manifold;
+mod nearest;
+#[cfg(test)]
+mod tests;
+
+use parry3d_f64::bounding_volume::Aabb;
+
+use crate::shape::{Shape, Surface, to_parry};
+use crate::spatial::{Pose, Twist, Vec3};
+use broad::BroadPhase;
+use convex::{Convex, Core};
+use manifold::Manifold;
+
+/// A point of the first shape's surface, and the normal along which the second lies `gap` away.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Touch {
+    pub point: Vec3,
+    pub normal: Vec3,
+    /// Negative where the shapes overlap.
+    pub gap: f64,
+}
+
+impl Touch {
+    /// The point on the second shape.
+    pub fn far_point(&self) -> Vec3 {
+        self.point + self.normal * self.gap
+    }
+}
+
+/// A touch in the world's frame between two colliders, by their indices in the scene.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Contact {
+    pub colliders: [usize; 2],
+    pub touch: Touch,
+}
+
+#[derive(Debug)]
+pub struct Collider {
+    /// `None` is the world.
+    pub link: Option<usize>,
+    pub surface: Surface,
+    convex: Convex,
+    in_link: Pose,
+}
+
+impl Collider {
+    /// `body_in_link` places the frame in which the shape's pose is given.
+    pub fn new(shape: &Shape, link: Option<usize>, body_in_link: &Pose) -> Self {
+        let (convex, origin) = Convex::new(&shape.geometry);
+        let in_link = *body_in_link * shape.pose * Pose::from_translation(origin);
+        Self { link, surface: shape.surface, convex, in_link }
+    }
+
+    fn is_plane(&self) -> bool {
+        matches!(self.convex.core, Core::Plane)
+    }
+
+    /// The radius of a ball that holds the shape; zero for a plane.
+    pub fn size(&self) -> f64 {
+        self.convex.size()
+    }
+
+    /// A bound on the speed of the surface along its normal, for a twist in world axes about the link's origin.
+    pub fn speed(&self, link_pose: &Pose, twist: Twist) -> f64 {
+        let centre = twist.velocity_at(link_pose.rotation * self.in_link.translation);
+        centre.norm() + twist.angular.norm() * self.convex.reach
+    }
+
+    fn bounds(&self, pose: &Pose, margin: f64) -> Aabb {
+        let size = |v: Vec3| Vec3::new(v.x.abs(), v.y.abs(), v.z.abs());
+        let [x, y, z] = pose.rotation.columns().map(size);
+        let all = Vec3::new(1.0, 1.0, 1.0);
+        let core = match self.convex.core {
+            Core::Segment(half) => z * half,
+            Core::Box(half) => x * half.x + y * half.y + z * half.z,
+            Core::Cylinder { radius, half_length } => z * half_length + all * radius,
+            _ => all * self.convex.reach,
+        };
+        Aabb::from_half_extents(
+            to_parry(pose.translation),
+            to_parry(core + all * (self.convex.skin + margin)),
+        )
+    }
+}
+
+/// The colliders of a model, in an order that puts planes first and the first of any pair before the second.
+#[derive(Debug, Default)]
+pub struct Scene {
+    colliders: Vec<Collider>,
+    planes: usize,
+}
+
+impl Scene {
+    pub fn new(mut colliders: Vec<Collider>) -> Self {
+        colliders.sort_by_key(|collider| nearest::rank(&collider.convex.core));
+        Self { planes: colliders.iter().filter(|collider| collider.is_plane()).count(), colliders }
+    }
+
+    pub fn colliders(&self) -> &[Collider] {
+        &self.colliders
+    }
+}
+
+/// Scratch memory for one scene.
+#[derive(Default)]
+pub struct Detector {
+    poses: Vec<Pose>,
+    boxes: Vec<Aabb>,
+    broad: BroadPhase,
+    manifold: Manifold,
+}
+
+impl Detector {
+    /// A collider's origin in the world, as of the last `detect`.
+    pub fn centre(&self, collider: usize) -> Vec3 {
+        self.poses[collider].translation
+    }
+
+    /// Lists the points whose gap is within the sum of their two colliders' `margins`, in ascending order of the
+    /// pair. `allowed` says whether two links may touch, and must say the same in every call.
+    pub fn detect(
+        &mut self,
+        scene: &Scene,
+        link_pose: impl Fn(usize) -> Pose,
+        margins: &[f64],
+        allowed: impl Fn(Option<usize>, Option<usize>) -> bool,
+        contacts: &mut Vec<Contact>,
+    ) {
+        let Self { poses, boxes, broad, manifold } = self;
+        let (colliders, planes) = (&scene.colliders, scene.planes);
+        contacts.clear();
+        poses.clear();
+        poses.extend(colliders.iter().map(|c| c.link.map_or(c.in_link, |link| link_pose(link) * c.in_link)));
+        boxes.clear();
+        boxes.extend(
+            (planes..colliders.len()).map(|index| colliders[index].bounds(&poses[index], margins[index])),
+        );
+        // A run that has diverged is reported by its stepper; parry's queries would panic on it.
+        if !boxes
+            .iter()
+            .all(|bounds| bounds.mins.abs().element_sum() + bounds.maxs.abs().element_sum() < 1e30)
+        {
+            return;
+        }
+        let allowed = |a: usize, b: usize| allowed(colliders[a].link, colliders[b].link);
+        let on_planes =
+            (0..planes).flat_map(|a| (planes..colliders.len()).map(move |b| [a, b])).filter(|&[a, b]| {
+                let height = poses[a].rotation.z.dot(poses[b].translation - poses[a].translation);
+                height <= colliders[b].size() + margins[a] + margins[b] && allowed(a, b)
+            });
+        let room = |index: usize| 0.2 * colliders[planes + index].size() + 8.0 * margins[planes + index];
+        let others = broad.pairs(boxes, room, |a, b| allowed(planes + a, planes + b));
+        for [a, b] in on_planes.chain(others.map(|pair| pair.map(|index| planes + index))) {
+            let pose = poses[a];
+            manifold.find(
+                &colliders[a].convex,
+                &colliders[b].convex,
+                &(pose.inverse() * poses[b]),
+                margins[a] + margins[b],
+            );
+            contacts.extend(manifold.touches.iter().map(|touch| Contact {
+                colliders: [a, b],
+                touch: Touch {
+                    point: pose * touch.point,
+                    normal: pose.rotation * touch.normal,
+                    gap: touch.gap,
+                },
+            }));
+        }
+    }
+}

@@ -88,7 +88,7 @@ class Shape(Value):
         self._derive(pose=pose, _native=native)
 
     def mass_properties(self) -> tuple[float, Array, Array]:
-        """The mass in kg, its centre `(3,)` and the inertia `(3, 3)` about that centre, in the body's frame."""
+        """Mass in kg, its centre `(3,)` and the inertia `(3, 3)` about that centre, in the body's frame."""
         return self._native.mass_properties()
 
 
@@ -151,7 +151,7 @@ class Box(Shape):
 
 
 class Plane(Shape):
-    """Endless ground: all that lies below `z = 0` in its frame. It has no mass. See `Shape` for the keywords."""
+    """Endless, massless ground: all that lies below `z = 0` in its frame. See `Shape` for the keywords."""
 
     def __init__(self, **keywords: Unpack[_Keywords]) -> None:
         with building("Plane"):
@@ -161,7 +161,7 @@ class Plane(Shape):
 class Mesh(Shape):
     """Triangles that are drawn as given and collide as their convex hull. See `Shape` for the keywords.
 
-    `vertices` is `(N, 3)` in metres and `faces` `(F, 3)` holds their indices; without it the faces are the hull's.
+    `vertices` is `(N, 3)` in metres and `faces` `(F, 3)` holds their indices; by default, the hull's.
     The mass is that of the solid that the faces enclose or, if they leave it open, that of the hull.
     A flat mesh has no mass and needs `collide=False`.
     """
