@@ -1,0 +1,121 @@
+// One mesh drawn many times in a single call, which keeps a thousand bodies smooth.
+import {
+  BufferAttribute,
+  BufferGeometry,
+  Color,
+  DoubleSide,
+  FrontSide,
+  Group,
+  InstancedBufferAttribute,
+  InstancedMesh,
+  Matrix4,
+  MeshBasicMaterial,
+  MeshPhongMaterial,
+  Quaternion,
+  SRGBColorSpace,
+  Vector3,
+} from "three";
+
+const Z = new Vector3(0, 0, 1);
+const local = new Matrix4();
+const near = new Vector3();
+const span = new Vector3();
+const scale = new Vector3();
+const turn = new Quaternion();
+
+function linearColors(colors) {
+  const linear = new Float32Array(colors.length);
+  const color = new Color();
+  for (let i = 0; i < colors.length; i += 3) {
+    color.setRGB(colors[i], colors[i + 1], colors[i + 2], SRGBColorSpace).toArray(linear, i);
+  }
+  return linear;
+}
+
+/** Fills `attribute` with the mix of two neighbouring keys of `keys`. */
+function mix(attribute, keys, phase) {
+  const size = attribute.array.length;
+  const key = Math.min(Math.floor(phase), keys.length / size - 2);
+  const fraction = phase - key;
+  for (let i = 0; i < size; i++) {
+    attribute.array[i] = (1 - fraction) * keys[key * size + i] + fraction * keys[(key + 1) * size + i];
+  }
+  attribute.needsUpdate = true;
+}
+
+export class Batch extends Group {
+  constructor(data, shadow) {
+    super();
+    this.data = data;
+    this.colors = linearColors(data.colors);
+    const { vertices, normals, faces, closed } = data.mesh;
+    const geometry = new BufferGeometry();
+    geometry.setIndex(new BufferAttribute(faces, 1));
+    geometry.setAttribute("position", new BufferAttribute(vertices.slice(), 3));
+    if (normals) geometry.setAttribute("normal", new BufferAttribute(normals.slice(), 3));
+
+    const look = {
+      side: closed ? FrontSide : DoubleSide,
+      opacity: data.opacity,
+      transparent: data.opacity < 1,
+      depthWrite: data.opacity === 1,
+    };
+    const material = data.lit
+      ? new MeshPhongMaterial({ ...look, flatShading: !normals, specular: 0x222222, shininess: 40 })
+      : new MeshBasicMaterial(look);
+
+    const { starts, nodes } = data;
+    const capacity = starts ? starts.reduce((most, end, i) => Math.max(most, end - (starts[i - 1] ?? 0)), 1) : nodes.length;
+    this.solid = new InstancedMesh(geometry, material, capacity);
+    this.solid.instanceColor = new InstancedBufferAttribute(new Float32Array(3 * capacity), 3);
+    this.add(this.solid);
+
+    if (shadow && data.casts_shadow) {
+      const color = new Color().setRGB(...shadow.color, SRGBColorSpace);
+      const flat = new InstancedMesh(geometry, new MeshBasicMaterial({ color, side: DoubleSide }), capacity);
+      flat.instanceMatrix = this.solid.instanceMatrix;
+      flat.matrixAutoUpdate = false;
+      flat.matrix.set(...shadow.projection);
+      this.add(flat);
+    }
+    for (const mesh of this.children) mesh.frustumCulled = false;
+  }
+
+  /** Moves the instances to the nodes' `poses`; `frame` picks those of a batch that changes with time. */
+  place(poses, frame) {
+    const { nodes, matrices, starts, far_nodes, far_points } = this.data;
+    const [first, end] = starts ? [starts[frame], starts[frame + 1]] : [0, nodes.length];
+    for (let i = first; i < end; i++) {
+      local.fromArray(matrices, 16 * i).transpose();
+      const radius = local.elements[0];
+      local.premultiply(poses[nodes[i]]);
+      if (far_nodes) {
+        near.setFromMatrixPosition(local);
+        span.fromArray(far_points, 3 * i).applyMatrix4(poses[far_nodes[i]]).sub(near);
+        scale.set(radius, radius, Math.max(span.length(), 1e-3 * radius));
+        local.compose(near, turn.setFromUnitVectors(Z, span.normalize()), scale);
+      }
+      this.solid.setMatrixAt(i - first, local);
+    }
+    this.solid.instanceColor.array.set(this.colors.subarray(3 * first, 3 * end));
+    this.solid.instanceColor.needsUpdate = true;
+    this.solid.instanceMatrix.needsUpdate = true;
+    this.solid.boundingSphere = null;
+    for (const mesh of this.children) mesh.count = end - first;
+  }
+
+  /** Deforms the mesh; `phase` counts its keys. */
+  morph(phase) {
+    const { position, normal } = this.solid.geometry.attributes;
+    mix(position, this.data.morph.vertices, phase);
+    mix(normal, this.data.morph.normals, phase);
+  }
+
+  dispose() {
+    this.solid.geometry.dispose();
+    for (const mesh of this.children) {
+      mesh.material.dispose();
+      mesh.dispose();
+    }
+  }
+}
