@@ -71,8 +71,8 @@ export class Stage {
 
   resetCamera() {
     const { back, target, targets, half_size, field_of_view } = this.scene.camera;
-    const [across, along, deep] = half_size;
-    const distance = Math.max(along, across / this.camera.aspect) / Math.tan((field_of_view * Math.PI) / 360) + deep;
+    const [across, along] = half_size;
+    const distance = Math.max(along, across / this.camera.aspect) / Math.tan((field_of_view * Math.PI) / 360);
     if (this.following) this.orbit.target.fromArray(targets, 3 * this.frame);
     else this.orbit.target.fromArray(target);
     this.camera.position.fromArray(back).multiplyScalar(distance).add(this.orbit.target);

@@ -1,0 +1,39 @@
+"""3-D views of skeletons, trajectories, joints and fits: in a notebook, as a web page, or as a picture."""
+
+import sys
+from typing import TYPE_CHECKING, Unpack
+
+from condyle._types import PathLike
+from condyle.viewer._options import Options
+from condyle.viewer._view import ENDINGS, View
+
+if TYPE_CHECKING:
+    from condyle import Fit, Joint, Skeleton, Trajectory
+
+__all__ = ["ENDINGS", "View", "save", "show"]
+
+
+def show(thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options]) -> View:
+    """A 3-D view of `thing`. A notebook displays it; run from a terminal, it opens in the web browser.
+
+    q: where the sliders of a skeleton, joint or fit start, `(nq,)`; by default the neutral position.
+    title: text for the corner of the picture.
+    layers: which parts to draw, such as `{"floor": False, "axes": True}`.
+    up: the direction that is up in the picture, in world axes; by default against gravity.
+    azimuth: the camera's angle about `up` in radians; at 0 the world's x runs to the right. By default the
+        camera faces the broader side of the scene.
+    elevation: the camera's angle above the horizon in radians, 0.3 by default.
+    zoom: 1, the default, takes in the whole motion; 2 is twice as close.
+    follow: whether the camera travels with the bodies; by default only if they go far.
+    speed: the simulated seconds played per second; 1 unless the motion is very short or very long.
+    height: the widget's height in pixels, 480 by default.
+    """
+    view = View(thing, **options)
+    if "ipykernel" not in sys.modules and sys.stdout is not None and sys.stdout.isatty():
+        view.open()
+    return view
+
+
+def save(thing: "Skeleton | Trajectory | Joint | Fit", path: PathLike, **options: Unpack[Options]) -> None:
+    """Write a view of `thing` as .html, .gif or .png. See `show` for the options, and `View.save` for more."""
+    View(thing, **options).save(path)

@@ -1,0 +1,113 @@
+"""Where to stand, so that the whole scene is in the picture and its motion runs across it."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from condyle._types import Array
+from condyle.viewer._geometry import placement, spread_evenly, transformed, unit
+from condyle.viewer._scene import WORLD, Batch, Camera, Indices
+
+#: A motion is followed when it sweeps a space this many times the size of what moves.
+_FOLLOW_RATIO = 4.0
+_MARGIN = 1.12
+_DIRECTIONS = np.array([(x, y, z) for x in (-1, 0, 1) for y in (-1, 0, 1) for z in (-1, 0, 1) if x or y or z])
+
+
+@dataclasses.dataclass(frozen=True)
+class Outline:
+    """Points in the world that stand for the outside of everything drawn."""
+
+    moving: Array  # (some frames, n, 3)
+    fixed: Array  # (m, 3)
+    centres: Array  # (frames, 3): the mean origin of the bodies
+    frames: Indices  # the frames that `moving` holds
+
+    @property
+    def points(self) -> Array:
+        return np.concatenate([self.moving.reshape(-1, 3), self.fixed])
+
+
+def outline_of(batches: Sequence[Batch], poses: Array) -> Outline:
+    """The outline of `batches` over the motion `poses`, `(frames, nodes, 4, 4)`."""
+    owners, points = [np.zeros(0, np.int64)], [np.zeros((0, 3))]
+    for batch in batches:
+        vertices = batch.morph.vertices.reshape(-1, 3) if batch.morph else batch.mesh.vertices
+        extremes = vertices[np.unique((vertices @ _DIRECTIONS.T).argmax(axis=0))]
+        if batch.far_nodes is not None and batch.far_points is not None:
+            owners += [batch.nodes, batch.far_nodes]
+            points += [batch.matrices[:, :3, 3], batch.far_points]
+        else:
+            owners.append(np.repeat(batch.nodes, len(extremes)))
+            points.append(transformed(batch.matrices, extremes).reshape(-1, 3))
+    nodes, local = np.concatenate(owners), np.concatenate(points)
+    moves = nodes != WORLD
+    frames = spread_evenly(len(poses), int(np.clip(500_000 // max(moves.sum(), 1), 12, 200)))
+    moving = np.stack([transformed(poses[frame, nodes[moves]], local[moves, None])[:, 0] for frame in frames])
+    fixed = local[~moves]
+    if not len(local):
+        fixed = 0.5 * _DIRECTIONS
+    return Outline(moving, fixed, poses[:, min(1, poses.shape[1] - 1) :, :3, 3].mean(axis=1), frames)
+
+
+def level_axes(up: Array) -> Array:
+    """A rotation matrix whose columns are right (as near to x as can be), away and up."""
+    reference = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
+    right = unit(reference - up * (reference @ up))
+    return np.stack([right, np.cross(up, right), up], axis=-1)
+
+
+def framing(
+    outline: Outline, up: Array, *, azimuth: float | None, elevation: float, zoom: float, follow: bool | None
+) -> Camera:
+    """The camera that takes in `outline`. Angles are in radians, and azimuth 0 has x running to the right."""
+    around = outline.moving - outline.centres[outline.frames, None]
+    if follow is None:
+        swept = np.ptp(outline.centres, axis=0).max()
+        follow = bool(around.size and swept > _FOLLOW_RATIO * np.ptp(around, axis=1).max())
+    points = around.reshape(-1, 3) if follow and around.size else outline.points
+
+    level = level_axes(up)
+    if azimuth is None:
+        # Face the broader side, a little askew so that depth shows.
+        right, away, _ = np.ptp(points @ level, axis=0)
+        azimuth = np.radians(115 if away > 1.3 * right else 25)
+    flat = np.cos(elevation)
+    back = level @ (flat * np.sin(azimuth), -flat * np.cos(azimuth), np.sin(elevation))
+
+    axes = _eye_axes(up, back)
+    seen = points @ axes
+    centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
+    seen = seen - centre
+    # A point nearer than the target needs more room by perspective, and a farther one less.
+    widening = seen[:, 2:] * np.tan(np.radians(Camera.field_of_view) / 2)
+    across, along = np.maximum((_MARGIN * np.abs(seen[:, :2]) + widening * (1.5, 1)).max(axis=0), 1e-6)
+    along = max(along, 1.5 * widening.max())
+    target = axes @ centre
+    if follow:
+        targets, target = outline.centres + target, outline.centres[0] + target
+    else:
+        targets = outline.centres - outline.centres[0] + target
+    return Camera(up, back, target, targets, follow, np.array([across, along]) / zoom)
+
+
+def turned(camera: Camera, angle: float) -> Camera:
+    """The camera carried round its target, and far enough away for any side of the scene."""
+    level = level_axes(camera.up)
+    cos, sin = np.cos(angle), np.sin(angle)
+    back = level @ np.array([(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)]) @ level.T @ camera.back
+    return dataclasses.replace(camera, back=back, half_size=1.15 * camera.half_size)
+
+
+def eye_pose(camera: Camera, frame: int, aspect: float) -> Array:
+    """The camera's pose in the world, looking along its -z, for a picture of width / height `aspect`."""
+    across, along = camera.half_size
+    distance = max(along, across / aspect) / np.tan(np.radians(camera.field_of_view) / 2)
+    target = camera.targets[frame] if camera.follow else camera.target
+    return placement(target + distance * camera.back, axes=_eye_axes(camera.up, camera.back))
+
+
+def _eye_axes(up: Array, back: Array) -> Array:
+    right = unit(np.cross(up, back))
+    return np.stack([right, np.cross(back, right), back], axis=-1)

@@ -1,0 +1,184 @@
+"""The scene of a skeleton, a trajectory, a joint or a fit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from condyle import Body, Fit, Inverted, Joint, Plane, Skeleton, Trajectory
+from condyle._core.arrays import as_array
+from condyle._types import Array
+from condyle.errors import InputError
+from condyle.viewer._bodies import body_lengths, draw_joint, draw_skeleton
+from condyle.viewer._camera import framing, outline_of
+from condyle.viewer._contacts import draw_contacts
+from condyle.viewer._drawing import Drawing
+from condyle.viewer._floor import draw_floor
+from condyle.viewer._geometry import round_down, size_of, spread_evenly, unit
+from condyle.viewer._options import Settings
+from condyle.viewer._parts import Part, parts_of
+from condyle.viewer._paths import draw_axis_traces, draw_curve, draw_measured, path_poses, path_range
+from condyle.viewer._rig import rig_of
+from condyle.viewer._scene import WORLD, Rig, Scene
+
+#: A long motion is thinned to this many frames, and to this many poses in all, which take 28 bytes each.
+_MOST_FRAMES, _MOST_POSES = 3001, 400_000
+_MOST_SLIDERS = 6000
+#: In metres.
+_SHORT_CURVE = 0.1
+_Y, _Z = np.eye(3)[1:]
+
+
+def scene_of(thing: object, settings: Settings) -> Scene:
+    if isinstance(thing, Trajectory):
+        if settings.q is not None:
+            raise InputError("q does not apply to a trajectory, which has its own")
+        return _trajectory_scene(thing, settings)
+    if not isinstance(thing, Skeleton | Joint | Fit):
+        raise InputError(
+            f"only a Skeleton, Trajectory, Joint or Fit can be shown, got {type(thing).__name__}"
+        )
+    if settings.speed is not None or settings.follow is not None:
+        raise InputError("speed and follow apply only to a trajectory")
+    if isinstance(thing, Skeleton):
+        return _skeleton_scene(thing, settings)
+    return (
+        _joint_scene(thing.joint, thing, settings)
+        if isinstance(thing, Fit)
+        else _joint_scene(thing, None, settings)
+    )
+
+
+def _drawing_for(skeleton: Skeleton) -> Drawing:
+    bodies = len(skeleton.bodies)
+    return Drawing(sides=32 if bodies <= 30 else 16 if bodies <= 300 else 8)
+
+
+def _start(settings: Settings, nq: int) -> Array:
+    return as_array(np.atleast_1d(as_array(settings.q, "q")), "q", (nq,))
+
+
+def _skeleton_scene(skeleton: Skeleton, settings: Settings) -> Scene:
+    q = skeleton.neutral() if settings.q is None else _start(settings, skeleton.nq)
+    drawing, lengths, rig = _drawing_for(skeleton), body_lengths(skeleton), None
+    if skeleton.nv <= _MOST_SLIDERS:
+        rig = rig_of(skeleton, q, float(lengths.max(initial=0.0)), drawing.notes)
+    else:
+        drawing.notes.append(f"a skeleton with more than {_MOST_SLIDERS} coordinates has no sliders")
+    draw_skeleton(drawing, skeleton, q[None], lengths, rig)
+    return _finished(drawing, skeleton, q[None], settings, rig=rig)
+
+
+def _trajectory_scene(trajectory: Trajectory, settings: Settings) -> Scene:
+    skeleton, contacts = trajectory.skeleton, trajectory.contacts
+    # A contact takes as many bytes as six poses.
+    poses_per_frame = len(skeleton.bodies) + 1 + 6 * sum(map(len, contacts)) // len(trajectory.t)
+    rows = spread_evenly(len(trajectory.t), int(np.clip(_MOST_POSES // poses_per_frame, 2, _MOST_FRAMES)))
+    drawing, q = _drawing_for(skeleton), trajectory.q[rows]
+    if len(rows) < len(trajectory.t):
+        drawing.notes.append(f"one recorded row in {rows[1]} is shown")
+    draw_skeleton(drawing, skeleton, q, body_lengths(skeleton), None)
+    times = trajectory.t[rows].tolist() if len(rows) > 1 else None
+    return _finished(drawing, skeleton, q, settings, times=times, contacts=[contacts[row] for row in rows])
+
+
+def _joint_scene(joint: Joint, fit: Fit | None, settings: Settings) -> Scene:
+    """The joint's child frame moving in its parent's, which is the world."""
+    skeleton = Skeleton([Body(joint.name or "q", joint=joint)], gravity=(0, 0, 0))
+    q = skeleton.neutral() if settings.q is None else _start(settings, joint.nq)
+    drawing = _drawing_for(skeleton)
+    rig = rig_of(skeleton, q, 0.2, drawing.notes)
+    parts = parts_of(joint, 0, 0)
+    paths, spans = [], []
+    for part in parts:
+        if isinstance(part, Part) and (span := path_range(part.joint)) is not None:
+            paths.append(path_poses(part.joint, span, 9, q[part.q_slice][-1]))
+            spans.append(span)
+    travel = max((size_of(path[..., :3, 3]) for path in paths), default=0.0)
+    # A curve that is short for its turning, as a knee's, is best read from what long axes trace.
+    traces = joint.nv == 1 and bool(paths) and (fit is not None or travel < _SHORT_CURVE)
+    axis_length = round_down(travel * (1.5 if traces else 0.3)) if travel > 1e-6 else 0.1
+    if fit is not None and traces:
+        axis_length = max(axis_length, round_down(fit.length_scale))
+    drawing.triads("joints", 1, np.eye(4), axis_length, bold=True)
+    if traces:
+        poses = path_poses(joint, spans[0], 257)
+        draw_curve(drawing, WORLD, poses, axis_length / 4)
+        draw_axis_traces(drawing, poses, axis_length)
+    else:
+        draw_joint(drawing, WORLD, 1, parts, axis_length / 6, True, q[None], rig)
+    if not paths or isinstance(joint, Inverted):
+        drawing.triads("frames", WORLD, np.eye(4), 1.3 * axis_length)
+    if fit is not None:
+        draw_measured(drawing, fit.poses, fit.outliers, axis_length, tips=traces)
+        drawing.layers["frames"] = False
+
+    # With no gravity to go by, a joint that turns mostly about z is taken to be in a frame whose y is up.
+    turn_rates = np.abs(joint.jacobian(q)[:3]).sum(axis=1)
+    up = _Y if joint.nv == 1 and turn_rates.argmax() == 2 else _Z
+    # The camera takes in wherever the sliders can go.
+    ends = np.array([(slider.low - slider.value, slider.high - slider.value) for slider in rig.sliders])
+    moves = np.random.default_rng(0).uniform(*ends.reshape(-1, 2).T, (100, joint.nv))
+    reachable = np.vstack([q, skeleton.integrate(q, moves)])
+    return _finished(drawing, skeleton, q[None], settings, rig=rig, default_up=up, reachable=reachable)
+
+
+def _finished(
+    drawing: Drawing,
+    skeleton: Skeleton,
+    q: Array,
+    settings: Settings,
+    *,
+    rig: Rig | None = None,
+    times: list[float] | None = None,
+    contacts: Sequence[Sequence[Any]] = (),
+    default_up: Array = _Z,
+    reachable: Array | None = None,
+) -> Scene:
+    """Point the camera at what is drawn, then add what is sized by the picture."""
+    poses = _node_poses(skeleton, q)
+    up = settings.up
+    if up is None:
+        up = -unit(skeleton.gravity) if np.any(skeleton.gravity) else default_up
+    layers = drawing.layers | settings.layers
+    framed = [batch for batch in drawing.batches() if layers[batch.layer] and batch.layer != "outliers"]
+    planes = [shape for shape in skeleton.world if isinstance(shape, Plane)]
+    outline = outline_of(framed, poses if reachable is None else _node_poses(skeleton, reachable))
+    camera = framing(
+        outline,
+        up,
+        azimuth=settings.azimuth,
+        elevation=settings.elevation,
+        zoom=settings.zoom,
+        follow=settings.follow if times else False,
+    )
+    view_size = 2 * settings.zoom * float(camera.half_size.max())
+    draw_contacts(drawing, contacts, view_size)
+    shadow = draw_floor(drawing, planes, outline.points, up, view_size)
+    drawing.triads("axes", WORLD, np.eye(4), view_size / 8, bold=True)
+
+    batches = drawing.batches()
+    present = {batch.layer for batch in batches}
+    return Scene(
+        title=settings.title,
+        notes=drawing.notes,
+        names=["", *skeleton.body_names],
+        poses=poses,
+        times=times,
+        speed=settings.speed or (_default_speed(times[-1] - times[0]) if times else 1.0),
+        batches=batches,
+        layers={layer: shown for layer, shown in layers.items() if layer in present},
+        rig=rig,
+        camera=camera,
+        shadow=shadow,
+        height=settings.height,
+    )
+
+
+def _node_poses(skeleton: Skeleton, q: Array) -> Array:
+    return np.concatenate([np.broadcast_to(np.eye(4), (len(q), 1, 4, 4)), skeleton.body_poses(q)], axis=1)
+
+
+def _default_speed(duration: float) -> float:
+    """Real time, unless the motion would be over in a blink or outlast the reader's patience."""
+    return 1.0 if 0.5 <= duration <= 30 else round_down(duration / (2 if duration < 1 else 10))
