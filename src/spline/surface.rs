@@ -1,5 +1,7 @@
 //! Surfaces of poses: `G = base · Tx Ty Tz Rx Ry Rz`, each amount a cubic tensor-product B-spline.
 
+use std::f64::consts::TAU;
+
 use super::{Basis, Product, Screw};
 use crate::error::Result;
 use crate::fail;
@@ -59,15 +61,14 @@ impl Surface {
         if control.len() != wanted {
             fail!(Model, "the knots are for {wanted} control points, got {}", control.len());
         }
-        let (mut sources, mut strides) = (vec![0], [1; 3]);
-        for (axis, basis) in bases.iter().enumerate() {
-            let count = basis.count();
-            let padded = count + if basis.is_periodic() { ORDER - 1 } else { 0 };
-            sources =
-                sources.iter().flat_map(|row| (0..padded).map(move |k| row * count + k % count)).collect();
-            strides[..axis].iter_mut().for_each(|stride| *stride *= padded);
+        let (mut control, mut strides, mut stride) = (control, [0; 3], 1);
+        for (axis, basis) in bases.iter().enumerate().rev() {
+            strides[axis] = stride;
+            if basis.is_periodic() {
+                control = closed_up(&control, basis.count(), stride);
+            }
+            stride *= basis.count() + if basis.is_periodic() { ORDER - 1 } else { 0 };
         }
-        let control = sources.into_iter().map(|source| control[source]).collect();
         let turns = [Vec3::X, Vec3::Y, Vec3::Z].map(|axis| Screw::new(Twist::rotation(axis)));
         Ok(Self { control, strides, bases, base, turns })
     }
@@ -142,4 +143,16 @@ impl Surface {
         product.pose = self.base.lift() * product.pose;
         SurfaceMotion { product, columns }
     }
+}
+
+/// `control` with the first three layers along one axis repeated after its last. The axis has `count` layers,
+/// `stride` entries apart. Angles that go round by whole turns along it carry on from where they got to.
+fn closed_up(control: &[[f64; 6]], count: usize, stride: usize) -> Vec<[f64; 6]> {
+    let (first, last) = (control[0], control[(count - 1) * stride]);
+    let gain = |part: usize| if part < 3 { 0.0 } else { TAU * ((last[part] - first[part]) / TAU).round() };
+    let again = |entry: &[f64; 6]| std::array::from_fn(|part| entry[part] + gain(part));
+    let blocks = control.chunks(count * stride);
+    blocks
+        .flat_map(|block| block.iter().copied().chain(block[..(ORDER - 1) * stride].iter().map(again)))
+        .collect()
 }

@@ -1,10 +1,9 @@
 """One joint of every kind, and helpers that know nothing of how the package computes."""
 
+import condyle as cd
 import numpy as np
 from scipy.linalg import expm
 from scipy.spatial.transform import Rotation
-
-import condyle as cd
 
 
 def exp(twist):
@@ -25,7 +24,7 @@ def wandering_frames(count, seed=0):
     rng = np.random.default_rng(seed)
     frames = [pose(rng.normal(0, 0.3, 3), rng.normal(0, 0.1, 3))]
     for _ in range(count - 1):
-        frames.append(frames[-1] @ exp([0.05, 0, 0.4, 0.1, 0, 0] + rng.normal(0, 0.06, 6)))
+        frames.append(frames[-1] @ exp(rng.normal([0.05, 0, 0.4, 0.1, 0, 0], 0.06)))
     return np.array(frames)
 
 

@@ -3,7 +3,9 @@ from typing import Self, final
 
 from condyle._types import Array
 
-__all__ = ["Function", "Joint", "Kind"]
+__all__ = ["Function", "Joint", "Kind", "rigid_poses"]
+
+def rigid_poses(value: object, name: str) -> Array: ...
 
 @final
 class Function:

@@ -26,7 +26,7 @@ class Fixed(Joint):
 
 
 class Hinge(Joint):
-    """A rotation about `axis`, of any length, by an angle that is never wrapped. See `Joint` for the keywords."""
+    """A rotation about `axis`, by an angle that is never wrapped. See `Joint` for the keywords."""
 
     axis: Array
 
@@ -38,7 +38,7 @@ class Hinge(Joint):
 
 
 class Slider(Joint):
-    """A translation along `axis`, of any length, in metres. See `Joint` for the keywords."""
+    """A translation along `axis`, in metres. See `Joint` for the keywords."""
 
     axis: Array
 

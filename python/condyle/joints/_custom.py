@@ -125,7 +125,7 @@ class Cylindrical(_Product):
 
 
 class Universal(_Product):
-    """Turns about `axis1`, fixed in the parent, and `axis2`, fixed in the child. See `Joint` for the keywords."""
+    """Turns about `axis1` of the parent and `axis2` of the child. See `Joint` for the keywords."""
 
     axis1: Array
     axis2: Array

@@ -102,7 +102,9 @@ class Joint(Value):
             raise ModelError(f"{type(self).__name__}{named}: {error}") from None
         in_force = {key: value for key, value in stored.items() if not _options.has_no_effect(key, value)}
         own = {key: stored[key] for key in given if key in in_force or key in inherited}
-        plain = {key: stored[key] for key in ("name", "limit_stiffness", "coordinates") if key in stored}
+        plain: dict[str, Any] = {
+            key: stored[key] for key in ("name", "limit_stiffness", "coordinates") if key in stored
+        }
         self.__dict__.update(
             plain, _native=joint, _options=in_force, _arguments=arguments | _options.NOT_GIVEN | own
         )
@@ -137,7 +139,7 @@ class Joint(Value):
 
     @property
     def limits(self) -> Array | Cone:
-        """A ball's `Cone`, or else `(low, high)` for each freedom, `(nv, 2)`, infinite where there is none."""
+        """A ball's `Cone`, or `(low, high)` for each freedom, `(nv, 2)`, infinite where there is none."""
         limits = self._options.get("limits")
         return limits if isinstance(limits, Cone) else self._ranges
 

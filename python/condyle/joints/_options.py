@@ -36,7 +36,8 @@ PER_COORDINATE = ("stiffness", "damping", "armature", "friction", "locked")
 
 def build(kind: native.Kind, options: dict[str, Any]) -> tuple[native.Joint, dict[str, Any]]:
     """The native joint, and the options in one form for each meaning. None of `options` is `None`."""
-    numbers, stored = dict(options), {}
+    numbers = dict(options)
+    stored: dict[str, Any] = {}
     if "name" in numbers:
         stored["name"] = as_name(numbers.pop("name"), "name")
     if "limit_stiffness" in numbers:

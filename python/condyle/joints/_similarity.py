@@ -8,7 +8,7 @@ from condyle._types import Array
 
 
 class Similarity(NamedTuple):
-    """The map `x ↦ factor · matrix @ x`, applied to both of a joint's frames. `matrix` may be a reflection."""
+    """The map `x ↦ factor · matrix @ x`, in both of a joint's frames. `matrix` may be a reflection."""
 
     matrix: Array
     factor: float

@@ -24,7 +24,7 @@ impl From<Kind> for PyKind {
 }
 
 /// An array of shape `(N, 4, 4)`.
-pub fn read_poses(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Pose>> {
+fn read_poses(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Pose>> {
     let array = Array::read(value, name)?;
     let [count, 4, 4] = array.shape[..] else {
         fail!(Input, "{name} must have shape (N, 4, 4), got {}", show_shape(&array.shape));
@@ -32,8 +32,14 @@ pub fn read_poses(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<Pose>> {
     Ok((0..count).map(|index| array.pose_at(index, RIGID_TOLERANCE)).collect::<Result<_>>()?)
 }
 
-pub fn write_poses<'py>(py: Python<'py>, poses: &[Pose]) -> PyResult<Output<'py>> {
+fn write_poses<'py>(py: Python<'py>, poses: &[Pose]) -> PyResult<Output<'py>> {
     copy_out(py, &[poses.len(), 4, 4], &poses.iter().flat_map(Pose::to_rows).collect::<Vec<_>>())
+}
+
+/// `value` as fresh poses of shape `(N, 4, 4)`, with rounding in their rotations repaired.
+#[pyfunction]
+pub fn rigid_poses<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> {
+    write_poses(value.py(), &read_poses(value, name)?)
 }
 
 #[derive(FromPyObject)]
