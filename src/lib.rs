@@ -15,6 +15,18 @@ pub mod joint;
 
 pub mod collision;
 pub mod fit;
+pub mod model;
+
+pub mod kinematics;
+
+pub mod tree;
+
+pub mod forces;
+
+pub mod maximal;
+pub mod minimal;
+
+pub mod integrate;
 
 #[cfg(feature = "python")]
 mod bindings;

@@ -1,6 +1,14 @@
 """Articulated-body dynamics with anatomical joints. Units are SI, and twists are angular first."""
 
+from condyle import examples as examples
+from condyle._attachments import *
+from condyle._body import Body as Body
 from condyle._core import __version__ as __version__
+from condyle._saving import load as load
+from condyle._simulation import Simulation as Simulation
+from condyle._simulation import Snapshot as Snapshot
+from condyle._skeleton import Skeleton as Skeleton
+from condyle._trajectory import Trajectory as Trajectory
 from condyle.errors import *
 from condyle.fitting import *
 from condyle.formats import *

@@ -22,7 +22,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(f'this needs {module}; install it with: pip install "condyle[{extra}]"') from error
+        raise MissingExtraError(
+            f'this needs {module}; install it with: pip install "condyle[{extra}]"'
+        ) from error
 
 
 @contextmanager

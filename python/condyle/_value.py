@@ -47,7 +47,9 @@ class Value:
         return type(self)(**(self._arguments | changes))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"{type(self).__name__} is immutable; use .replace({name}=...) for a changed copy")
+        raise AttributeError(
+            f"{type(self).__name__} is immutable; use .replace({name}=...) for a changed copy"
+        )
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"{type(self).__name__} is immutable")

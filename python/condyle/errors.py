@@ -33,6 +33,10 @@ class SimulationError(CondyleError):
     trajectory: Any = None
 
 
+class ControlError(SimulationError, InputError):
+    """A torque or target that is not finite: a bad argument, and a step that could not be taken."""
+
+
 class CondyleWarning(UserWarning):
     """Doubtful input that can still be used."""
 

@@ -8,6 +8,7 @@ use crate::error::Error;
 import_exception!(condyle.errors, ModelError);
 import_exception!(condyle.errors, InputError);
 import_exception!(condyle.errors, SimulationError);
+import_exception!(condyle.errors, ControlError);
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {

@@ -1,11 +1,14 @@
 //! The private extension module `condyle._core`: the only code that knows Python.
 
 mod array;
+mod broadcast;
 mod error;
 mod fitting;
 mod joints;
 mod long_call;
+mod model;
 mod shapes;
+mod simulation;
 
 use pyo3::prelude::*;
 
@@ -18,7 +21,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ("arrays", array::register),
         ("fitting", fitting::register),
         ("joints", joints::register),
+        ("model", model::register),
         ("shapes", shapes::register),
+        ("simulation", simulation::register),
     ];
     let imported = module.py().import("sys")?.getattr("modules")?;
     for (name, register) in parts {

@@ -82,3 +82,9 @@ impl Vec3 {
         scaled.is_finite().then(|| scaled * (1.0 / scaled.norm()))
     }
 }
+
+impl Default for Vec3 {
+    fn default() -> Self {
+        Self::ZERO
+    }
+}

@@ -1,0 +1,47 @@
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, final
+
+from typing_extensions import disjoint_base
+
+from condyle._core.model import Skeleton
+from condyle._types import Array, ArrayLike
+
+__all__ = ["Simulation", "State", "run"]
+
+@final
+class State: ...
+
+@disjoint_base
+class Simulation:
+    def __new__(
+        cls, skeleton: Skeleton, dt: float, q: ArrayLike, v: ArrayLike, method: str, ignore: Sequence[str]
+    ) -> Self: ...
+    def step(
+        self,
+        tau: ArrayLike | None = None,
+        *,
+        target: ArrayLike | None = None,
+        speeds: ArrayLike | None = None,
+        anchors: Mapping[str, ArrayLike] | None = None,
+        wrenches: Mapping[str, ArrayLike] | None = None,
+        n: int = 1,
+    ) -> None: ...
+    @property
+    def time(self) -> float: ...
+    @property
+    def q(self) -> Array: ...
+    @property
+    def v(self) -> Array: ...
+    @property
+    def joint_gap(self) -> float: ...
+    def _state(self) -> State: ...
+    def _restore(self, state: State) -> None: ...
+    def _solves(self) -> int: ...
+
+def run(
+    simulation: Simulation,
+    steps: int,
+    record_every: int,
+    control: object,
+    progress: Callable[[float], None] | None,
+) -> tuple[dict[str, Any], BaseException | None]: ...

@@ -1,0 +1,142 @@
+"""Stepping a skeleton: one step at a time, or a whole run."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+
+from condyle._checks import as_count, as_number, as_tuple
+from condyle._core import model, simulation
+from condyle._progress import progress_bar
+from condyle._trajectory import Trajectory
+from condyle._types import Array, ArrayLike
+from condyle.errors import InputError, SimulationError
+
+if TYPE_CHECKING:
+    from condyle._skeleton import Skeleton
+
+Control: TypeAlias = ArrayLike | Callable[[float, Array, Array], ArrayLike | dict[str, Any]] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """All that a `Simulation` needs to repeat its motion bit for bit. `time` is in seconds."""
+
+    time: float
+    _state: simulation.State = field(repr=False)
+    _setup: tuple[object, ...] = field(repr=False)
+
+
+class Simulation(simulation.Simulation):
+    """A skeleton in motion, in steps of `dt` seconds from `q` and `v`: by default `neutral()` and at rest.
+
+    `method` is "implicit", "conserving", "euler" or "rk4". One that cannot honour a part of the skeleton says so
+    here; `ignore` names parts to leave out on purpose: "limits", "friction", "contacts", "motors", "loops",
+    "couplings", "springs".
+    """
+
+    _setup: tuple["Skeleton", float, str, frozenset[str]]
+
+    def __new__(
+        cls,
+        skeleton: "Skeleton",
+        dt: float,
+        *,
+        q: ArrayLike | None = None,
+        v: ArrayLike | None = None,
+        method: str = "implicit",
+        ignore: Iterable[str] = (),
+    ) -> Self:
+        if not isinstance(skeleton, model.Skeleton):
+            raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
+        dt = as_number(dt, "dt", above=0)
+        ignored = as_parts(ignore)
+        q = skeleton.neutral() if q is None else q
+        v = np.zeros(skeleton.nv) if v is None else v
+        self = super().__new__(cls, skeleton, dt, q, v, method, ignored)
+        self._setup = (skeleton, dt, method, frozenset(ignored))
+        return self
+
+    @property
+    def skeleton(self) -> "Skeleton":
+        """The skeleton that is being stepped."""
+        return self._setup[0]
+
+    @property
+    def dt(self) -> float:
+        """The step in seconds."""
+        return self._setup[1]
+
+    @property
+    def method(self) -> str:
+        """The name of the method."""
+        return self._setup[2]
+
+    @property
+    def body_poses(self) -> Array:
+        """The pose of each body in the world, `(bodies, 4, 4)`: `skeleton.body_poses(q)`."""
+        return self.skeleton.body_poses(self.q)
+
+    def snapshot(self) -> Snapshot:
+        """The present state, with the setpoints and the solver's warm starts."""
+        return Snapshot(self.time, self._state(), self._setup)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot of this simulation, or of one with an equal skeleton, `dt`, `method` and `ignore`."""
+        if not isinstance(snapshot, Snapshot):
+            raise InputError(f"snapshot must come from Simulation.snapshot(), got {type(snapshot).__name__}")
+        for name, own, other in zip(
+            ("skeleton", "dt", "method", "ignore"), self._setup, snapshot._setup, strict=True
+        ):
+            if own != other:
+                raise InputError(f"the snapshot must be of a simulation with {name} {own!r}, got {other!r}")
+        self._restore(snapshot._state)
+
+    def __copy__(self) -> Self:
+        skeleton, dt, method, ignore = self._setup
+        twin = type(self)(skeleton, dt, method=method, ignore=ignore)
+        twin._restore(self._state())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Simulation at t={self.time:.6g} s: {self.method!r}, dt={self.dt:.6g} s, nv={self.skeleton.nv}>"
+        )
+
+
+def as_parts(ignore: Iterable[str]) -> tuple[str, ...]:
+    """The names in an `ignore` argument, which may be one name."""
+    return (ignore,) if isinstance(ignore, str) else as_tuple(ignore, "ignore", str)
+
+
+def simulate(
+    skeleton: "Skeleton",
+    duration: float,
+    dt: float,
+    q: ArrayLike | None,
+    v: ArrayLike | None,
+    control: Control,
+    method: str,
+    record_every: int,
+    progress: object,
+    ignore: Iterable[str],
+) -> Trajectory:
+    """See `Skeleton.simulate`."""
+    run = Simulation(skeleton, dt, q=q, v=v, method=method, ignore=ignore)
+    steps = as_number(duration, "duration", least=0) / run.dt
+    if steps >= 2**53:
+        raise InputError(f"duration / dt must be below 2**53 steps, got {steps:g}")
+    with progress_bar("simulate", progress) as report:
+        rows, error = simulation.run(
+            run, round(steps), as_count(record_every, "record_every", least=1), control, report
+        )
+    trajectory = Trajectory._recorded(skeleton, rows)
+    if error is None:
+        return trajectory
+    if isinstance(error, SimulationError | KeyboardInterrupt):
+        error.trajectory = trajectory  # type: ignore[union-attr]
+    raise error

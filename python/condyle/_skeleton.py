@@ -1,0 +1,265 @@
+"""The skeleton: the native class, with the methods that call other parts of the package."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from condyle._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
+from condyle._body import Body
+from condyle._checks import as_count, as_tuple, building
+from condyle._core import model
+from condyle._core.arrays import as_array
+from condyle._simulation import Control, simulate
+from condyle._trajectory import Trajectory
+from condyle._types import Array, ArrayLike, PathLike
+from condyle._value import Value
+from condyle.errors import InputError, ModelError
+from condyle.shapes import Shape
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from condyle.viewer import View
+
+
+class Energy(NamedTuple):
+    """In joules. Each part is a number, or an array over the leading axes of `q` and `v`."""
+
+    kinetic: Any
+    potential: Any
+
+
+class Skeleton(model.Skeleton, Value):
+    """One or more trees of `Body`, under `gravity` in m/s².
+
+    `q` and `v` hold the joints in the order of `bodies`; a parent may be listed after its child. Kinematics and
+    dynamics broadcast over leading axes. A skeleton is immutable and safe to share between threads.
+
+    `world` holds shapes that are fixed in the world, and `exclude` pairs of body names (None for the world) that
+    never collide. `left_out` says what a model file held that this skeleton does not.
+    """
+
+    bodies: tuple[Body, ...]
+    gravity: Array
+    springs: tuple[Spring, ...]
+    tethers: tuple[Tether, ...]
+    couplings: tuple[Coupling, ...]
+    loops: tuple[Loop, ...]
+    motors: tuple[Motor, ...]
+    world: tuple[Shape, ...]
+    exclude: tuple[tuple[str | None, str | None], ...]
+    actuators: tuple[Actuator, ...]
+    markers: tuple[Marker, ...]
+    left_out: tuple[str, ...]
+
+    def __new__(
+        cls,
+        bodies: Iterable[Body],
+        *,
+        gravity: ArrayLike = (0, 0, -9.81),
+        springs: Iterable[Spring] = (),
+        tethers: Iterable[Tether] = (),
+        couplings: Iterable[Coupling] = (),
+        loops: Iterable[Loop] = (),
+        motors: Iterable[Motor] = (),
+        world: Iterable[Shape] = (),
+        exclude: Iterable[tuple[str | None, str | None]] = (),
+        actuators: Iterable[Actuator] = (),
+        markers: Iterable[Marker] = (),
+        left_out: Iterable[str] = (),
+    ) -> Self:
+        with building("Skeleton"):
+            arguments: dict[str, Any] = {
+                "bodies": as_tuple(bodies, "bodies", Body),
+                "gravity": as_array(gravity, "gravity", (3,)),
+                "springs": as_tuple(springs, "springs", Spring),
+                "tethers": as_tuple(tethers, "tethers", Tether),
+                "couplings": as_tuple(couplings, "couplings", Coupling),
+                "loops": as_tuple(loops, "loops", Loop),
+                "motors": as_tuple(motors, "motors", Motor),
+                "world": as_tuple(world, "world", Shape),
+                "exclude": tuple(map(_as_pair, as_tuple(exclude, "exclude", object))),
+                "actuators": as_tuple(actuators, "actuators", Actuator),
+                "markers": as_tuple(markers, "markers", Marker),
+                "left_out": as_tuple(left_out, "left_out", str),
+            }
+            natives = [body._native for body in arguments["bodies"]]
+            self = super().__new__(cls, natives, arguments["gravity"], arguments)
+            self._freeze(**arguments)
+            self._check_labels()
+        return self
+
+    def _check_labels(self) -> None:
+        """Check the parts that the native class does not see."""
+        for kind, parts in (("actuator", self.actuators), ("marker", self.markers)):
+            seen: set[str] = set()
+            for part in parts:
+                if part.name in seen:
+                    raise ModelError(f"each {kind} needs a name of its own, but {part.name!r} is repeated")
+                seen.add(part.name)
+        for marker in self.markers:
+            if marker.body is not None:
+                with building(f"marker {marker.name!r}"):
+                    self.body(marker.body)
+        known = set(self.coordinate_names) if self.actuators else set()
+        for actuator in self.actuators:
+            if actuator.coordinate not in known:
+                raise ModelError(
+                    f"actuator {actuator.name!r}: there is no coordinate named {actuator.coordinate!r}"
+                )
+
+    def body(self, name: str) -> Body:
+        """The body with this name."""
+        return self.bodies[self._body_index(name)]
+
+    def q_slice(self, joint: str) -> slice:
+        """Where the named joint, or else the named coordinate, lies in `q`."""
+        start, length, _, _ = self._extent(joint)
+        return slice(start, start + length)
+
+    def v_slice(self, joint: str) -> slice:
+        """Where the named joint, or else the named coordinate, lies in `v`."""
+        _, _, start, length = self._extent(joint)
+        return slice(start, start + length)
+
+    @property
+    def coordinate_units(self) -> list[str]:
+        """For each entry of `v`, the unit of its coordinate: "rad", "m", or "" for a spline's own measure."""
+        units = []
+        for body in self.bodies:
+            columns = body.joint.jacobian(body.joint.neutral)
+            for turn, shift in np.linalg.norm(columns.reshape(2, 3, -1), axis=1).T:
+                units.append(
+                    "rad" if abs(turn - 1) < 0.15 else "m" if turn < 0.15 and abs(shift - 1) < 0.15 else ""
+                )
+        return units
+
+    @property
+    def position_names(self) -> list[str]:
+        """A name for each entry of `q`. A quaternion's end in `_qx`, `_qy`, `_qz` and `_qw`."""
+        coordinates = self.coordinate_names
+        joints = [
+            name
+            for name, body in zip(self.joint_names, self.bodies, strict=True)
+            for _ in range(body.joint.nv)
+        ]
+        names = []
+        for _, start, size in self._blocks():
+            endings = ("x", "y", "z")[: size - 3] + ("qx", "qy", "qz", "qw")
+            names += (
+                [coordinates[start]] if size == 1 else [f"{joints[start]}_{ending}" for ending in endings]
+            )
+        return names
+
+    @property
+    def position_units(self) -> list[str]:
+        """The unit of each entry of `q`, as in `coordinate_units`. A quaternion's entries have ""."""
+        coordinates = self.coordinate_units
+        units = []
+        for _, start, size in self._blocks():
+            units += [coordinates[start]] if size == 1 else ["m"] * (size - 3) + [""] * 4
+        return units
+
+    @property
+    def actuator_matrix(self) -> Array:
+        """`(nv, actuators)`: the torques that the actuators' commands give are `actuator_matrix @ commands`."""
+        rows = {name: row for row, name in enumerate(self.coordinate_names)}
+        matrix = np.zeros((self.nv, len(self.actuators)))
+        for column, actuator in enumerate(self.actuators):
+            matrix[rows[actuator.coordinate], column] = actuator.gear
+        return matrix
+
+    def random_q(self, seed: int | np.random.Generator | None = None) -> Array:
+        """A random position `(nq,)` within the limits and the splines' domains. Locked coordinates stay neutral.
+
+        An unbounded coordinate is within π of neutral, and a free joint's position within a metre of it.
+        Loops and couplings are left open: see `assemble`.
+        """
+        if seed is None or isinstance(seed, np.random.Generator):
+            seed = int(np.random.default_rng(seed).integers(2**62))
+        return self._random_q(as_count(seed, "seed"))
+
+    def marker_positions(self, q: ArrayLike) -> Array:
+        """The markers in the world, `(..., markers, 3)`, in metres."""
+        poses = self.body_poses(q)
+        positions = np.empty((*poses.shape[:-3], len(self.markers), 3))
+        for index, marker in enumerate(self.markers):
+            pose = np.eye(4) if marker.body is None else poses[..., self._body_index(marker.body), :, :]
+            positions[..., index, :] = pose[..., :3, :3] @ marker.position + pose[..., :3, 3]
+        return positions
+
+    def energy(self, q: ArrayLike, v: ArrayLike) -> Energy:
+        """`(kinetic, potential)` in joules.
+
+        The kinetic energy includes the armature's. The potential is that of gravity, zero at the world's origin,
+        and of the springs, tethers and soft limits.
+        """
+        both = self._energy(q, v)
+        return Energy(*both.tolist()) if both.ndim == 1 else Energy(both[..., 0].copy(), both[..., 1].copy())
+
+    def constraint_jacobian(self, q: ArrayLike) -> "csr_array[np.float64]":
+        """The joints' constraint rows at one position, as a sparse array of shape `(6 * bodies - nv, 6 * bodies)`.
+
+        Each body has six columns: its angular velocity and the velocity of its centre of mass, in world axes.
+        Each joint has `6 - nv` rows, in the order of the bodies, which are zero for any motion that it allows.
+        """
+        from scipy.sparse import csr_array
+
+        height, rows, columns, values = self._constraint_entries(q)
+        return csr_array((values, (rows, columns)), shape=(height, 6 * len(self.bodies)))
+
+    def simulate(
+        self,
+        duration: float,
+        dt: float,
+        *,
+        q: ArrayLike | None = None,
+        v: ArrayLike | None = None,
+        control: Control = None,
+        method: str = "implicit",
+        record_every: int = 1,
+        progress: Literal["auto"] | bool = "auto",
+        ignore: Iterable[str] = (),
+    ) -> Trajectory:
+        """Take `round(duration / dt)` steps, recording the start, every `record_every`th step and the last.
+
+        `q`, `v`, `method` and `ignore` are as in `Simulation`. `control` is torques of shape `(nv,)` or
+        `(steps, nv)`, or `f(t, q, v)` returning torques or a dict of `Simulation.step`'s keywords; it is sampled
+        once a step and held. `progress="auto"` shows a bar after about two seconds.
+
+        If a step fails, the `SimulationError` has the run so far as its `trajectory`.
+        """
+        return simulate(self, duration, dt, q, v, control, method, record_every, progress, ignore)
+
+    def save(self, path: PathLike, **options: Any) -> Any:
+        """Write the skeleton in the format of the path's ending: `.json` is exact, `.xml` is MJCF, `.html` a view."""
+        from condyle._saving import save
+
+        return save(self, path, **options)
+
+    def show(self, **options: Any) -> "View":
+        """A 3-D view with a slider for each coordinate."""
+        from condyle.viewer import show
+
+        return show(self, **options)
+
+    def __repr__(self) -> str:
+        extras = [
+            f", {len(parts)} {name}"
+            for name in ("springs", "tethers", "couplings", "loops", "motors")
+            if (parts := getattr(self, name))
+        ]
+        return f"<Skeleton: {len(self.bodies)} bodies, nq={self.nq}, nv={self.nv}, {self.mass:.6g} kg{''.join(extras)}>"
+
+    def _repr_html_(self) -> str:
+        from condyle._display import as_html
+
+        return as_html(self)
+
+
+def _as_pair(pair: object) -> tuple[object, ...]:
+    names = as_tuple(pair, "each item of exclude", object)
+    if len(names) != 2 or not all(name is None or isinstance(name, str) for name in names):
+        raise InputError(f"exclude must hold pairs of body names, got {pair!r}")
+    return names

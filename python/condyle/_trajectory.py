@@ -1,0 +1,165 @@
+"""A recorded motion."""
+
+import csv
+import io
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from condyle._checks import import_extra
+from condyle._core import model
+from condyle._core.arrays import as_array
+from condyle._types import Array, ArrayLike, PathLike
+from condyle.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from condyle._skeleton import Skeleton
+    from condyle.viewer import View
+
+
+def _read_only(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
+
+
+class Trajectory:
+    """The states of `skeleton` at `N` times: `t`, `(N,)` in seconds, `q`, `(N, nq)`, and `v`, `(N, nv)`.
+
+    `joint_gap`, `(N,)` in metres, is the widest opening that the solver left in any joint or loop since the row
+    before. The arrays are read-only, because `body_poses`, `energy` and `momentum` are computed from them on demand.
+    """
+
+    skeleton: "Skeleton"
+    t: Array
+    q: Array
+    v: Array
+    joint_gap: Array
+    #: The potential energy of the rows at which a target or an anchor had been moved; NaN at the others.
+    _potential: Array
+
+    def __init__(
+        self,
+        skeleton: "Skeleton",
+        t: ArrayLike,
+        q: ArrayLike,
+        v: ArrayLike,
+        joint_gap: ArrayLike | None = None,
+    ) -> None:
+        if not isinstance(skeleton, model.Skeleton):
+            raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
+        t = as_array(t, "t", (None,))
+        self._keep(
+            skeleton,
+            t=t,
+            q=as_array(q, "q", (len(t), skeleton.nq)),
+            v=as_array(v, "v", (len(t), skeleton.nv)),
+            joint_gap=np.zeros(len(t)) if joint_gap is None else as_array(joint_gap, "joint_gap", t.shape),
+            _potential=np.full(len(t), np.nan),
+        )
+
+    def _keep(self, skeleton: "Skeleton", **arrays: Array) -> None:
+        self.__dict__.update({name: _read_only(array) for name, array in arrays.items()}, skeleton=skeleton)
+
+    @classmethod
+    def _recorded(cls, skeleton: "Skeleton", rows: dict[str, Any]) -> Self:
+        """From the flat arrays of a run, without copying them."""
+        self, count = cls.__new__(cls), len(rows["t"])
+        potential = np.full(count, np.nan)
+        potential[rows["potential_rows"]] = rows["potentials"]
+        q, v = rows["q"].reshape(count, skeleton.nq), rows["v"].reshape(count, skeleton.nv)
+        self._keep(skeleton, t=rows["t"], q=q, v=v, joint_gap=rows["joint_gap"], _potential=potential)
+        return self
+
+    def _arrays(self) -> dict[str, Array]:
+        """What a saved file holds besides the skeleton."""
+        return {
+            "t": self.t,
+            "q": self.q,
+            "v": self.v,
+            "joint_gap": self.joint_gap,
+            "potential": self._potential,
+        }
+
+    @classmethod
+    def _from_arrays(cls, skeleton: "Skeleton", arrays: dict[str, Any]) -> Self:
+        """The inverse of `_arrays`, with checks."""
+        self = cls(skeleton, arrays["t"], arrays["q"], arrays["v"], arrays["joint_gap"])
+        self._keep(skeleton, _potential=as_array(arrays["potential"], "potential", self.t.shape, nan=True))
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_arrays, (self.skeleton, self._arrays())
+
+    @cached_property
+    def body_poses(self) -> Array:
+        """The pose of each body in the world, `(N, bodies, 4, 4)`."""
+        return _read_only(self.skeleton.body_poses(self.q))
+
+    @cached_property
+    def energy(self) -> Array:
+        """The total energy in joules, `(N,)`. Springs and tethers count from where their targets were at the time."""
+        kinetic, potential = self.skeleton.energy(self.q, self.v)
+        return _read_only(kinetic + np.where(np.isnan(self._potential), potential, self._potential))
+
+    @cached_property
+    def momentum(self) -> Array:
+        """The total momentum `[angular; linear]`, `(N, 6)`, in world axes and about the world's origin."""
+        return _read_only(self.skeleton.momentum(self.q, self.v))
+
+    def _table(self) -> tuple[list[str], Array]:
+        rates = [f"{name}_rate" for name in self.skeleton.coordinate_names]
+        names = ["t", *self.skeleton.position_names, *rates, "energy", "joint_gap"]
+        return names, np.column_stack([self.t, self.q, self.v, self.energy, self.joint_gap])
+
+    def to_dataframe(self) -> "DataFrame":
+        """A pandas table with the columns `t`, each position, each velocity as `<name>_rate`, `energy`, `joint_gap`."""
+        names, values = self._table()
+        table: DataFrame = import_extra("pandas", "tables").DataFrame(values, columns=names)
+        return table
+
+    def _csv(self) -> str:
+        names, values = self._table()
+        text = io.StringIO()
+        # A name from a model file must not run as a formula in a spreadsheet.
+        labels = [f"'{name}" if name[0] in "=+-@\t\r" else name for name in names]
+        csv.writer(text, lineterminator="\n").writerows([labels, *values.tolist()])
+        return text.getvalue()
+
+    def save(self, path: PathLike, **options: Any) -> Any:
+        """Write the motion in the format of the path's ending.
+
+        `.npz` is exact and holds the skeleton too; `.csv` has the columns of `to_dataframe`; `.mot` is OpenSim's;
+        `.html`, `.gif` and `.png` are views.
+        """
+        from condyle._saving import save
+
+        return save(self, path, **options)
+
+    def show(self, **options: Any) -> "View":
+        """A 3-D view that plays the motion."""
+        from condyle.viewer import show
+
+        return show(self, **options)
+
+    def plot(self, what: str = "q", *, ax: Any = None, **options: Any) -> Any:
+        """Plot "q", "v", "energy", "momentum" or "joint_gap" against time. Takes and returns matplotlib axes."""
+        from condyle._plots import plot_trajectory
+
+        return plot_trajectory(self, what, ax=ax, **options)
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __repr__(self) -> str:
+        span = f" from {self.t[0]:.6g} to {self.t[-1]:.6g} s" if len(self) else ""
+        return (
+            f"<Trajectory: {len(self)} rows{span}, {len(self.skeleton.bodies)} bodies, nv={self.skeleton.nv}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from condyle._display import as_html
+
+        return as_html(self)

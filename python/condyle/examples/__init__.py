@@ -1,0 +1,3 @@
+"""Ready-made models and synthetic data."""
+
+from condyle.examples._skeletons import *

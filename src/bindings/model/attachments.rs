@@ -1,0 +1,105 @@
+//! Reading springs, tethers, couplings, loops and motors from their Python classes, which have checked them.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+
+use crate::bindings::array::Array;
+use crate::bindings::joints::{PyFunction, PyJoint};
+use crate::bindings::shapes::PyShape;
+use crate::fail;
+use crate::kinematics::Frames;
+use crate::model::{Coupling, Loop, Model, Site, Spring, Tether};
+use crate::spatial::{Pose, Twist};
+
+type Item<'py> = Bound<'py, PyAny>;
+type Reader = fn(&mut Model, &Item) -> PyResult<()>;
+
+/// Adds the items that `lists` holds under the names of `Skeleton`'s arguments.
+pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
+    let readers: [(&str, Reader); 7] = [
+        ("springs", add_spring),
+        ("tethers", add_tether),
+        ("couplings", add_coupling),
+        ("loops", add_loop),
+        ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
+        ("world", add_world_shape),
+        ("exclude", add_exclusion),
+    ];
+    for (name, read) in readers {
+        for (index, item) in lists.get_item(name)?.try_iter()?.enumerate() {
+            if let Err(error) = read(model, &item?) {
+                fail!(Model, "{name}[{index}]: {}", error.value(lists.py()));
+            }
+        }
+    }
+    if !model.tethers.is_empty() {
+        model.setpoints.anchors = Frames::at(model, &model.neutral).tether_poses(model);
+    }
+    Ok(())
+}
+
+fn text(item: &Item, field: &str) -> PyResult<String> {
+    item.getattr(field)?.extract()
+}
+
+fn number(item: &Item, field: &str) -> PyResult<f64> {
+    item.getattr(field)?.extract()
+}
+
+/// The sites that `body_a` and `body_b` name, with the poses in the given fields.
+fn ends(model: &Model, item: &Item, fields: [&str; 2]) -> PyResult<[Site; 2]> {
+    let site = |body: &str, field: &str| -> PyResult<Site> {
+        let pose = Array::read(&item.getattr(field)?, field)?.pose()?;
+        Ok(model.site(item.getattr(body)?.extract::<Option<String>>()?.as_deref(), pose)?)
+    };
+    Ok([site("body_a", fields[0])?, site("body_b", fields[1])?])
+}
+
+fn add_spring(model: &mut Model, spring: &Item) -> PyResult<()> {
+    model.springs.push(Spring {
+        ends: ends(model, spring, ["point_a", "point_b"])?,
+        stiffness: number(spring, "stiffness")?,
+        damping: number(spring, "damping")?,
+        length: number(spring, "length")?,
+    });
+    Ok(())
+}
+
+fn add_tether(model: &mut Model, tether: &Item) -> PyResult<()> {
+    let gains = |field| -> PyResult<Twist> {
+        Ok(Twist::from_slice(&Array::vector(&tether.getattr(field)?, field, 6)?))
+    };
+    let site = model.site(Some(&text(tether, "body")?), Pose::IDENTITY)?;
+    model.tethers.push(Tether { site, stiffness: gains("stiffness")?, damping: gains("damping")? });
+    Ok(())
+}
+
+fn add_coupling(model: &mut Model, coupling: &Item) -> PyResult<()> {
+    let native = coupling.getattr("function")?.getattr("_native")?;
+    model.couplings.push(Coupling {
+        follower: model.coordinate(&text(coupling, "follower")?)?,
+        leader: model.coordinate(&text(coupling, "leader")?)?,
+        function: native.cast::<PyFunction>()?.get().function.clone(),
+    });
+    Ok(())
+}
+
+fn add_loop(model: &mut Model, closure: &Item) -> PyResult<()> {
+    let native = closure.getattr("joint")?.getattr("_native")?;
+    let kind = Arc::clone(&native.cast::<PyJoint>()?.get().joint.kind);
+    model.loops.push(Loop { ends: ends(model, closure, ["in_a", "in_b"])?, kind });
+    Ok(())
+}
+
+fn add_world_shape(model: &mut Model, shape: &Item) -> PyResult<()> {
+    model.world_shapes.push(Arc::clone(&shape.getattr("_native")?.cast::<PyShape>()?.get().shape));
+    Ok(())
+}
+
+fn add_exclusion(model: &mut Model, pair: &Item) -> PyResult<()> {
+    let [a, b] =
+        pair.extract::<[Option<String>; 2]>()?.map(|name| model.site(name.as_deref(), Pose::IDENTITY));
+    model.excluded.push([a?.link, b?.link]);
+    Ok(())
+}

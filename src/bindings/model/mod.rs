@@ -1,0 +1,16 @@
+//! `condyle._core.model`: bodies and skeletons.
+
+pub mod arguments;
+mod attachments;
+mod body;
+mod dynamics;
+mod kinematics;
+mod skeleton;
+
+use pyo3::prelude::*;
+pub use skeleton::PySkeleton;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<body::PyBody>()?;
+    module.add_class::<PySkeleton>()
+}

@@ -1,0 +1,115 @@
+//! The native class that `condyle.Skeleton` extends: building it, and its sizes and names.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use pyo3::prelude::*;
+
+use super::arguments::{Argument, name_of};
+use super::attachments::attach;
+use super::body::PyBody;
+use crate::bindings::array::Array;
+use crate::error::Result;
+use crate::minimal::{Dynamics, MassMatrix};
+use crate::model::Model;
+use crate::spatial::Vec3;
+use crate::tree::carried_inertia;
+
+/// Scratch that is kept between calls. A call that finds it taken makes its own.
+pub struct Spare<S>(Mutex<Option<S>>);
+
+impl<S> Spare<S> {
+    pub fn with<R>(&self, make: impl FnOnce() -> S, work: impl FnOnce(&mut S) -> R) -> R {
+        match self.0.try_lock() {
+            Ok(mut kept) => work(kept.get_or_insert_with(make)),
+            Err(_) => work(&mut make()),
+        }
+    }
+}
+
+#[pyclass(frozen, subclass, name = "Skeleton", module = "condyle._core.model")]
+pub struct PySkeleton {
+    pub model: Arc<Model>,
+    pub(super) dynamics: Spare<Dynamics>,
+    pub(super) mass_matrix: Spare<MassMatrix>,
+    carries_inertia: OnceLock<Result<()>>,
+}
+
+impl PySkeleton {
+    /// Refuses a skeleton in which a moving joint carries no inertia.
+    pub fn require_inertia(&self) -> Result<()> {
+        self.carries_inertia.get_or_init(|| carried_inertia(&self.model).map(drop)).clone()
+    }
+}
+
+#[pymethods]
+impl PySkeleton {
+    #[new]
+    fn new(bodies: Vec<PyRef<'_, PyBody>>, gravity: Argument, attachments: Argument) -> PyResult<Self> {
+        let gravity = Vec3::from_slice(&Array::vector(gravity, "gravity", 3)?);
+        let bodies = bodies.iter().map(|body| body.body.clone()).collect();
+        let mut model = attachments.py().detach(|| Model::new(bodies, gravity))?;
+        attach(&mut model, attachments)?;
+        Ok(Self {
+            model: Arc::new(model),
+            dynamics: Spare(Mutex::new(None)),
+            mass_matrix: Spare(Mutex::new(None)),
+            carries_inertia: OnceLock::new(),
+        })
+    }
+
+    /// The length of a position vector `q`.
+    #[getter]
+    fn nq(&self) -> usize {
+        self.model.nq
+    }
+
+    /// The length of a velocity vector `v`: the number of freedoms.
+    #[getter]
+    fn nv(&self) -> usize {
+        self.model.nv
+    }
+
+    /// The total mass in kg.
+    #[getter]
+    fn mass(&self) -> f64 {
+        self.model.mass()
+    }
+
+    /// The bodies' names, in the order in which they were listed.
+    #[getter]
+    fn body_names(&self) -> Vec<&str> {
+        self.model.bodies.iter().map(|body| body.name.as_str()).collect()
+    }
+
+    /// The name of each body's joint.
+    #[getter]
+    fn joint_names(&self) -> Vec<&str> {
+        self.model.bodies.iter().map(|body| body.joint_name.as_str()).collect()
+    }
+
+    /// A name for each entry of `v`.
+    #[getter]
+    fn coordinate_names(&self) -> Vec<&str> {
+        self.model.coordinate_names().collect()
+    }
+
+    fn _body_index(&self, name: Argument) -> PyResult<usize> {
+        Ok(self.model.body_index(&name_of(name, "a body")?)?)
+    }
+
+    /// The start and the length in `q`, then in `v`, of the joint or else the coordinate with this name.
+    fn _extent(&self, name: Argument) -> PyResult<[usize; 4]> {
+        let name = name_of(name, "a joint")?;
+        match self.model.joint_link(&name).map(|link| &self.model.links[link]) {
+            Ok(link) => Ok([link.q, link.kind.nq(), link.v, link.nv]),
+            Err(error) => {
+                Ok(self.model.coordinate(&name).map(|found| [found.q, 1, found.v, 1]).map_err(|_| error)?)
+            }
+        }
+    }
+
+    /// For each block of coordinates, its start in `q` and its start and length in `v`.
+    fn _blocks(&self) -> Vec<[usize; 3]> {
+        self.model.blocks.iter().map(|block| [block.q, block.v, block.chart.nv()]).collect()
+    }
+}

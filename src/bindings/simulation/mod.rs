@@ -1,0 +1,13 @@
+//! `condyle._core.simulation`: stepping and recording.
+
+mod controls;
+mod run;
+mod stepping;
+
+use pyo3::prelude::*;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<stepping::PySimulation>()?;
+    module.add_class::<stepping::PyState>()?;
+    module.add_function(wrap_pyfunction!(run::run, module)?)
+}

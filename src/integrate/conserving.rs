@@ -1,0 +1,289 @@
+//! The method "conserving": RATTLE with a Moser-Veselov rotation, on the tree's factorization.
+//!
+//! Joint impulses act at the step's two ends, where the joints are closed, so they cancel in the total linear
+//! and angular momentum. The factors of one step's end serve as the next step's frozen Newton matrix.
+
+use super::State;
+use super::chord::{Chord, Largest, widest_gap};
+use super::subdivide::{Attempt, Iterative, Pause, Step};
+use crate::error::Result;
+use crate::forces::{Loads, bodies, joints};
+use crate::joint::Chart;
+use crate::kinematics::Frames;
+use crate::model::{Link, Model, Path};
+use crate::spatial::{Mat3, Twist, Vec3, Wrench};
+use crate::tree::Tree;
+
+/// Converged once the next correction is expected to move no body by more than this, in radians or metres.
+/// Whatever is left goes into the angular momentum, so it has to be round-off.
+const TOLERANCE: f64 = 1e-16;
+/// Below this, corrections that have stopped shrinking are taken for round-off.
+const NOISE: f64 = 1e-11;
+const MOST_SOLVES: usize = 60;
+/// The Moser-Veselov equation has no solution past a quarter turn in a step.
+const LARGEST_TURN: f64 = 1.0;
+
+#[derive(Clone, Debug)]
+pub struct Conserving {
+    start: Frames,
+    guess: Frames,
+    corrected: Frames,
+    /// Whether `start` is placed, and `tree` holds its mass matrix.
+    start_is_factored: bool,
+    damped: bool,
+    chord: Chord,
+    tree: Tree,
+    /// Each link's momentum after the first half of the applied impulses, about its origin at the start.
+    kicked: Vec<Wrench>,
+    /// The same for the joints: the armature's momentum and half of their own impulses.
+    joint_kicks: Vec<f64>,
+    /// Each link's momentum in mid-step, about its centre of mass.
+    flying: Vec<Wrench>,
+    impulses: Vec<Wrench>,
+    rates: Vec<f64>,
+    twists: Vec<Twist>,
+}
+
+impl Conserving {
+    pub fn new(model: &Model) -> Self {
+        let twists = model.per_link(Twist::ZERO);
+        Self {
+            start: Frames::new(model),
+            guess: Frames::new(model),
+            corrected: Frames::new(model),
+            start_is_factored: false,
+            damped: model.damping.iter().any(|&damping| damping > 0.0),
+            chord: Chord::new(model),
+            tree: Tree::new(model),
+            kicked: twists.clone(),
+            joint_kicks: vec![0.0; model.nv],
+            flying: twists.clone(),
+            impulses: twists.clone(),
+            rates: vec![0.0; model.nv],
+            twists,
+        }
+    }
+
+    /// Factors the mass at `start`, with the dampers' part for a step of `dt`.
+    fn factor(&mut self, model: &Model, dt: f64) {
+        for (freedom, row) in self.tree.joint_rows.iter_mut().enumerate() {
+            row[0] = model.joint_inertia[freedom] + 0.5 * dt * model.damping[freedom];
+        }
+        self.tree.factor_mass(model, &self.start);
+    }
+
+    /// The momenta at the start, with the first half of the applied impulses.
+    fn kick(&mut self, step: &Step, state: &State) {
+        let model = step.model;
+        self.start.twists(model, &state.v, &mut self.twists);
+        for (index, link) in model.links.iter().enumerate() {
+            let frame = &self.start.links[index];
+            self.kicked[index] = frame.momentum(link, self.twists[index]).force_from(frame.com);
+        }
+        for (freedom, kick) in self.joint_kicks.iter_mut().enumerate() {
+            *kick = model.armature[freedom] * state.v[freedom];
+        }
+        add_half_impulses(
+            step,
+            state,
+            &self.start,
+            &state.q,
+            &self.twists,
+            &mut self.kicked,
+            &mut self.joint_kicks,
+        );
+    }
+
+    /// Solves for the change that makes the momenta on the way to the guess differ from the kicked ones by
+    /// joint impulses alone. Returns the largest turn in the step, and the largest move in the change.
+    fn solve(&mut self, step: &Step, state: &State) -> (Largest, Largest) {
+        let Step { model, dt, .. } = *step;
+        let (per_second, mut turn, mut change) = (1.0 / dt, Largest::default(), Largest::default());
+        self.twists[model.world()] = Twist::ZERO;
+        for (index, link) in model.links.iter().enumerate() {
+            let (from, to) = (&self.start.links[index], &self.guess.links[index]);
+            let shift = match is_free_root(model, link) {
+                true => link.placement.rotation * root_shift(link, &state.q, &self.chord.rates, dt),
+                false => to.offset - from.offset,
+            };
+            self.twists[index].linear = self.twists[link.parent].linear + shift * per_second;
+            let velocity = self.twists[index].linear + (to.com - from.com) * per_second;
+            let a = cayley_vector(&(from.rotation.transpose() * to.rotation));
+            turn.include(4.0 * a.norm_squared(), index);
+            let swept = link.inertia * a;
+            let spin = (swept + a.cross(swept)) * (2.0 * per_second / (1.0 + a.norm_squared()));
+            self.flying[index] = Wrench::new(from.rotation * spin, velocity * link.mass);
+            self.impulses[index] = self.kicked[index] - self.flying[index].force_from(from.com);
+        }
+        for (freedom, impulse) in self.rates.iter_mut().enumerate() {
+            let resistance = model.armature[freedom] + 0.5 * dt * model.damping[freedom];
+            *impulse = self.joint_kicks[freedom] - resistance * self.chord.rates[freedom];
+        }
+        self.tree.solve(
+            model,
+            &self.start,
+            0..model.links.len(),
+            &mut self.impulses,
+            &mut self.rates,
+            &mut self.twists,
+        );
+        for (index, twist) in self.twists[..model.world()].iter().enumerate() {
+            change.include(twist.dot(*twist) * (dt * dt), index);
+        }
+        (turn.root(), change.root())
+    }
+
+    /// Adds the second half of the applied impulses at the corrected guess, and projects on the joints there.
+    /// The new velocity is left in `rates`.
+    fn land(&mut self, step: &Step, state: &State) {
+        let Step { model, dt, .. } = *step;
+        for (index, link) in model.links.iter().enumerate() {
+            self.flying[index] += self.start.links[index].momentum(link, self.twists[index]);
+        }
+        std::mem::swap(&mut self.start, &mut self.corrected);
+        let end = &self.start;
+        end.twists(model, &self.chord.rates, &mut self.twists);
+        for (index, link) in model.links.iter().enumerate() {
+            let frame = &end.links[index];
+            self.impulses[index] =
+                (self.flying[index] - frame.momentum(link, self.twists[index])).force_from(frame.com);
+        }
+        if !(model.tethers.is_empty() && model.springs.is_empty()) {
+            // Their dampers need the velocity at the end, to second order.
+            for (freedom, rate) in self.rates.iter_mut().enumerate() {
+                *rate = 2.0 * self.chord.rates[freedom] - state.v[freedom];
+            }
+            end.twists(model, &self.rates, &mut self.twists);
+        }
+        self.rates.fill(0.0);
+        joints::add_dampers(model, &self.chord.rates, 0.5 * dt, &mut self.rates);
+        add_half_impulses(step, state, end, &self.chord.q, &self.twists, &mut self.impulses, &mut self.rates);
+        self.factor(model, 0.0);
+        self.tree.solve(
+            model,
+            &self.start,
+            0..model.links.len(),
+            &mut self.impulses,
+            &mut self.rates,
+            &mut self.twists,
+        );
+        for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
+            *rate += mean;
+        }
+    }
+
+    /// Moves the state to the end of the step.
+    fn commit(&mut self, step: &Step, state: &mut State) {
+        let Step { model, dt, .. } = *step;
+        // Far from the origin, rounding a root's position each step would add up in the angular momentum.
+        for (tree, carry) in model.trees.iter().zip(&mut state.carry) {
+            let link = &model.links[tree.start];
+            if is_free_root(model, link) {
+                let shift = root_shift(link, &state.q, &self.chord.rates, dt) + *carry;
+                let before = Vec3::from_slice(&state.q[link.q..]);
+                let after = before + shift;
+                *carry = shift - (after - before);
+                self.chord.q[link.q..link.q + 3].copy_from_slice(&after.to_array());
+            }
+        }
+        self.chord.learn_trend(&state.v, dt, &mut state.trend);
+        std::mem::swap(&mut state.q, &mut self.chord.q);
+        std::mem::swap(&mut state.v, &mut self.rates);
+        // Only the origins have changed, on which the factors do not depend.
+        self.start.place(model, &state.q);
+    }
+}
+
+impl Iterative for Conserving {
+    fn attempt(&mut self, step: &Step, state: &mut State, pause: Pause) -> Result<Attempt> {
+        let Step { model, dt, .. } = *step;
+        if !self.start_is_factored {
+            self.start.place(model, &state.q);
+        }
+        if !std::mem::replace(&mut self.start_is_factored, false) || self.damped {
+            self.factor(model, dt);
+        }
+        self.kick(step, state);
+        self.chord.predict(&state.v, &state.trend, dt);
+        self.chord.follow(model, &state.q, dt);
+        self.guess.place(model, &self.chord.q);
+
+        let mut last = Largest { size: f64::INFINITY, link: 0 };
+        for solves in 1..=MOST_SOLVES {
+            let (turn, change) = self.solve(step, state);
+            let shrinks = change.size / last.size;
+            if turn.size > LARGEST_TURN || change.size > LARGEST_TURN {
+                return Ok(Attempt::Failed {
+                    link: if turn.size > LARGEST_TURN { turn.link } else { change.link },
+                });
+            }
+            for (rate, change) in self.chord.rates.iter_mut().zip(&self.rates) {
+                *rate += change;
+            }
+            self.chord.follow(model, &state.q, dt);
+            self.corrected.place(model, &self.chord.q);
+            let expected = if solves == 1 { change.size } else { change.size * shrinks };
+            if expected <= TOLERANCE || (shrinks >= 0.9 && change.size <= NOISE) {
+                let gap = widest_gap(model, &self.guess, &self.corrected, &self.twists, dt);
+                self.land(step, state);
+                if let Some(link) = model.diverged(&self.chord.q, &self.rates) {
+                    return Ok(Attempt::Failed { link });
+                }
+                self.commit(step, state);
+                (state.joint_gap, self.start_is_factored) = (gap.size, true);
+                return Ok(Attempt::Done {
+                    easy: solves <= MOST_SOLVES / 3 && turn.size < LARGEST_TURN / 2.0,
+                });
+            }
+            std::mem::swap(&mut self.guess, &mut self.corrected);
+            last = change;
+            pause()?;
+        }
+        Ok(Attempt::Failed { link: last.link })
+    }
+
+    fn forget(&mut self) {
+        self.start_is_factored = false;
+    }
+}
+
+/// Adds half a step of all forces but the joints' dampers, at one end of the step.
+fn add_half_impulses(
+    step: &Step,
+    state: &State,
+    frames: &Frames,
+    q: &[f64],
+    twists: &[Twist],
+    impulses: &mut [Wrench],
+    joint_impulses: &mut [f64],
+) {
+    let (model, half) = (step.model, 0.5 * step.dt);
+    for ((impulse, link), frame) in impulses.iter_mut().zip(&model.links).zip(&frames.links) {
+        *impulse += Wrench::translation(model.gravity * (half * link.mass)).force_from(frame.com);
+    }
+    Loads { torques: step.torques, wrenches: step.wrenches, passive: None }
+        .add_wrenches(frames, half, impulses);
+    bodies::add_wrenches(model, &state.setpoints.anchors, frames, twists, half, impulses);
+    for (impulse, torque) in joint_impulses.iter_mut().zip(step.torques) {
+        *impulse += half * torque;
+    }
+    joints::add_springs(model, &state.setpoints.rest, q, half, joint_impulses);
+    joints::add_soft_limits(model, q, half, joint_impulses);
+}
+
+fn is_free_root(model: &Model, link: &Link) -> bool {
+    link.path == Path::Free && link.parent == model.world()
+}
+
+/// How far a free joint's position moves in a step, without the rounding that the position itself would add.
+fn root_shift(link: &Link, q: &[f64], rates: &[f64], dt: f64) -> Vec3 {
+    let mut from_origin = [0.0; 7];
+    from_origin[3..].copy_from_slice(&q[link.q + 3..link.q + 7]);
+    Chart::Rigid.advance(&mut from_origin, &rates[link.v..], dt);
+    Vec3::from_slice(&from_origin)
+}
+
+/// The axis of a rotation times the tangent of half its angle.
+fn cayley_vector(r: &Mat3) -> Vec3 {
+    Vec3::new(r.y.z - r.z.y, r.z.x - r.x.z, r.x.y - r.y.x) * (1.0 / (1.0 + r.trace()))
+}

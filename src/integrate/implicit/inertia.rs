@@ -1,0 +1,113 @@
+//! The bodies' part of an implicit step: their inertia and their weight.
+
+use crate::integrate::State;
+use crate::integrate::chord::Largest;
+use crate::integrate::subdivide::Step;
+use crate::kinematics::Frames;
+use crate::model::Model;
+use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
+
+#[derive(Clone, Debug)]
+pub struct Inertial {
+    /// How each link would move through the step if no joint held it: the spin that it starts with, in its
+    /// own axes, and the mean velocity of its centre of mass, in the world's.
+    coasting: Vec<Twist>,
+    /// Each link's mean twist on the way to the guess: its rotation vector and its origin's shift, per second.
+    pub mean: Vec<Twist>,
+    /// The mean less the coasting velocity of each centre of mass.
+    pub deflection: Vec<Vec3>,
+}
+
+impl Inertial {
+    pub fn new(model: &Model) -> Self {
+        let twists = model.per_link(Twist::ZERO);
+        Self { coasting: twists.clone(), mean: twists, deflection: model.per_link(Vec3::ZERO) }
+    }
+
+    /// Returns the largest turn of a coasting body. `twists` is scratch.
+    ///
+    /// The last projection bent each velocity from the chord before this point onto the tangent. The rebound
+    /// bends it as much again, onto the chord after it. Without that, going round a curve would cost speed.
+    #[inline(always)]
+    pub fn begin(&mut self, step: &Step, state: &State, start: &Frames, twists: &mut [Twist]) -> Largest {
+        let Step { model, dt, .. } = *step;
+        start.twists(model, &state.v, twists);
+        let mut fastest = Largest::default();
+        for (index, frame) in start.links[..model.world()].iter().enumerate() {
+            let velocity = twists[index].motion_at(frame.com) + state.rebound[index] * dt;
+            let spin = frame.rotation.transpose_times(velocity.angular);
+            self.coasting[index] = Twist::new(spin, velocity.linear + model.gravity * dt);
+            fastest.include(spin.norm_squared() * (dt * dt), index);
+        }
+        fastest.root()
+    }
+
+    /// Sets each link's block, and the impulse that it lacks to reach the guess. Returns the largest turn.
+    #[inline(always)]
+    pub fn assemble(
+        &mut self,
+        step: &Step,
+        start: &Frames,
+        guess: &Frames,
+        impulses: &mut [Wrench],
+        blocks: &mut [SpatialInertia],
+    ) -> Largest {
+        let Step { model, dt, .. } = *step;
+        let (per_second, mut largest) = (1.0 / dt, Largest::default());
+        for (index, link) in model.links.iter().enumerate() {
+            let (from, to, coasting) = (&start.links[index], &guess.links[index], self.coasting[index]);
+            let turn = (from.rotation.transpose() * to.rotation).log();
+            largest.include(turn.norm_squared(), index);
+            let spin = turn * per_second;
+            let velocity = self.mean[link.parent].linear + (to.offset - from.offset) * per_second;
+            let deflection = velocity + (to.com - from.com) * per_second - coasting.linear;
+            // The gyroscopic torque at the midpoint does no work, and keeps the size of the angular momentum.
+            let middle = (spin + coasting.angular) * 0.5;
+            let torque = link.inertia * (coasting.angular - spin) - middle.cross(link.inertia * middle) * dt;
+            impulses[index] = Wrench::new(to.rotation * torque, deflection * -link.mass).force_from(to.com);
+            blocks[index] = to.spatial_inertia(link);
+            self.mean[index] = Twist::new(to.rotation * spin, velocity);
+            self.deflection[index] = deflection;
+        }
+        impulses[model.world()] = Wrench::ZERO;
+        largest.root()
+    }
+
+    /// Sets `momenta` to what each link has beyond the motion that `rates` give it at `end`.
+    ///
+    /// `twists` come in as the last correction. Afterwards only [`Self::learn_rebound`] may be called.
+    #[inline(always)]
+    pub fn mismatch(
+        &mut self,
+        model: &Model,
+        guess: &Frames,
+        end: &Frames,
+        rates: &[f64],
+        twists: &mut [Twist],
+        momenta: &mut [Wrench],
+    ) {
+        for (index, link) in model.links.iter().enumerate() {
+            let frame = &guess.links[index];
+            let mean =
+                Twist::new(self.mean[index].angular, self.coasting[index].linear + self.deflection[index]);
+            let solved = mean + twists[index].motion_at(frame.com);
+            twists[index] =
+                twists[link.parent].motion_at(end.links[index].offset) + end.joint_twist(link, rates);
+            let excess = solved - twists[index].motion_at(end.links[index].com);
+            let spin = frame.rotation * (link.inertia * frame.rotation.transpose_times(excess.angular));
+            momenta[index] = Wrench::new(spin, excess.linear * link.mass).force_from(frame.com);
+            self.coasting[index] = excess;
+        }
+    }
+
+    /// `regained` is the part of the mismatch that the joints allow.
+    #[inline(always)]
+    pub fn learn_rebound(&self, guess: &Frames, regained: &[Twist], dt: f64, rebound: &mut [Twist]) {
+        let per_second = 1.0 / dt;
+        for (((rebound, regained), excess), frame) in
+            rebound.iter_mut().zip(regained).zip(&self.coasting).zip(&guess.links)
+        {
+            *rebound = (regained.motion_at(frame.com) - *excess) * per_second;
+        }
+    }
+}

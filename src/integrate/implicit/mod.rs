@@ -1,0 +1,234 @@
+//! The method "implicit": backward Euler on the bodies' positions, with the joints closed at the step's end.
+//!
+//! The step's equations are solved by Gauss-Newton from a predicted pose. Each iteration assembles the system
+//! of Hernández et al. at the current guess of the end, and solves it on the tree. The bodies' mean
+//! velocities are then projected on the joints with the same factors. `docs/methods.md` gives the equations.
+
+mod friction;
+mod inertia;
+mod stops;
+mod tension;
+
+pub use tension::Tension;
+
+use self::friction::Friction;
+use self::inertia::Inertial;
+use self::stops::Stops;
+use super::State;
+use super::chord::{Chord, Largest, widest_gap};
+use super::subdivide::{Attempt, Iterative, Pause, Step};
+use crate::error::Result;
+use crate::forces::{Loads, bodies, joints};
+use crate::kinematics::Frames;
+use crate::model::Model;
+use crate::spatial::{Twist, Wrench};
+use crate::tree::Tree;
+
+/// The iteration has converged once a solve turns no body by more than this many radians…
+const TURN_TOLERANCE: f64 = 1e-4;
+/// …and leaves no joint open by more than this many metres.
+const GAP_TOLERANCE: f64 = 1e-8;
+/// A correction is scaled down so that it turns no body by more than this.
+const LARGEST_CORRECTION: f64 = 0.5;
+/// A step in which a body turns further is split.
+const LARGEST_TURN: f64 = 1.2;
+const MOST_SOLVES: usize = 30;
+/// After this many solves, stops and friction may still catch a joint but no longer let one go. That ends
+/// any cycle, and at worst holds a joint for one step too long.
+const RELEASING_SOLVES: usize = 12;
+/// A step that needs no more solves than this is smooth enough to extrapolate from.
+const CALM_SOLVES: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Implicit {
+    /// At the step's start, at the guess of its end that was last solved at, and at the corrected guess.
+    start: Frames,
+    guess: Frames,
+    corrected: Frames,
+    start_is_placed: bool,
+    chord: Chord,
+    inertial: Inertial,
+    tensions: Vec<Tension>,
+    stops: Stops,
+    friction: Friction,
+    tree: Tree,
+    /// The right-hand side for the links.
+    impulses: Vec<Wrench>,
+    /// The right-hand side for the joints, which a solve turns into their correction.
+    rates: Vec<f64>,
+    /// The links' correction.
+    twists: Vec<Twist>,
+    /// The solves so far, not counting projections.
+    pub solves: u64,
+}
+
+impl Implicit {
+    pub fn new(model: &Model, carried_inertia: &[f64]) -> Self {
+        Self {
+            start: Frames::new(model),
+            guess: Frames::new(model),
+            corrected: Frames::new(model),
+            start_is_placed: false,
+            chord: Chord::new(model),
+            inertial: Inertial::new(model),
+            tensions: model.per_link(Tension::default()),
+            stops: Stops::new(model, carried_inertia),
+            friction: Friction::new(model),
+            tree: Tree::new(model),
+            impulses: model.per_link(Wrench::ZERO),
+            rates: vec![0.0; model.nv],
+            twists: model.per_link(Twist::ZERO),
+            solves: 0,
+        }
+    }
+
+    /// Fills the tree and its right-hand side at the guess. Returns the largest turn of a body in the step.
+    #[inline(always)]
+    fn assemble(&mut self, step: &Step, state: &State) -> Largest {
+        let Step { model, dt, .. } = *step;
+        let (blocks, rows) = (&mut self.tree.blocks, &mut self.tree.joint_rows);
+        let turn = self.inertial.assemble(step, &self.start, &self.guess, &mut self.impulses, blocks);
+        let loads = Loads { torques: step.torques, wrenches: step.wrenches, passive: None };
+        loads.add_wrenches(&self.guess, dt, &mut self.impulses);
+        let anchors = &state.setpoints.anchors;
+        bodies::add_implicit_tethers(
+            model,
+            anchors,
+            &self.guess,
+            &self.inertial.mean,
+            dt,
+            &mut self.impulses,
+            blocks,
+        );
+
+        for freedom in 0..model.nv {
+            let (rate, damping) = (self.chord.rates[freedom], model.damping[freedom]);
+            let lag = model.armature[freedom] * (state.v[freedom] - rate);
+            self.rates[freedom] = lag + dt * (step.torques[freedom] - damping * rate);
+            rows[freedom] = [model.joint_inertia[freedom] + dt * damping, 0.0, 0.0];
+        }
+        joints::add_implicit_springs(model, &state.setpoints.rest, &self.chord.q, dt, &mut self.rates, rows);
+        self.stops.assemble(model, dt, &mut self.rates, rows);
+        self.friction.assemble(&self.chord.rates, dt, &mut self.rates, rows);
+        tension::stiffen(model, &self.tensions, &self.guess, &self.chord.q, dt, blocks, rows);
+        turn
+    }
+
+    /// Ends the step at the corrected guess, with the velocity that the joints allow there and that is
+    /// nearest to the bodies' mean velocity, as the step's matrix measures it.
+    #[inline(always)]
+    fn finish(&mut self, step: &Step, state: &mut State, calm: bool) -> Option<usize> {
+        let Step { model, dt, .. } = *step;
+        self.inertial.mismatch(
+            model,
+            &self.guess,
+            &self.corrected,
+            &self.chord.rates,
+            &mut self.twists,
+            &mut self.impulses,
+        );
+        self.rates.fill(0.0);
+        self.tree.solve(
+            model,
+            &self.guess,
+            0..model.links.len(),
+            &mut self.impulses,
+            &mut self.rates,
+            &mut self.twists,
+        );
+        for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
+            *rate += mean;
+        }
+        if let Some(link) = model.diverged(&self.chord.q, &self.rates) {
+            return Some(link);
+        }
+        if calm {
+            self.chord.learn_trend(&state.v, dt, &mut state.trend);
+            self.inertial.learn_rebound(&self.guess, &self.twists, dt, &mut state.rebound);
+        } else {
+            state.trend.fill(0.0);
+            state.rebound.fill(Twist::ZERO);
+        }
+        std::mem::swap(&mut state.q, &mut self.chord.q);
+        std::mem::swap(&mut state.v, &mut self.rates);
+        std::mem::swap(&mut state.tensions, &mut self.tensions);
+        std::mem::swap(&mut self.start, &mut self.corrected);
+        None
+    }
+}
+
+impl Iterative for Implicit {
+    fn attempt(&mut self, step: &Step, state: &mut State, pause: Pause) -> Result<Attempt> {
+        let Step { model, dt, .. } = *step;
+        if !std::mem::replace(&mut self.start_is_placed, true) {
+            self.start.place(model, &state.q);
+        }
+        let coasting = self.inertial.begin(step, state, &self.start, &mut self.twists);
+        if coasting.size > LARGEST_TURN {
+            return Ok(Attempt::Failed { link: coasting.link });
+        }
+        self.chord.predict(&state.v, &state.trend, dt);
+        self.chord.follow(model, &state.q, dt);
+        self.guess.place(model, &self.chord.q);
+        self.tensions.copy_from_slice(&state.tensions);
+        self.stops.begin(model, &state.q, &self.chord, dt);
+        self.friction.begin(&state.v);
+
+        let (mut worst, mut smooth) = (Largest::default(), true);
+        for solves in 1..=MOST_SOLVES {
+            let turn = self.assemble(step, state);
+            self.tree.factor_and_solve(
+                model,
+                &self.guess,
+                &mut self.impulses,
+                &mut self.rates,
+                &mut self.twists,
+            );
+            self.solves += 1;
+            let masses = &self.inertial;
+            worst = tension::measure(
+                step,
+                &self.guess,
+                masses,
+                &self.tree,
+                &self.impulses,
+                &self.twists,
+                &mut self.tensions,
+            );
+            if worst.size.is_infinite() {
+                break;
+            }
+            let scale = (LARGEST_CORRECTION / worst.size).min(1.0);
+            self.chord.correct(model, &self.rates, scale, dt);
+            self.chord.follow(model, &state.q, dt);
+            self.corrected.place(model, &self.chord.q);
+
+            let may_release = solves <= RELEASING_SOLVES;
+            let switched = self.stops.update(model, &self.chord, &self.rates, dt, may_release)
+                | self.friction.update(&self.chord.rates, may_release);
+            smooth &= !switched;
+            if worst.size <= TURN_TOLERANCE && !switched {
+                worst = widest_gap(model, &self.guess, &self.corrected, &self.twists, dt);
+                if turn.size > LARGEST_TURN {
+                    return Ok(Attempt::Failed { link: turn.link });
+                }
+                if worst.size <= GAP_TOLERANCE {
+                    if let Some(link) = self.finish(step, state, smooth && solves <= CALM_SOLVES) {
+                        return Ok(Attempt::Failed { link });
+                    }
+                    state.joint_gap = worst.size;
+                    return Ok(Attempt::Done {
+                        easy: solves <= MOST_SOLVES / 4 && turn.size < LARGEST_TURN / 2.0,
+                    });
+                }
+            }
+            std::mem::swap(&mut self.guess, &mut self.corrected);
+            pause()?;
+        }
+        Ok(Attempt::Failed { link: worst.link })
+    }
+
+    fn forget(&mut self) {
+        self.start_is_placed = false;
+    }
+}

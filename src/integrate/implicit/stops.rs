@@ -1,0 +1,129 @@
+//! Limits as one-sided springs inside the tree's factorization, found by an active set.
+
+use crate::integrate::chord::Chord;
+use crate::joint::Chart;
+use crate::model::{Model, Stop};
+use crate::spatial::{Sym3, Vec3};
+use crate::tree::{JointRow, add_joint_block};
+
+/// The stiffness of a hard stop, in N m/rad or N/m: a million times that load presses it in by 1e-6.
+const HARD: f64 = 1e12;
+/// A cone's stop mixes three coordinates, so its part of the matrix may be at most this many times their inertia.
+const CONE_CONDITION: f64 = 1e11;
+/// A joint that starts further than this past a hard stop is eased back rather than thrown…
+const OUTSIDE: f64 = 1e-6;
+/// …with this time constant, in seconds.
+const EASING_TIME: f64 = 0.05;
+/// An excess below this is round-off, and catches no joint.
+const SLACK: f64 = 1e-13;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Contact {
+    /// The least inertia among the stop's coordinates.
+    inertia: f64,
+    stiffness: f64,
+    /// The excess at the step's start, and how much of it may remain at the end.
+    initial: f64,
+    allowance: f64,
+    /// Beyond the allowance, at the guess.
+    excess: f64,
+    gradient: Vec3,
+    pressed: bool,
+    /// In the last solve.
+    force: f64,
+}
+
+impl Contact {
+    #[inline(always)]
+    fn measure(&mut self, stop: &Stop, chord: &Chord, dt: f64) {
+        let (excess, gradient) = stop.excess(&chord.q);
+        self.gradient = gradient;
+        self.excess = match stop.block.chart {
+            // A sum of small numbers, where `q` itself would round the penetration away.
+            Chart::Line => self.initial - self.allowance + gradient.x * dt * chord.rates[stop.block.v],
+            _ => excess - self.allowance,
+        };
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Stops {
+    contacts: Vec<Contact>,
+}
+
+impl Stops {
+    pub fn new(model: &Model, carried_inertia: &[f64]) -> Self {
+        let least = |stop: &Stop| {
+            carried_inertia[stop.block.freedoms()].iter().copied().fold(f64::INFINITY, f64::min)
+        };
+        Self {
+            contacts: model
+                .stops
+                .iter()
+                .map(|stop| Contact { inertia: least(stop), ..Contact::default() })
+                .collect(),
+        }
+    }
+
+    /// Starts a step from `q` with the stops that the predicted `chord` reaches.
+    #[inline(always)]
+    pub fn begin(&mut self, model: &Model, q: &[f64], chord: &Chord, dt: f64) {
+        for (contact, stop) in self.contacts.iter_mut().zip(&model.stops) {
+            contact.stiffness = stop.stiffness.unwrap_or(match stop.block.chart {
+                Chart::Line => HARD,
+                _ => HARD.min(CONE_CONDITION * contact.inertia / (dt * dt)),
+            });
+            contact.initial = stop.excess(q).0;
+            let eased = stop.stiffness.is_none() && contact.initial > OUTSIDE;
+            contact.allowance = if eased { contact.initial * EASING_TIME / (EASING_TIME + dt) } else { 0.0 };
+            contact.measure(stop, chord, dt);
+            contact.pressed = contact.excess > -SLACK;
+            contact.force = 0.0;
+        }
+    }
+
+    #[inline(always)]
+    pub fn assemble(&self, model: &Model, dt: f64, impulses: &mut [f64], rows: &mut [JointRow]) {
+        for (contact, stop) in self.contacts.iter().zip(&model.stops).filter(|(contact, _)| contact.pressed) {
+            let (gain, first) = (dt * dt * contact.stiffness, stop.block.v);
+            for (freedom, part) in stop.block.freedoms().zip(contact.gradient.to_array()) {
+                impulses[freedom] -= dt * contact.stiffness * contact.excess * part;
+            }
+            if stop.block.chart == Chart::Line {
+                rows[first][0] += gain;
+            } else {
+                let bending = Sym3::isotropic(dt * dt * contact.force * stop.curvature());
+                add_joint_block(
+                    &mut rows[first..],
+                    Sym3::outer(contact.gradient * gain, contact.gradient) + bending,
+                );
+            }
+        }
+    }
+
+    /// Lets go of the stops that the solve's `correction` made pull, and presses those that the corrected
+    /// `chord` passes. Returns whether any changed.
+    #[inline(always)]
+    pub fn update(
+        &mut self,
+        model: &Model,
+        chord: &Chord,
+        correction: &[f64],
+        dt: f64,
+        may_release: bool,
+    ) -> bool {
+        let mut switched = false;
+        for (contact, stop) in self.contacts.iter_mut().zip(&model.stops) {
+            let along =
+                stop.block.freedoms().zip(contact.gradient.to_array()).map(|(v, part)| part * correction[v]);
+            let solved = contact.excess + dt * along.sum::<f64>();
+            contact.measure(stop, chord, dt);
+            contact.force = if contact.pressed { contact.stiffness * solved.max(0.0) } else { 0.0 };
+            let pressed =
+                if contact.pressed { solved >= 0.0 || !may_release } else { contact.excess > SLACK };
+            switched |= pressed != contact.pressed;
+            contact.pressed = pressed;
+        }
+        switched
+    }
+}

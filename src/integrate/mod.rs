@@ -1,0 +1,19 @@
+//! Stepping a skeleton through time.
+
+mod chord;
+mod conserving;
+mod explicit;
+mod implicit;
+mod method;
+mod record;
+mod simulation;
+mod state;
+mod subdivide;
+#[cfg(test)]
+mod tests;
+
+pub use explicit::Explicit;
+pub use method::{Method, leave_out};
+pub use record::Recording;
+pub use simulation::Simulation;
+pub use state::State;

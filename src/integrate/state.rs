@@ -1,0 +1,62 @@
+//! All that a restart needs.
+
+use super::implicit::Tension;
+use crate::kinematics::Frames;
+use crate::model::{Model, Setpoints};
+use crate::spatial::{Twist, Vec3};
+
+/// A run at a whole step. Stepping from equal states gives equal states, bit for bit.
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub q: Vec<f64>,
+    pub v: Vec<f64>,
+    pub steps: u64,
+    pub setpoints: Setpoints,
+    /// The widest opening that the last step's solver left in a joint or loop, in metres.
+    pub joint_gap: f64,
+    /// The last step ended in pieces of `dt / 2^halvings`.
+    pub(super) halvings: u32,
+    /// The last step's mean less its starting velocity, per second. It predicts the next step's.
+    pub(super) trend: Vec<f64>,
+    /// Per link, what the last projection added to the spin and to the velocity of the centre of mass,
+    /// per second.
+    pub(super) rebound: Vec<Twist>,
+    pub(super) tensions: Vec<Tension>,
+    /// Per tree, what rounding took from the position of a free root.
+    pub(super) carry: Vec<Vec3>,
+}
+
+impl State {
+    /// Tethers start at the poses that their bodies have at `q`.
+    pub fn new(model: &Model, q: &[f64], v: &[f64]) -> Self {
+        let mut q = q.to_vec();
+        model.normalize(&mut q);
+        let mut setpoints = model.setpoints.clone();
+        if !model.tethers.is_empty() {
+            setpoints.anchors = Frames::at(model, &q).tether_poses(model);
+        }
+        Self {
+            q,
+            v: v.to_vec(),
+            setpoints,
+            trend: vec![0.0; model.nv],
+            rebound: model.per_link(Twist::ZERO),
+            tensions: model.per_link(Tension::default()),
+            carry: vec![Vec3::ZERO; model.trees.len()],
+            ..Self::default()
+        }
+    }
+
+    /// Like `clone_from`, but sure to keep its allocations.
+    pub fn copy_from(&mut self, other: &Self) {
+        let Self { q, v, steps, setpoints, joint_gap, halvings, trend, rebound, tensions, carry } = other;
+        self.q.clone_from(q);
+        self.v.clone_from(v);
+        self.setpoints.copy_from(setpoints);
+        (self.steps, self.joint_gap, self.halvings) = (*steps, *joint_gap, *halvings);
+        self.trend.clone_from(trend);
+        self.rebound.clone_from(rebound);
+        self.tensions.clone_from(tensions);
+        self.carry.clone_from(carry);
+    }
+}

@@ -1,0 +1,51 @@
+use std::sync::Arc;
+
+use super::{Method, Simulation};
+use crate::model::Model;
+use crate::model::random::Random;
+
+fn run(model: &Arc<Model>, method: Method, q: &[f64], v: &[f64], duration: f64, steps: u32) -> Simulation {
+    let mut simulation =
+        Simulation::new(Arc::clone(model), method, duration / f64::from(steps), q, v).unwrap();
+    for _ in 0..steps {
+        simulation.step(&vec![0.1; model.nv], &[], &mut || Ok(())).unwrap();
+    }
+    simulation
+}
+
+#[test]
+fn each_method_converges_at_its_order() {
+    for seed in 0..4 {
+        let mut random = Random::new(seed);
+        let model = Arc::new(random.model(7));
+        let (q, v) = (model.random_position(seed), random.numbers(model.nv, 1.0));
+        let exact = run(&model, Method::Rk4, &q, &v, 0.2, 800);
+        for (method, order) in
+            [(Method::Euler, 1), (Method::Implicit, 1), (Method::Conserving, 2), (Method::Rk4, 4)]
+        {
+            let [coarse, fine] = [50, 100].map(|steps| {
+                let mut error = vec![0.0; model.nv];
+                model.difference(
+                    &exact.state().q,
+                    &run(&model, method, &q, &v, 0.2, steps).state().q,
+                    &mut error,
+                );
+                error.iter().map(|entry| entry * entry).sum::<f64>().sqrt()
+            });
+            let measured = (coarse / fine).log2();
+            assert!(
+                (measured - f64::from(order)).abs() < 0.3,
+                "seed {seed}: {method:?} has order {measured}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_calm_scene_pays_for_one_solve_a_step() {
+    let mut random = Random::new(7);
+    let model = Arc::new(random.model(10));
+    let simulation =
+        run(&model, Method::Implicit, &model.random_position(7), &random.numbers(model.nv, 1.0), 0.5, 500);
+    assert!((500..=502).contains(&simulation.solves()), "{} solves", simulation.solves());
+}

@@ -1,0 +1,157 @@
+//! The pose of every link, and the axes of every joint.
+
+use crate::model::{Link, Model, Path, Site};
+use crate::real::Real;
+use crate::spatial::{Mat3, Pose, Quat, SpatialInertia, Sym3, Twist, Vec3, Wrench};
+
+/// A link's place. Vectors are in world axes.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame<T = f64> {
+    pub rotation: Mat3<T>,
+    pub origin: Vec3<T>,
+    /// From the parent's origin to this one.
+    pub offset: Vec3<T>,
+    /// From the origin to the centre of mass.
+    pub com: Vec3<T>,
+}
+
+impl<T: Real> Frame<T> {
+    /// The link's inertia about its centre of mass, in world axes.
+    #[inline(always)]
+    pub fn central_inertia(&self, link: &Link) -> Sym3<T> {
+        let u = self.rotation * link.moment_axes[0].lift();
+        let w = self.rotation * link.moment_axes[1].lift();
+        let (sum, least) = (Sym3::outer(u, u) + Sym3::outer(w, w), T::of(link.least_moment));
+        Sym3 { xx: sum.xx + least, yy: sum.yy + least, zz: sum.zz + least, ..sum }
+    }
+
+    /// The momentum of the link when it moves with `twist`, about its centre of mass.
+    #[inline(always)]
+    pub fn momentum(&self, link: &Link, twist: Twist<T>) -> Wrench<T> {
+        let spin = self.rotation * (link.inertia.lift() * self.rotation.transpose_times(twist.angular));
+        Wrench::new(spin, twist.velocity_at(self.com) * T::of(link.mass))
+    }
+
+    /// The link's inertia about its origin, in world axes.
+    #[inline(always)]
+    pub fn spatial_inertia(&self, link: &Link) -> SpatialInertia<T> {
+        SpatialInertia::rigid(T::of(link.mass), self.com, self.central_inertia(link))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Frames<T = f64> {
+    /// One for each link, then the world's.
+    pub links: Vec<Frame<T>>,
+    /// For each entry of `v`, the twist that it gives its link relative to the parent.
+    pub axes: Vec<Twist<T>>,
+}
+
+impl<T: Real> Frames<T> {
+    pub fn new(model: &Model) -> Self {
+        let world =
+            Frame { rotation: Mat3::IDENTITY, origin: Vec3::ZERO, offset: Vec3::ZERO, com: Vec3::ZERO };
+        Self { links: model.per_link(world), axes: vec![Twist::ZERO; model.nv] }
+    }
+
+    /// The frames at `q`.
+    pub fn at(model: &Model, q: &[T]) -> Self {
+        let mut frames = Self::new(model);
+        frames.place(model, q);
+        frames
+    }
+
+    #[inline(always)]
+    pub fn place(&mut self, model: &Model, q: &[T]) {
+        for (index, link) in model.links.iter().enumerate() {
+            self.place_link(index, link, q, &[T::ZERO; 6]);
+        }
+    }
+
+    /// Places one link, after its parent. `rates` start at the joint's own velocity coordinates.
+    ///
+    /// Returns `dS/dt · rates` in world axes.
+    #[inline(always)]
+    pub fn place_link(&mut self, index: usize, link: &Link, q: &[T], rates: &[T]) -> Twist<T> {
+        let parent = &self.links[link.parent];
+        let base = parent.rotation * link.placement.rotation.lift();
+        let mut offset = parent.rotation * link.placement.translation.lift();
+        let mut bias = Twist::ZERO;
+        let rotation = match link.path {
+            Path::Hinge => {
+                let (sine, cosine) = q[link.q].sine_cosine();
+                self.axes[link.v] = Twist::rotation(base.z);
+                Mat3 { x: base.x * cosine + base.y * sine, y: base.y * cosine - base.x * sine, z: base.z }
+            }
+            Path::Ball | Path::Free => {
+                let free = link.path == Path::Free;
+                let rotation = base * Quat::from_slice(&q[link.q + if free { 3 } else { 0 }..]).matrix();
+                let (axes, columns) = (&mut self.axes[link.freedoms()], rotation.columns());
+                for k in 0..3 {
+                    axes[k] = Twist::rotation(columns[k]);
+                }
+                if free {
+                    offset += base * Vec3::from_slice(&q[link.q..]);
+                    for k in 0..3 {
+                        axes[3 + k] = Twist::translation(columns[k]);
+                    }
+                }
+                rotation
+            }
+            Path::General => {
+                let motion = link.kind.motion(&q[link.q..], rates);
+                let rotation = base * motion.pose.rotation;
+                offset += base * motion.pose.translation;
+                for (axis, column) in self.axes[link.freedoms()].iter_mut().zip(&motion.columns) {
+                    *axis = rotation * *column;
+                }
+                bias = rotation * motion.bias;
+                rotation
+            }
+        };
+        let origin = parent.origin + offset;
+        self.links[index] = Frame { rotation, origin, offset, com: rotation * link.com.lift() };
+        bias
+    }
+
+    /// The twist of a link relative to its parent. `v` is the whole vector.
+    #[inline(always)]
+    pub fn joint_twist(&self, link: &Link, v: &[T]) -> Twist<T> {
+        if link.path == Path::Hinge {
+            return Twist::rotation(self.axes[link.v].angular * v[link.v]);
+        }
+        let mut twist = Twist::ZERO;
+        for freedom in link.freedoms() {
+            twist += self.axes[freedom] * v[freedom];
+        }
+        twist
+    }
+
+    /// The twist of every link at the velocity `v`.
+    #[inline(always)]
+    pub fn twists(&self, model: &Model, v: &[T], twists: &mut [Twist<T>]) {
+        twists[model.world()] = Twist::ZERO;
+        for (index, link) in model.links.iter().enumerate() {
+            twists[index] =
+                twists[link.parent].motion_at(self.links[index].offset) + self.joint_twist(link, v);
+        }
+    }
+
+    /// The pose of a site in the world.
+    #[inline(always)]
+    pub fn pose(&self, site: &Site) -> Pose<T> {
+        let frame = &self.links[site.link];
+        Pose::new(frame.rotation, frame.origin) * site.pose.lift()
+    }
+
+    /// The pose of each tethered body in the world.
+    pub fn tether_poses(&self, model: &Model) -> Vec<Pose<T>> {
+        model.tethers.iter().map(|tether| self.pose(&tether.site)).collect()
+    }
+
+    /// From the origin of a site's link to the site, in world axes.
+    #[inline(always)]
+    pub fn lever(&self, site: &Site) -> Vec3<T> {
+        self.links[site.link].rotation * site.pose.translation.lift()
+    }
+}

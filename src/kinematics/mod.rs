@@ -1,0 +1,10 @@
+//! Where the links are and how they move.
+//!
+//! Twists and wrenches of a link are in world axes and about the link's origin. Passing one from a link to
+//! its parent is then a pure shift, which is cheap and keeps its precision along a chain of any length.
+
+mod frames;
+mod jacobian;
+
+pub use frames::{Frame, Frames};
+pub use jacobian::point_jacobian;

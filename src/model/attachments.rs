@@ -1,0 +1,104 @@
+//! What ties bodies and coordinates together besides the joints of the tree.
+
+use std::sync::Arc;
+
+use super::{Model, unknown};
+use crate::error::Result;
+use crate::fail;
+use crate::joint::{Chart, Kind};
+use crate::spatial::{Pose, Twist};
+use crate::spline::Function;
+
+/// A frame that is fixed on a link, or in the world.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub link: usize,
+    /// In the link's frame.
+    pub pose: Pose,
+}
+
+/// A coordinate that is a plain number, by its index in `q` and in `v`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Coordinate {
+    pub q: usize,
+    pub v: usize,
+}
+
+/// A spring and a damper along the line between the origins of two sites.
+#[derive(Clone, Debug)]
+pub struct Spring {
+    pub ends: [Site; 2],
+    pub stiffness: f64,
+    pub damping: f64,
+    pub length: f64,
+}
+
+/// A six-axis spring from a body's frame to its anchor in the world. The gains are along the anchor's axes.
+#[derive(Clone, Debug)]
+pub struct Tether {
+    pub site: Site,
+    pub stiffness: Twist,
+    pub damping: Twist,
+}
+
+/// `follower = function(leader)`.
+#[derive(Clone, Debug)]
+pub struct Coupling {
+    pub follower: Coordinate,
+    pub leader: Coordinate,
+    pub function: Function,
+}
+
+/// A joint outside the tree, from the parent frame `ends[0]` to the child frame `ends[1]`.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub ends: [Site; 2],
+    pub kind: Arc<Kind>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Motor {
+    pub coordinate: Coordinate,
+    pub max_torque: f64,
+}
+
+impl Model {
+    /// The frame at `pose` in the named body's frame, or in the world for `None`.
+    pub fn site(&self, body: Option<&str>, pose: Pose) -> Result<Site> {
+        let Some(name) = body else { return Ok(Site { link: self.world(), pose }) };
+        let frame = self.body_sites[self.body_index(name)?];
+        Ok(Site { link: frame.link, pose: frame.pose * pose })
+    }
+
+    pub fn coordinate_names(&self) -> impl Iterator<Item = &str> {
+        self.bodies.iter().flat_map(|body| &body.coordinate_names).map(String::as_str)
+    }
+
+    pub fn coordinate(&self, name: &str) -> Result<Coordinate> {
+        let Some(v) = self.coordinate_names().position(|known| known == name) else {
+            return unknown("coordinate", name, self.coordinate_names());
+        };
+        let block = self.block_of_freedom(v);
+        if block.chart != Chart::Line {
+            fail!(
+                Input,
+                "coordinate '{name}' belongs to a ball or free joint; expected a plain angle or length"
+            );
+        }
+        Ok(Coordinate { q: block.q, v })
+    }
+
+    /// Adds a motor, commanded to stand still, to the named joint.
+    pub fn add_motor(&mut self, joint: &str, max_torque: f64) -> Result<()> {
+        let link = &self.links[self.joint_link(joint)?];
+        if link.nv != 1 {
+            fail!(Model, "a motor needs a joint with one coordinate, but '{joint}' has {}", link.nv);
+        }
+        if self.joint_inertia[link.v].is_infinite() {
+            fail!(Model, "a motor cannot drive joint '{joint}', which is locked");
+        }
+        self.motors.push(Motor { coordinate: Coordinate { q: link.q, v: link.v }, max_torque });
+        self.setpoints.speeds.push(0.0);
+        Ok(())
+    }
+}

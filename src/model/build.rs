@@ -1,0 +1,179 @@
+//! From a list of bodies to a [`Model`]: checking names, ordering the tree, laying out coordinates.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Block, Link, Model, Path, Site, Stop};
+use crate::error::{Error, Result};
+use crate::fail;
+use crate::joint::Joint;
+use crate::shape::Shape;
+use crate::spatial::{MassProperties, Mat3, Pose, Sym3, Vec3};
+
+/// A rigid body, placed by `child = parent * in_parent * G(q) * in_child⁻¹`.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub name: String,
+    /// `None` is the world.
+    pub parent: Option<String>,
+    pub joint: Arc<Joint>,
+    pub joint_name: String,
+    /// One for each velocity coordinate.
+    pub coordinate_names: Vec<String>,
+    /// In the body's frame.
+    pub mass: MassProperties,
+    pub in_parent: Pose,
+    pub in_child: Pose,
+    pub shapes: Vec<Arc<Shape>>,
+}
+
+/// Refuses a negative principal moment. Returns whether some distribution of mass has these moments.
+pub fn check_inertia(inertia: &Sym3) -> Result<bool> {
+    let (moments, _) = inertia.eigen();
+    if moments.x < -1e-12 * moments.z.abs() {
+        fail!(Model, "inertia must have no negative principal moment, got moments {:?}", moments.to_array());
+    }
+    Ok(moments.x + moments.y >= moments.z * (1.0 - 1e-6))
+}
+
+impl Model {
+    pub fn new(bodies: Vec<Body>, gravity: Vec3) -> Result<Self> {
+        let mut model = Self {
+            gravity,
+            body_by_name: index_names("body", bodies.iter().map(|body| body.name.as_str()))?,
+            body_by_joint_name: index_names("joint", bodies.iter().map(|body| body.joint_name.as_str()))?,
+            bodies,
+            collides: true,
+            ..Self::default()
+        };
+        index_names("coordinate", model.coordinate_names())?;
+        let parents = model.find_parents()?;
+        model.body_of_link = model.depth_first(&parents)?;
+        model.place_body_frames();
+        let starts = model.lay_out_coordinates();
+        model.build_links(&parents, &starts);
+        Ok(model)
+    }
+
+    /// Each body's parent among the bodies, with the world last.
+    fn find_parents(&self) -> Result<Vec<usize>> {
+        let parent_of = |body: &Body| match &body.parent {
+            None => Ok(self.bodies.len()),
+            Some(name) => self
+                .body_index(name)
+                .map_err(|error| Error::Model(format!("the parent of body '{}': {error}", body.name))),
+        };
+        self.bodies.iter().map(parent_of).collect()
+    }
+
+    fn depth_first(&self, parents: &[usize]) -> Result<Vec<usize>> {
+        let world = parents.len();
+        let mut children = vec![Vec::new(); world + 1];
+        for (body, &parent) in parents.iter().enumerate().rev() {
+            children[parent].push(body);
+        }
+        let mut order = Vec::with_capacity(world);
+        let mut reached = vec![false; world];
+        let mut pending = std::mem::take(&mut children[world]);
+        while let Some(body) = pending.pop() {
+            order.push(body);
+            reached[body] = true;
+            pending.append(&mut children[body]);
+        }
+        let Some(stray) = reached.iter().position(|&reached| !reached) else { return Ok(order) };
+        // As many steps up as there are bodies end on the cycle itself.
+        let start = (0..world).fold(stray, |body, _| parents[body]);
+        let cycle =
+            std::iter::successors(Some(start), |&body| Some(parents[body]).filter(|&next| next != start));
+        let names: Vec<String> = cycle.take(12).map(|body| format!("'{}'", self.bodies[body].name)).collect();
+        fail!(Model, "parents must lead to the world, but they form a cycle through {}", names.join(", "))
+    }
+
+    fn place_body_frames(&mut self) {
+        self.body_sites = vec![Site { link: 0, pose: Pose::IDENTITY }; self.bodies.len()];
+        for (link, &index) in self.body_of_link.iter().enumerate() {
+            let body = &self.bodies[index];
+            self.body_sites[index] = Site { link, pose: (body.in_child * joint_from_link(body)).inverse() };
+        }
+    }
+
+    /// Fills the arrays over coordinates, and returns where each body's start in `q` and `v`.
+    fn lay_out_coordinates(&mut self) -> Vec<(usize, usize)> {
+        let mut starts = Vec::with_capacity(self.bodies.len());
+        for (body, site) in self.bodies.iter().zip(&self.body_sites) {
+            let (joint, first) = (&body.joint, self.nv);
+            starts.push((self.nq, self.nv));
+            for chart in joint.kind.charts() {
+                let block = Block { chart, q: self.nq, v: self.nv };
+                self.blocks.push(block);
+                if block.freedoms().any(|v| joint.stiffness[v - first] != 0.0) {
+                    self.sprung.push(block);
+                }
+                self.stops.extend(Stop::on_block(joint, block, self.nv - first));
+                self.nq += chart.nq();
+                self.nv += chart.nv();
+            }
+            self.stiffness.extend(&joint.stiffness);
+            self.damping.extend(&joint.damping);
+            self.armature.extend(&joint.armature);
+            let held = |(&armature, &locked)| if locked { f64::INFINITY } else { armature };
+            self.joint_inertia.extend(joint.armature.iter().zip(&joint.locked).map(held));
+            self.friction.extend(&joint.friction);
+            self.link_of_freedom.resize(self.nv, site.link);
+            self.neutral.extend(&joint.neutral);
+            self.setpoints.rest.extend(&joint.rest);
+        }
+        starts
+    }
+
+    fn build_links(&mut self, parents: &[usize], starts: &[(usize, usize)]) {
+        let world = Site { link: self.bodies.len(), pose: Pose::IDENTITY };
+        for (link, &index) in self.body_of_link.iter().enumerate() {
+            let body = &self.bodies[index];
+            let kind = &body.joint.kind;
+            let parent = self.body_sites.get(parents[index]).unwrap_or(&world);
+            match self.trees.last_mut() {
+                Some(tree) if parent.link != world.link => tree.end = link + 1,
+                _ => self.trees.push(link..link + 1),
+            }
+            let MassProperties { mass, com, inertia } = body.mass.transformed(&self.body_sites[index].pose);
+            let (moments, axes) = inertia.eigen();
+            self.links.push(Link {
+                parent: parent.link,
+                q: starts[index].0,
+                v: starts[index].1,
+                nv: kind.nv(),
+                path: match kind.hinge_axis() {
+                    Some(_) => Path::Hinge,
+                    None if kind.is_ball() => Path::Ball,
+                    None if kind.is_free() => Path::Free,
+                    None => Path::General,
+                },
+                kind: Arc::clone(kind),
+                placement: parent.pose * body.in_parent * joint_from_link(body),
+                mass,
+                com,
+                inertia,
+                least_moment: moments.x,
+                moment_axes: [
+                    axes.y * (moments.y - moments.x).sqrt(),
+                    axes.z * (moments.z - moments.x).sqrt(),
+                ],
+            });
+        }
+    }
+}
+
+fn joint_from_link(body: &Body) -> Pose {
+    Pose::from_rotation(body.joint.kind.hinge_axis().map_or(Mat3::IDENTITY, Mat3::with_z_axis))
+}
+
+fn index_names<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Result<HashMap<String, usize>> {
+    let mut indices = HashMap::new();
+    for (index, name) in names.enumerate() {
+        if indices.insert(name.to_owned(), index).is_some() {
+            fail!(Model, "each {what} needs a name of its own, but '{name}' is repeated");
+        }
+    }
+    Ok(indices)
+}

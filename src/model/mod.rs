@@ -1,0 +1,211 @@
+//! The immutable description of a skeleton, laid out for the kernels.
+
+mod attachments;
+mod build;
+mod coordinates;
+#[cfg(test)]
+pub mod random;
+mod stop;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use attachments::{Coordinate, Coupling, Loop, Motor, Site, Spring, Tether};
+pub use build::{Body, check_inertia};
+pub use stop::Stop;
+
+use crate::error::Result;
+use crate::fail;
+use crate::joint::{Chart, Joint, Kind};
+use crate::shape::Shape;
+use crate::spatial::{Pose, Sym3, Vec3};
+
+/// Which code steps a link's joint. The first three are short paths; `General` serves any kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    /// About the z axis of the link's frame.
+    Hinge,
+    Ball,
+    Free,
+    General,
+}
+
+/// A body and the joint to its parent, as the kernels read them.
+///
+/// The link's frame is the child's joint frame, turned for a hinge so that its axis is z.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// An earlier link, or [`Model::world`].
+    pub parent: usize,
+    /// Where the joint's coordinates start in `q` and in `v`.
+    pub q: usize,
+    pub v: usize,
+    pub nv: usize,
+    pub path: Path,
+    pub kind: Arc<Kind>,
+    /// The frame that the joint moves from, in the parent link's frame.
+    pub placement: Pose,
+    pub mass: f64,
+    /// In the link's frame, like the inertia, which is about this point.
+    pub com: Vec3,
+    pub inertia: Sym3,
+    /// The inertia again, as `least_moment·1 + Σ u uᵀ`, which is cheaper to rotate.
+    pub least_moment: f64,
+    pub moment_axes: [Vec3; 2],
+}
+
+impl Link {
+    /// The joint's entries of `v`.
+    #[inline(always)]
+    pub fn freedoms(&self) -> Range<usize> {
+        self.v..self.v + self.nv
+    }
+}
+
+/// One chart of one joint, and where it starts in `q` and `v`.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    pub chart: Chart,
+    pub q: usize,
+    pub v: usize,
+}
+
+impl Block {
+    #[inline(always)]
+    pub fn freedoms(&self) -> Range<usize> {
+        self.v..self.v + self.chart.nv()
+    }
+}
+
+/// What a controller may move while a skeleton runs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Setpoints {
+    /// Where the joint springs are slack, `nq` long.
+    pub rest: Vec<f64>,
+    /// The world pose that each tether pulls its body to.
+    pub anchors: Vec<Pose>,
+    /// The commanded speed of each motor.
+    pub speeds: Vec<f64>,
+}
+
+impl Setpoints {
+    /// Like `clone_from`, but sure to keep its allocations.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.rest.clone_from(&other.rest);
+        self.anchors.clone_from(&other.anchors);
+        self.speeds.clone_from(&other.speeds);
+    }
+}
+
+/// Links come parents first, each subtree in one run. Bodies, `q` and `v` keep the user's order.
+///
+/// An array with an entry per link has one more at the end, for the world.
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub nq: usize,
+    pub nv: usize,
+    pub gravity: Vec3,
+    pub links: Vec<Link>,
+    /// The links of each tree.
+    pub trees: Vec<Range<usize>>,
+    pub bodies: Vec<Body>,
+    /// Each body's frame, as a site on its link.
+    pub body_sites: Vec<Site>,
+    pub body_of_link: Vec<usize>,
+    body_by_name: HashMap<String, usize>,
+    body_by_joint_name: HashMap<String, usize>,
+
+    pub blocks: Vec<Block>,
+    /// The blocks that have a spring.
+    pub sprung: Vec<Block>,
+    /// Per velocity coordinate, like the five after it.
+    pub stiffness: Vec<f64>,
+    pub damping: Vec<f64>,
+    pub armature: Vec<f64>,
+    /// The armature, but infinite on a locked coordinate, which thus keeps its speed.
+    pub joint_inertia: Vec<f64>,
+    pub friction: Vec<f64>,
+    pub link_of_freedom: Vec<usize>,
+    pub stops: Vec<Stop>,
+    pub neutral: Vec<f64>,
+    /// The setpoints when nothing has moved them.
+    pub setpoints: Setpoints,
+
+    pub springs: Vec<Spring>,
+    pub tethers: Vec<Tether>,
+    pub couplings: Vec<Coupling>,
+    pub loops: Vec<Loop>,
+    pub motors: Vec<Motor>,
+    /// Shapes that are fixed in the world.
+    pub world_shapes: Vec<Arc<Shape>>,
+    /// Pairs of links that never collide.
+    pub excluded: Vec<[usize; 2]>,
+    /// False once contacts have been left out on purpose.
+    pub collides: bool,
+}
+
+impl Model {
+    /// The index that stands for the world among the links.
+    #[inline(always)]
+    pub fn world(&self) -> usize {
+        self.links.len()
+    }
+
+    /// An array with `value` for each link and for the world.
+    pub fn per_link<V: Clone>(&self, value: V) -> Vec<V> {
+        vec![value; self.links.len() + 1]
+    }
+
+    pub fn mass(&self) -> f64 {
+        self.links.iter().map(|link| link.mass).sum()
+    }
+
+    pub fn link_body(&self, link: usize) -> &Body {
+        &self.bodies[self.body_of_link[link]]
+    }
+
+    pub fn link_joint(&self, link: usize) -> &Joint {
+        &self.link_body(link).joint
+    }
+
+    pub fn body_index(&self, name: &str) -> Result<usize> {
+        match self.body_by_name.get(name) {
+            Some(&index) => Ok(index),
+            None => unknown("body", name, self.bodies.iter().map(|body| body.name.as_str())),
+        }
+    }
+
+    /// The link whose joint has this name.
+    pub fn joint_link(&self, name: &str) -> Result<usize> {
+        match self.body_by_joint_name.get(name) {
+            Some(&index) => Ok(self.body_sites[index].link),
+            None => unknown("joint", name, self.bodies.iter().map(|body| body.joint_name.as_str())),
+        }
+    }
+
+    /// Words for an entry of `v` in a message, such as "joint 'knee'".
+    pub fn describe_freedom(&self, freedom: usize) -> String {
+        let link = self.link_of_freedom[freedom];
+        let body = self.link_body(link);
+        let name = &body.coordinate_names[freedom - self.links[link].v];
+        if *name == body.joint_name {
+            format!("joint '{name}'")
+        } else {
+            format!("coordinate '{name}' of joint '{}'", body.joint_name)
+        }
+    }
+}
+
+/// The error for a name that is not among the `known` ones.
+pub fn unknown<'a, T>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Result<T> {
+    const SHOWN: usize = 12;
+    let mut names: Vec<String> = known.take(SHOWN + 1).map(|name| format!("'{name}'")).collect();
+    if names.is_empty() {
+        fail!(Input, "there is no {what} named '{name}', nor any other");
+    }
+    if let Some(last) = names.get_mut(SHOWN) {
+        *last = "...".into();
+    }
+    fail!(Input, "there is no {what} named '{name}'; expected one of {}", names.join(", "))
+}

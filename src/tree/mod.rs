@@ -1,0 +1,280 @@
+//! The linear-time factorization of a tree, in null-space form.
+//!
+//! Each link has a symmetric block `A` and a wrench `b`; each joint has a symmetric block `K` and torques `t`.
+//! The solution minimises `Σ ½ VᵀA V − bᵀV + ½ uᵀK u − tᵀu` over the joint rates `u`, with the links' twists
+//! `V = X V_parent + S u`. With inertias for `A`, this is the articulated-body algorithm. With springs and
+//! dampers added, it is the system of Hernández et al., whose body-to-body blocks reduce to `K`;
+//! [`crate::maximal::multiplier`] solves that system as they wrote it.
+
+mod carried;
+
+use std::ops::Range;
+
+pub use carried::carried_inertia;
+
+use crate::kinematics::Frames;
+use crate::model::{Link, Model, Path};
+use crate::real::Real;
+use crate::spatial::{SpatialInertia, Sym3, Twist, Wrench};
+
+/// A pivot this far below the inertia that it is taken from is round-off. It becomes NaN.
+const SINGULAR: f64 = 1e-15;
+
+/// One coordinate's share of its joint's factor `SᵀA S + K = L D Lᵀ`.
+#[derive(Clone, Copy, Debug)]
+pub struct Pivot<T> {
+    /// This coordinate's column of `A S L⁻ᵀ D⁻¹`.
+    pub gain: Wrench<T>,
+    /// Its entry of `D⁻¹`.
+    pub inverse: T,
+    /// Its row of `L`, left of the diagonal.
+    pub lower: [T; 5],
+}
+
+/// A row of a joint's block `K`: the diagonal entry, then the two to its left.
+pub type JointRow<T = f64> = [T; 3];
+
+/// Adds a symmetric matrix to the three rows that start `rows`.
+#[inline(always)]
+pub fn add_joint_block(rows: &mut [JointRow], block: Sym3) {
+    rows[0][0] += block.xx;
+    rows[1][0] += block.yy;
+    rows[1][1] += block.xy;
+    rows[2][0] += block.zz;
+    rows[2][1] += block.yz;
+    rows[2][2] += block.xz;
+}
+
+#[derive(Clone, Debug)]
+pub struct Tree<T = f64> {
+    /// `A` for each link. Factoring adds what the link's descendants pass to it.
+    pub blocks: Vec<SpatialInertia<T>>,
+    /// `K`, by entry of `v`. An infinite diagonal entry holds its coordinate at zero. It starts as
+    /// [`Model::joint_inertia`], and factoring leaves it as it is.
+    pub joint_rows: Vec<JointRow<T>>,
+    pub pivots: Vec<Pivot<T>>,
+}
+
+impl<T: Real> Tree<T> {
+    pub fn new(model: &Model) -> Self {
+        Self {
+            blocks: model.per_link(SpatialInertia::ZERO),
+            joint_rows: model
+                .joint_inertia
+                .iter()
+                .map(|&inertia| [T::of(inertia), T::ZERO, T::ZERO])
+                .collect(),
+            pivots: vec![Pivot { gain: Wrench::ZERO, inverse: T::ZERO, lower: [T::ZERO; 5] }; model.nv],
+        }
+    }
+
+    /// Factors the mass matrix, plus whatever `joint_rows` holds.
+    #[inline(always)]
+    pub fn factor_mass(&mut self, model: &Model, frames: &Frames<T>) {
+        for (index, link) in model.links.iter().enumerate() {
+            self.blocks[index] = frames.links[index].spatial_inertia(link);
+        }
+        for (index, link) in model.links.iter().enumerate().rev() {
+            self.eliminate(model, frames, index, link);
+        }
+    }
+
+    /// Factors `blocks` and `joint_rows`, and solves like [`Self::solve`] in the same sweep.
+    #[inline(always)]
+    pub fn factor_and_solve(
+        &mut self,
+        model: &Model,
+        frames: &Frames<T>,
+        wrenches: &mut [Wrench<T>],
+        rates: &mut [T],
+        twists: &mut [Twist<T>],
+    ) {
+        for (index, link) in model.links.iter().enumerate().rev() {
+            self.eliminate(model, frames, index, link);
+            self.pass_up(frames, index, link, wrenches, rates);
+        }
+        self.pass_down(model, frames, 0..model.links.len(), rates, twists);
+    }
+
+    /// Solves on `links`, which are whole trees. `rates` come in as the torques `t` and leave as `u`.
+    ///
+    /// `wrenches` come in as `b` and leave with what the descendants pass up added, so that the wrench of
+    /// a parent on its child is `blocks[child] * twists[child] - wrenches[child]`.
+    #[inline(always)]
+    pub fn solve(
+        &self,
+        model: &Model,
+        frames: &Frames<T>,
+        links: Range<usize>,
+        wrenches: &mut [Wrench<T>],
+        rates: &mut [T],
+        twists: &mut [Twist<T>],
+    ) {
+        for index in links.clone().rev() {
+            self.pass_up(frames, index, &model.links[index], wrenches, rates);
+        }
+        self.pass_down(model, frames, links, rates, twists);
+    }
+
+    /// The inertia that a coordinate meets while the later ones of its joint are held: NaN if there is none.
+    pub fn pivot(&self, freedom: usize) -> T {
+        T::ONE / self.pivots[freedom].inverse
+    }
+
+    /// Factors a link's joint, and adds to the parent's block what the joint does not let go.
+    #[inline(always)]
+    fn eliminate(&mut self, model: &Model, frames: &Frames<T>, index: usize, link: &Link) {
+        let passed = match link.path {
+            Path::Hinge => self.factor_joint::<true>(frames, index, link.v, 1),
+            Path::Ball => self.factor_joint::<true>(frames, index, link.v, 3),
+            _ => self.factor_joint::<false>(frames, index, link.v, link.nv),
+        };
+        if link.parent != model.world() {
+            self.blocks[link.parent] += passed.moved_from(frames.links[index].offset);
+        }
+    }
+
+    /// Returns `A − A S (SᵀA S + K)⁻¹ SᵀA`. `TURNS` promises that the axes have no linear part.
+    #[inline(always)]
+    fn factor_joint<const TURNS: bool>(
+        &mut self,
+        frames: &Frames<T>,
+        index: usize,
+        first: usize,
+        count: usize,
+    ) -> SpatialInertia<T> {
+        let block = &self.blocks[index];
+        let (axes, rows) = (&frames.axes[first..first + count], &self.joint_rows[first..first + count]);
+        let pivots = &mut self.pivots[first..first + count];
+        let mut passed = *block;
+        for i in 0..count {
+            let mut force = if TURNS { block.times_rotation(axes[i].angular) } else { *block * axes[i] };
+            // Row `i` of `SᵀA S + K`, which turns into that of `L D`.
+            let mut row = [T::ZERO; 6];
+            for j in 0..i + 1 {
+                row[j] = along::<T, TURNS>(axes[j], force);
+                if i - j < 3 {
+                    row[j] += rows[i][i - j];
+                }
+            }
+            for j in 0..i {
+                for k in 0..j {
+                    let overlap = row[k] * pivots[j].lower[k];
+                    row[j] -= overlap;
+                }
+                pivots[i].lower[j] = row[j] * pivots[j].inverse;
+                let explained = row[j] * pivots[i].lower[j];
+                row[i] -= explained;
+                force -= pivots[j].gain * row[j];
+            }
+            let mut size = block.angular.trace();
+            if !TURNS {
+                size = size * axes[i].angular.norm_squared()
+                    + block.linear.trace() * axes[i].linear.norm_squared();
+            }
+            pivots[i].inverse = size.times(SINGULAR).if_below(row[i], T::ONE / row[i], T::of(f64::NAN));
+            pivots[i].gain = force * pivots[i].inverse;
+            passed -= SpatialInertia::outer(pivots[i].gain, force);
+        }
+        passed
+    }
+
+    /// One link's part of the sweep from the leaves: its `rates` become `L⁻¹(t + Sᵀb)`, and its parent
+    /// takes the rest of its wrench.
+    #[inline(always)]
+    pub fn pass_up(
+        &self,
+        frames: &Frames<T>,
+        index: usize,
+        link: &Link,
+        wrenches: &mut [Wrench<T>],
+        rates: &mut [T],
+    ) {
+        let passed = match link.path {
+            Path::Hinge => self.reduce::<true>(frames, link.v, 1, wrenches[index], rates),
+            Path::Ball => self.reduce::<true>(frames, link.v, 3, wrenches[index], rates),
+            _ => self.reduce::<false>(frames, link.v, link.nv, wrenches[index], rates),
+        };
+        wrenches[link.parent] += passed.force_from(frames.links[index].offset);
+    }
+
+    /// Leaves `L⁻¹(t + Sᵀb)` in `rates`, and returns the part of `b` that the joint does not let go.
+    #[inline(always)]
+    fn reduce<const TURNS: bool>(
+        &self,
+        frames: &Frames<T>,
+        first: usize,
+        count: usize,
+        wrench: Wrench<T>,
+        rates: &mut [T],
+    ) -> Wrench<T> {
+        let span = first..first + count;
+        let (axes, pivots, rates) =
+            (&frames.axes[span.clone()], &self.pivots[span.clone()], &mut rates[span]);
+        let mut passed = wrench;
+        for i in 0..count {
+            let mut torque = rates[i] + along::<T, TURNS>(axes[i], wrench);
+            for j in 0..i {
+                torque -= pivots[i].lower[j] * rates[j];
+            }
+            rates[i] = torque;
+            passed -= pivots[i].gain * torque;
+        }
+        passed
+    }
+
+    /// The sweep from the roots, which finishes what [`Self::pass_up`] began.
+    #[inline(always)]
+    pub fn pass_down(
+        &self,
+        model: &Model,
+        frames: &Frames<T>,
+        links: Range<usize>,
+        rates: &mut [T],
+        twists: &mut [Twist<T>],
+    ) {
+        twists[model.world()] = Twist::ZERO;
+        for index in links {
+            let link = &model.links[index];
+            let carried = twists[link.parent].motion_at(frames.links[index].offset);
+            twists[index] = match link.path {
+                Path::Hinge => self.expand::<true>(frames, link.v, 1, carried, rates),
+                Path::Ball => self.expand::<true>(frames, link.v, 3, carried, rates),
+                _ => self.expand::<false>(frames, link.v, link.nv, carried, rates),
+            };
+        }
+    }
+
+    /// Finishes a joint's rates, given the twist that the parent carries the link with, and returns its twist.
+    #[inline(always)]
+    fn expand<const TURNS: bool>(
+        &self,
+        frames: &Frames<T>,
+        first: usize,
+        count: usize,
+        carried: Twist<T>,
+        rates: &mut [T],
+    ) -> Twist<T> {
+        let span = first..first + count;
+        let (axes, pivots, rates) =
+            (&frames.axes[span.clone()], &self.pivots[span.clone()], &mut rates[span]);
+        let mut twist = carried;
+        for i in (0..count).rev() {
+            let mut rate = rates[i] * pivots[i].inverse - pivots[i].gain.dot(carried);
+            for j in i + 1..count {
+                rate -= pivots[j].lower[i] * rates[j];
+            }
+            rates[i] = rate;
+            twist.angular += axes[i].angular * rate;
+            if !TURNS {
+                twist.linear += axes[i].linear * rate;
+            }
+        }
+        twist
+    }
+}
+
+#[inline(always)]
+fn along<T: Real, const TURNS: bool>(axis: Twist<T>, wrench: Wrench<T>) -> T {
+    if TURNS { axis.angular.dot(wrench.angular) } else { axis.dot(wrench) }
+}

@@ -1,0 +1,115 @@
+"""Seeded random skeletons, and their twins in Pinocchio."""
+
+import numpy as np
+from joint_zoo import every_kind, pose
+
+import condyle as cd
+
+KINDS = every_kind()
+
+
+def random_pose(rng, reach=0.3):
+    return pose(rng.normal(0, 1, 3), rng.uniform(-reach, reach, 3))
+
+
+def random_inertia(rng):
+    sides, rotation = rng.uniform(0.15, 0.5, 3) ** 2, random_pose(rng)[:3, :3]
+    return rotation @ np.diag(sides.sum() - sides) @ rotation.T / 6
+
+
+def plain_joint(rng):
+    axis = rng.normal(size=3)
+    return [cd.Hinge(axis), cd.Hinge(axis), cd.Slider(axis), cd.Ball(), cd.Free(), cd.Fixed()][
+        rng.integers(6)
+    ]
+
+
+def any_joint(rng):
+    return list(KINDS.values())[rng.integers(len(KINDS))]
+
+
+def random_tree(seed, count=8, joint=plain_joint, root=None, **keywords):
+    """A forest whose bodies are listed in random order. With a `root` joint it is one tree."""
+    rng = np.random.default_rng(seed)
+    bodies = []
+    for index in range(count):
+        parent = rng.integers(max(index - 3, 0 if root and index else -1), index)
+        bodies.append(
+            cd.Body(
+                f"b{index}",
+                None if parent < 0 else f"b{parent}",
+                joint=root if root and not index else joint(rng),
+                mass=rng.uniform(0.5, 2),
+                com=rng.uniform(-0.15, 0.15, 3),
+                inertia=random_inertia(rng),
+                in_parent=random_pose(rng),
+                in_child=random_pose(rng),
+            )
+        )
+    return cd.Skeleton([bodies[index] for index in rng.permutation(count)], **keywords)
+
+
+def gentle_state(skeleton, seed, spread=0.2, speed=1.0):
+    """A state near the middle of each spline's domain, and near neutral elsewhere."""
+    rng = np.random.default_rng(seed)
+    middles = [
+        np.where(
+            np.isfinite(body.joint.domain[:, 0]),
+            np.nan_to_num(body.joint.domain).mean(axis=1),
+            body.joint.neutral,
+        )
+        for body in skeleton.bodies
+    ]
+    q = skeleton.integrate(np.concatenate(middles), rng.uniform(-spread, spread, skeleton.nv))
+    return q, rng.uniform(-speed, speed, skeleton.nv)
+
+
+def rod(name="rod", parent=None, *, joint, length=1.0, mass=1.0, **keywords):
+    """A uniform rod that hangs along -z from its joint."""
+    across = mass * length**2 / 12
+    inertia = (across, across, across / 100)
+    return cd.Body(name, parent, joint=joint, mass=mass, com=(0, 0, -length / 2), inertia=inertia, **keywords)
+
+
+def rotor(joint, inertia=0.01, **keywords):
+    """One balanced, weightless body on `joint`."""
+    return cd.Skeleton(
+        [cd.Body("rotor", joint=joint, mass=1, inertia=[inertia] * 3)], gravity=(0, 0, 0), **keywords
+    )
+
+
+class PinocchioTwin:
+    """`q_order` and `v_order` list, for each of Pinocchio's coordinates, the index of ours."""
+
+    def __init__(self, skeleton):
+        import pinocchio as pin
+
+        self.model, self.frames, self.q_order, self.v_order = pin.Model(), {}, [], []
+        self.model.gravity.linear = np.array(skeleton.gravity)
+        placed = {None: (0, np.eye(4))}
+        pending = [body for body in skeleton.bodies if body.parent is None]
+        while pending:
+            # Pinocchio needs each subtree in one run.
+            body = pending.pop()
+            pending += [child for child in skeleton.bodies if child.parent == body.name]
+            joint, frame = placed[body.parent]
+            frame = frame @ body.in_parent
+            if body.joint.nv:
+                kind = {
+                    cd.Hinge: lambda j: pin.JointModelRevoluteUnaligned(*j.axis / np.linalg.norm(j.axis)),
+                    cd.Slider: lambda j: pin.JointModelPrismaticUnaligned(*j.axis / np.linalg.norm(j.axis)),
+                    cd.Ball: lambda j: pin.JointModelSpherical(),
+                    cd.Free: lambda j: pin.JointModelFreeFlyer(),
+                }[type(body.joint)](body.joint)
+                joint, frame = self.model.addJoint(joint, kind, pin.SE3(frame), body.name), np.eye(4)
+                rates = np.arange(skeleton.nv)[skeleton.v_slice(body.name)]
+                self.q_order += list(np.arange(skeleton.nq)[skeleton.q_slice(body.name)])
+                self.v_order += list(np.roll(rates, 3) if len(rates) == 6 else rates)
+            frame = frame @ np.linalg.inv(body.in_child)
+            placed[body.name] = joint, frame
+            inertia = pin.Inertia(body.mass, np.array(body.com), np.array(body.inertia))
+            self.model.appendBodyToJoint(joint, inertia, pin.SE3(frame))
+            self.frames[body.name] = self.model.addFrame(
+                pin.Frame(body.name, joint, pin.SE3(frame), pin.FrameType.BODY)
+            )
+        self.data = self.model.createData()
