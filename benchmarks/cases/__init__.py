@@ -1,0 +1,1 @@
+"""Each module has `run()`, which yields a `harness.Result` for each row of its table."""

@@ -1,0 +1,85 @@
+"""Timing ours against a peer: interleaved repeats, and ratios with their spread."""
+
+import gc
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Work = Callable[[], object]
+
+#: Set by the command line: seconds of work in each timing, and timings of each side.
+settings = {"seconds": 0.03, "repeats": 15.0}
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row of the table. `ratios` are the peer's time over ours, one for each repeat."""
+
+    work: str
+    peer: str
+    ours_seconds: float
+    peer_seconds: float
+    ratios: list[float]
+    #: The ratio that we aim for, if there is an aim.
+    at_least: float | None = None
+    note: str = ""
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.ratios)
+
+    @property
+    def met(self) -> bool:
+        return self.at_least is None or self.ratio >= self.at_least
+
+
+def require_equal(what: str, ours: ArrayLike, theirs: ArrayLike, tolerance: float) -> None:
+    """Refuse to time two computations whose results differ."""
+    error = float(np.max(np.abs(np.asarray(ours) - np.asarray(theirs))))
+    if not error <= tolerance:
+        raise RuntimeError(f"{what}: the results differ by {error:.3g}, more than {tolerance:g}")
+
+
+def _seconds_per_call(work: Work, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        work()
+    return (time.perf_counter() - start) / calls
+
+
+def _calls_per_timing(work: Work) -> int:
+    calls = 1
+    work()
+    while (seconds := _seconds_per_call(work, calls)) * calls < settings["seconds"] / 4:
+        calls *= 4
+    return max(1, round(settings["seconds"] / seconds))
+
+
+def compare(
+    work: str,
+    ours: Work,
+    peer: str,
+    theirs: Work,
+    *,
+    units: tuple[float, float] = (1, 1),
+    at_least: float | None = None,
+    repeats: int | None = None,
+    note: str = "",
+) -> Result:
+    """Time both sides in turn. `units` says how many steps, links or items a call of each does; times are per unit."""
+    sides = [(side, _calls_per_timing(side), count) for side, count in zip((ours, theirs), units, strict=True)]
+    gc.collect()
+    gc.disable()
+    try:
+        pairs = [
+            [_seconds_per_call(side, calls) / count for side, calls, count in sides]
+            for _ in range(min(repeats or 10**6, int(settings["repeats"])))
+        ]
+    finally:
+        gc.enable()
+    ours_seconds, peer_seconds = (statistics.median(times) for times in zip(*pairs, strict=True))
+    return Result(work, peer, ours_seconds, peer_seconds, [b / a for a, b in pairs], at_least, note)
