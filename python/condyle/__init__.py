@@ -15,3 +15,12 @@ from condyle.formats import *
 from condyle.joints import *
 from condyle.measurements import *
 from condyle.shapes import *
+
+
+def __getattr__(name: str) -> object:
+    """Import the parts that most scripts do not need when they are first used."""
+    import importlib
+
+    if name in ("control", "viewer"):
+        return importlib.import_module(f"condyle.{name}")
+    raise AttributeError(f"module 'condyle' has no attribute {name!r}")

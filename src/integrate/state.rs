@@ -18,8 +18,8 @@ pub struct State {
     pub(super) halvings: u32,
     /// The last step's mean less its starting velocity, per second. It predicts the next step's.
     pub(super) trend: Vec<f64>,
-    /// Per link, what the last projection added to the spin and to the velocity of the centre of mass,
-    /// per second.
+    /// Per link, what the last projection added per second: to the angular momentum, in the link's own
+    /// axes, and to the velocity of the centre of mass, in the world's.
     pub(super) rebound: Vec<Twist>,
     pub(super) tensions: Vec<Tension>,
     /// Per tree, what rounding took from the position of a free root.

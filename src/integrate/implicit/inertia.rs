@@ -9,19 +9,21 @@ use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
 
 #[derive(Clone, Debug)]
 pub struct Inertial {
-    /// How each link would move through the step if no joint held it: the spin that it starts with, in its
-    /// own axes, and the mean velocity of its centre of mass, in the world's.
+    /// How each link would move through the step if no joint held it: its angular momentum, in its own
+    /// axes, and the mean velocity of its centre of mass, in the world's.
     coasting: Vec<Twist>,
     /// Each link's mean twist on the way to the guess: its rotation vector and its origin's shift, per second.
     pub mean: Vec<Twist>,
     /// The mean less the coasting velocity of each centre of mass.
     pub deflection: Vec<Vec3>,
+    /// Half a step of `ω × I ω`, in each link's own axes.
+    gyroscopic: Vec<Vec3>,
 }
 
 impl Inertial {
     pub fn new(model: &Model) -> Self {
-        let twists = model.per_link(Twist::ZERO);
-        Self { coasting: twists.clone(), mean: twists, deflection: model.per_link(Vec3::ZERO) }
+        let (twists, vectors) = (model.per_link(Twist::ZERO), model.per_link(Vec3::ZERO));
+        Self { coasting: twists.clone(), mean: twists, deflection: vectors.clone(), gyroscopic: vectors }
     }
 
     /// Returns the largest turn of a coasting body. `twists` is scratch.
@@ -33,10 +35,10 @@ impl Inertial {
         let Step { model, dt, .. } = *step;
         start.twists(model, &state.v, twists);
         let mut fastest = Largest::default();
-        for (index, frame) in start.links[..model.world()].iter().enumerate() {
-            let velocity = twists[index].motion_at(frame.com) + state.rebound[index] * dt;
-            let spin = frame.rotation.transpose_times(velocity.angular);
-            self.coasting[index] = Twist::new(spin, velocity.linear + model.gravity * dt);
+        for (index, (link, frame)) in model.links.iter().zip(&start.links).enumerate() {
+            let spin = frame.rotation.transpose_times(twists[index].angular);
+            let velocity = twists[index].velocity_at(frame.com) + model.gravity * dt;
+            self.coasting[index] = Twist::new(link.inertia * spin, velocity) + state.rebound[index] * dt;
             fastest.include(spin.norm_squared() * (dt * dt), index);
         }
         fastest.root()
@@ -61,9 +63,12 @@ impl Inertial {
             let spin = turn * per_second;
             let velocity = self.mean[link.parent].linear + (to.offset - from.offset) * per_second;
             let deflection = velocity + (to.com - from.com) * per_second - coasting.linear;
-            // The gyroscopic torque at the midpoint does no work, and keeps the size of the angular momentum.
-            let middle = (spin + coasting.angular) * 0.5;
-            let torque = link.inertia * (coasting.angular - spin) - middle.cross(link.inertia * middle) * dt;
+            // Half of the gyroscopic impulse acts here and half in the projection. A free body then keeps
+            // its energy and its angular momentum exactly.
+            let momentum = link.inertia * spin;
+            let gyroscopic = turn.cross(momentum) * 0.5;
+            let torque = coasting.angular - momentum - gyroscopic;
+            self.gyroscopic[index] = gyroscopic;
             impulses[index] = Wrench::new(to.rotation * torque, deflection * -link.mass).force_from(to.com);
             blocks[index] = to.spatial_inertia(link);
             self.mean[index] = Twist::new(to.rotation * spin, velocity);
@@ -94,20 +99,28 @@ impl Inertial {
             twists[index] =
                 twists[link.parent].motion_at(end.links[index].offset) + end.joint_twist(link, rates);
             let excess = solved - twists[index].motion_at(end.links[index].com);
-            let spin = frame.rotation * (link.inertia * frame.rotation.transpose_times(excess.angular));
-            momenta[index] = Wrench::new(spin, excess.linear * link.mass).force_from(frame.com);
-            self.coasting[index] = excess;
+            let spin = link.inertia * frame.rotation.transpose_times(excess.angular) - self.gyroscopic[index];
+            momenta[index] =
+                Wrench::new(frame.rotation * spin, excess.linear * link.mass).force_from(frame.com);
+            self.coasting[index] = Twist::new(spin, excess.linear);
         }
     }
 
     /// `regained` is the part of the mismatch that the joints allow.
     #[inline(always)]
-    pub fn learn_rebound(&self, guess: &Frames, regained: &[Twist], dt: f64, rebound: &mut [Twist]) {
+    pub fn learn_rebound(
+        &self,
+        model: &Model,
+        guess: &Frames,
+        regained: &[Twist],
+        dt: f64,
+        rebound: &mut [Twist],
+    ) {
         let per_second = 1.0 / dt;
-        for (((rebound, regained), excess), frame) in
-            rebound.iter_mut().zip(regained).zip(&self.coasting).zip(&guess.links)
-        {
-            *rebound = (regained.motion_at(frame.com) - *excess) * per_second;
+        for (index, (link, frame)) in model.links.iter().zip(&guess.links).enumerate() {
+            let spin = link.inertia * frame.rotation.transpose_times(regained[index].angular);
+            let kept = Twist::new(spin, regained[index].velocity_at(frame.com));
+            rebound[index] = (kept - self.coasting[index]) * per_second;
         }
     }
 }

@@ -4,6 +4,7 @@
 //! of Hernández et al. at the current guess of the end, and solves it on the tree. The bodies' mean
 //! velocities are then projected on the joints with the same factors. `docs/methods.md` gives the equations.
 
+mod drag;
 mod friction;
 mod inertia;
 mod stops;
@@ -11,6 +12,7 @@ mod tension;
 
 pub use tension::Tension;
 
+use self::drag::Drag;
 use self::friction::Friction;
 use self::inertia::Inertial;
 use self::stops::Stops;
@@ -32,9 +34,11 @@ const GAP_TOLERANCE: f64 = 1e-8;
 const LARGEST_CORRECTION: f64 = 0.5;
 /// A step in which a body turns further is split.
 const LARGEST_TURN: f64 = 1.2;
-const MOST_SOLVES: usize = 30;
-/// After this many solves, stops and friction may still catch a joint but no longer let one go. That ends
-/// any cycle, and at worst holds a joint for one step too long.
+/// One in which it would turn further than this if it coasted is not even tried.
+const LARGEST_COASTING_TURN: f64 = 2.0;
+const MOST_SOLVES: usize = 40;
+/// After this many solves, friction and the stops that a joint started on may still catch it but no longer
+/// let it go. That ends a cycle, and at worst holds a joint for one step too long.
 const RELEASING_SOLVES: usize = 12;
 /// A step that needs no more solves than this is smooth enough to extrapolate from.
 const CALM_SOLVES: usize = 3;
@@ -144,7 +148,7 @@ impl Implicit {
         }
         if calm {
             self.chord.learn_trend(&state.v, dt, &mut state.trend);
-            self.inertial.learn_rebound(&self.guess, &self.twists, dt, &mut state.rebound);
+            self.inertial.learn_rebound(model, &self.guess, &self.twists, dt, &mut state.rebound);
         } else {
             state.trend.fill(0.0);
             state.rebound.fill(Twist::ZERO);
@@ -164,7 +168,7 @@ impl Iterative for Implicit {
             self.start.place(model, &state.q);
         }
         let coasting = self.inertial.begin(step, state, &self.start, &mut self.twists);
-        if coasting.size > LARGEST_TURN {
+        if coasting.size > LARGEST_COASTING_TURN {
             return Ok(Attempt::Failed { link: coasting.link });
         }
         self.chord.predict(&state.v, &state.trend, dt);
@@ -174,9 +178,18 @@ impl Iterative for Implicit {
         self.stops.begin(model, &state.q, &self.chord, dt);
         self.friction.begin(&state.v);
 
-        let (mut worst, mut smooth) = (Largest::default(), true);
+        let (mut worst, mut smooth, mut drag) = (Largest::default(), true, Drag::default());
         for solves in 1..=MOST_SOLVES {
             let turn = self.assemble(step, state);
+            drag.update(solves, turn.size > LARGEST_TURN, worst.size);
+            drag.add(
+                step,
+                &self.tensions,
+                &self.guess,
+                &self.chord,
+                &mut self.rates,
+                &mut self.tree.joint_rows,
+            );
             self.tree.factor_and_solve(
                 model,
                 &self.guess,
@@ -218,7 +231,7 @@ impl Iterative for Implicit {
                     }
                     state.joint_gap = worst.size;
                     return Ok(Attempt::Done {
-                        easy: solves <= MOST_SOLVES / 4 && turn.size < LARGEST_TURN / 2.0,
+                        easy: solves <= MOST_SOLVES / 2 && turn.size < LARGEST_TURN * 0.6,
                     });
                 }
             }

@@ -119,8 +119,9 @@ impl Stops {
             let solved = contact.excess + dt * along.sum::<f64>();
             contact.measure(stop, chord, dt);
             contact.force = if contact.pressed { contact.stiffness * solved.max(0.0) } else { 0.0 };
-            let pressed =
-                if contact.pressed { solved >= 0.0 || !may_release } else { contact.excess > SLACK };
+            // Holding a joint on a stop that it did not start on would pull it there, and do work.
+            let held = !may_release && contact.initial > -OUTSIDE;
+            let pressed = if contact.pressed { solved >= 0.0 || held } else { contact.excess > SLACK };
             switched |= pressed != contact.pressed;
             contact.pressed = pressed;
         }

@@ -24,6 +24,13 @@ pub struct Tension {
     torque: f64,
 }
 
+impl Tension {
+    /// The stiffness in N m/rad with which the joint's load resists a turn. `lever` is the parent's, to the joint.
+    pub fn turning_stiffness(&self, lever: Vec3) -> f64 {
+        self.on_parent * lever.norm_squared() + self.torque
+    }
+}
+
 /// `|force| / |lever|`, or zero without a lever.
 #[inline(always)]
 fn per_length(force: Vec3, lever: Vec3) -> f64 {
