@@ -23,6 +23,7 @@ pub mod tree;
 
 pub mod forces;
 
+pub mod constraint;
 pub mod maximal;
 pub mod minimal;
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from condyle._checks import as_count, as_number, as_tuple
+from condyle._contacts import Contact, as_contacts
 from condyle._core import model, simulation
 from condyle._progress import progress_bar
 from condyle._trajectory import Trajectory
@@ -78,6 +79,37 @@ class Simulation(simulation.Simulation):
         """The pose of each body in the world, `(bodies, 4, 4)`: `skeleton.body_poses(q)`."""
         return self.skeleton.body_poses(self.q)
 
+    @property
+    def contacts(self) -> list[Contact]:
+        """The points at which bodies touched in the last step. There are none before the first."""
+        return as_contacts(self.skeleton.body_names, self._contacts())
+
+    def run(
+        self,
+        duration: float,
+        *,
+        control: Control = None,
+        record_every: int = 1,
+        progress: Literal["auto"] | bool = "auto",
+    ) -> Trajectory:
+        """Go on for `duration` seconds and record the motion, as `Skeleton.simulate` does from a start.
+
+        A `control` function may read this simulation, for instance to ask what is `touching`.
+        """
+        steps = as_number(duration, "duration", least=0) / self.dt
+        if steps >= 2**53:
+            raise InputError(f"duration / dt must be below 2**53 steps, got {steps:g}")
+        with progress_bar("simulate", progress) as report:
+            rows, error = simulation.run(
+                self, round(steps), as_count(record_every, "record_every", least=1), control, report
+            )
+        trajectory = Trajectory._recorded(self.skeleton, rows)
+        if error is None:
+            return trajectory
+        if isinstance(error, SimulationError | KeyboardInterrupt):
+            error.trajectory = trajectory  # type: ignore[union-attr]
+        raise error
+
     def snapshot(self) -> Snapshot:
         """The present state, with the setpoints and the solver's warm starts."""
         return Snapshot(self.time, self._state(), self._setup)
@@ -122,21 +154,9 @@ def simulate(
     control: Control,
     method: str,
     record_every: int,
-    progress: object,
+    progress: Literal["auto"] | bool,
     ignore: Iterable[str],
 ) -> Trajectory:
     """See `Skeleton.simulate`."""
     run = Simulation(skeleton, dt, q=q, v=v, method=method, ignore=ignore)
-    steps = as_number(duration, "duration", least=0) / run.dt
-    if steps >= 2**53:
-        raise InputError(f"duration / dt must be below 2**53 steps, got {steps:g}")
-    with progress_bar("simulate", progress) as report:
-        rows, error = simulation.run(
-            run, round(steps), as_count(record_every, "record_every", least=1), control, report
-        )
-    trajectory = Trajectory._recorded(skeleton, rows)
-    if error is None:
-        return trajectory
-    if isinstance(error, SimulationError | KeyboardInterrupt):
-        error.trajectory = trajectory  # type: ignore[union-attr]
-    raise error
+    return run.run(duration, control=control, record_every=record_every, progress=progress)

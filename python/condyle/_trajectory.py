@@ -2,12 +2,14 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from condyle._checks import import_extra
+from condyle._contacts import WIDTH, Contact, ContactRows, checked_contacts
 from condyle._core import model
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike, PathLike
@@ -39,6 +41,9 @@ class Trajectory:
     joint_gap: Array
     #: The potential energy of the rows at which a target or an anchor had been moved; NaN at the others.
     _potential: Array
+    #: The arguments of `ContactRows`.
+    _contact_counts: Array
+    _contacts: Array
 
     def __init__(
         self,
@@ -58,6 +63,8 @@ class Trajectory:
             v=as_array(v, "v", (len(t), skeleton.nv)),
             joint_gap=np.zeros(len(t)) if joint_gap is None else as_array(joint_gap, "joint_gap", t.shape),
             _potential=np.full(len(t), np.nan),
+            _contact_counts=np.zeros(0),
+            _contacts=np.zeros((0, WIDTH)),
         )
 
     def _keep(self, skeleton: "Skeleton", **arrays: Array) -> None:
@@ -71,6 +78,9 @@ class Trajectory:
         potential[rows["potential_rows"]] = rows["potentials"]
         q, v = rows["q"].reshape(count, skeleton.nq), rows["v"].reshape(count, skeleton.nv)
         self._keep(skeleton, t=rows["t"], q=q, v=v, joint_gap=rows["joint_gap"], _potential=potential)
+        self._keep(
+            skeleton, _contact_counts=rows["contact_counts"], _contacts=rows["contacts"].reshape(-1, WIDTH)
+        )
         return self
 
     def _arrays(self) -> dict[str, Array]:
@@ -81,6 +91,8 @@ class Trajectory:
             "v": self.v,
             "joint_gap": self.joint_gap,
             "potential": self._potential,
+            "contact_counts": self._contact_counts,
+            "contacts": self._contacts,
         }
 
     @classmethod
@@ -88,6 +100,10 @@ class Trajectory:
         """The inverse of `_arrays`, with checks."""
         self = cls(skeleton, arrays["t"], arrays["q"], arrays["v"], arrays["joint_gap"])
         self._keep(skeleton, _potential=as_array(arrays["potential"], "potential", self.t.shape, nan=True))
+        counts, contacts = checked_contacts(
+            len(skeleton.bodies), len(self), arrays["contact_counts"], arrays["contacts"]
+        )
+        self._keep(skeleton, _contact_counts=counts, _contacts=contacts)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -108,6 +124,11 @@ class Trajectory:
     def momentum(self) -> Array:
         """The total momentum `[angular; linear]`, `(N, 6)`, in world axes and about the world's origin."""
         return _read_only(self.skeleton.momentum(self.q, self.v))
+
+    @cached_property
+    def contacts(self) -> Sequence[list[Contact]]:
+        """For each row, the contacts of the step that ended there."""
+        return ContactRows(self.skeleton.body_names, len(self), self._contact_counts, self._contacts)
 
     def _table(self) -> tuple[list[str], Array]:
         rates = [f"{name}_rate" for name in self.skeleton.coordinate_names]

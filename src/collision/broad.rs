@@ -8,7 +8,7 @@ const FEW: usize = 24;
 
 /// Remembers the pairs of roomier boxes until a shape leaves its own. The pairs that it gives do not depend on
 /// what it remembers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BroadPhase {
     roomy: Vec<Aabb>,
     candidates: Vec<[u32; 2]>,

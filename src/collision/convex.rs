@@ -8,7 +8,7 @@ use crate::spatial::Vec3;
 /// Hull corners this near a face's plane, as a share of the hull's reach, belong to the face.
 const COPLANAR: f64 = 1e-5;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Core {
     Point,
     /// Along z, by its half length.
@@ -27,7 +27,7 @@ pub enum Core {
     Plane,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Convex {
     pub core: Core,
     pub skin: f64,

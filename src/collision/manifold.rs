@@ -14,7 +14,7 @@ const MOST_POINTS: usize = 8;
 /// Edges within this sine of parallel touch at both ends of their overlap.
 const PARALLEL: f64 = 0.1;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Manifold {
     /// In the first shape's frame.
     pub touches: Vec<Touch>,

@@ -10,7 +10,7 @@ mod tests;
 use parry3d_f64::bounding_volume::Aabb;
 
 use crate::shape::{Shape, Surface, to_parry};
-use crate::spatial::{Pose, Twist, Vec3};
+use crate::spatial::{Mat3, Pose, Twist, Vec3};
 use broad::BroadPhase;
 use convex::{Convex, Core};
 use manifold::Manifold;
@@ -38,10 +38,9 @@ pub struct Contact {
     pub touch: Touch,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Collider {
-    /// `None` is the world.
-    pub link: Option<usize>,
+    pub link: usize,
     pub surface: Surface,
     convex: Convex,
     in_link: Pose,
@@ -49,7 +48,7 @@ pub struct Collider {
 
 impl Collider {
     /// `body_in_link` places the frame in which the shape's pose is given.
-    pub fn new(shape: &Shape, link: Option<usize>, body_in_link: &Pose) -> Self {
+    pub fn new(shape: &Shape, link: usize, body_in_link: &Pose) -> Self {
         let (convex, origin) = Convex::new(&shape.geometry);
         let in_link = *body_in_link * shape.pose * Pose::from_translation(origin);
         Self { link, surface: shape.surface, convex, in_link }
@@ -59,14 +58,19 @@ impl Collider {
         matches!(self.convex.core, Core::Plane)
     }
 
-    /// The radius of a ball that holds the shape; zero for a plane.
+    /// In the link's frame.
+    pub fn centre(&self) -> Vec3 {
+        self.in_link.translation
+    }
+
+    /// The radius of a ball about the centre that holds the shape; zero for a plane.
     pub fn size(&self) -> f64 {
         self.convex.size()
     }
 
     /// A bound on the speed of the surface along its normal, for a twist in world axes about the link's origin.
-    pub fn speed(&self, link_pose: &Pose, twist: Twist) -> f64 {
-        let centre = twist.velocity_at(link_pose.rotation * self.in_link.translation);
+    pub fn speed(&self, link_rotation: &Mat3, twist: Twist) -> f64 {
+        let centre = twist.velocity_at(*link_rotation * self.centre());
         centre.norm() + twist.angular.norm() * self.convex.reach
     }
 
@@ -88,7 +92,7 @@ impl Collider {
 }
 
 /// The colliders of a model, in an order that puts planes first and the first of any pair before the second.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Scene {
     colliders: Vec<Collider>,
     planes: usize,
@@ -106,7 +110,7 @@ impl Scene {
 }
 
 /// Scratch memory for one scene.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Detector {
     poses: Vec<Pose>,
     boxes: Vec<Aabb>,
@@ -127,14 +131,14 @@ impl Detector {
         scene: &Scene,
         link_pose: impl Fn(usize) -> Pose,
         margins: &[f64],
-        allowed: impl Fn(Option<usize>, Option<usize>) -> bool,
+        allowed: impl Fn([usize; 2]) -> bool,
         contacts: &mut Vec<Contact>,
     ) {
         let Self { poses, boxes, broad, manifold } = self;
         let (colliders, planes) = (&scene.colliders, scene.planes);
         contacts.clear();
         poses.clear();
-        poses.extend(colliders.iter().map(|c| c.link.map_or(c.in_link, |link| link_pose(link) * c.in_link)));
+        poses.extend(colliders.iter().map(|c| link_pose(c.link) * c.in_link));
         boxes.clear();
         boxes.extend(
             (planes..colliders.len()).map(|index| colliders[index].bounds(&poses[index], margins[index])),
@@ -146,7 +150,7 @@ impl Detector {
         {
             return;
         }
-        let allowed = |a: usize, b: usize| allowed(colliders[a].link, colliders[b].link);
+        let allowed = |a: usize, b: usize| allowed([colliders[a].link, colliders[b].link]);
         let on_planes =
             (0..planes).flat_map(|a| (planes..colliders.len()).map(move |b| [a, b])).filter(|&[a, b]| {
                 let height = poses[a].rotation.z.dot(poses[b].translation - poses[a].translation);

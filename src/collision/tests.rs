@@ -50,14 +50,14 @@ fn random_shape(rng: &mut Pcg64, kind: usize) -> (Geometry, SharedShape) {
 fn scene_of(geometries: impl IntoIterator<Item = Geometry>) -> Scene {
     let collider = |(link, geometry)| {
         let shape = Shape { geometry, pose: Pose::IDENTITY, density: 1.0, surface: SURFACE, collide: true };
-        Collider::new(&shape, Some(link), &Pose::IDENTITY)
+        Collider::new(&shape, link, &Pose::IDENTITY)
     };
     Scene::new(geometries.into_iter().enumerate().map(collider).collect())
 }
 
 fn detect(detector: &mut Detector, scene: &Scene, poses: &[Pose], margin: f64) -> Vec<Contact> {
     let mut contacts = Vec::new();
-    detector.detect(scene, |link| poses[link], &vec![margin; poses.len()], |_, _| true, &mut contacts);
+    detector.detect(scene, |link| poses[link], &vec![margin; poses.len()], |_| true, &mut contacts);
     contacts
 }
 
@@ -87,7 +87,7 @@ fn touches_lie_on_both_shapes_and_hold_the_least_gap() {
         assert!((least - gap).abs() < 5e-5, "trial {trial}: gap {least}, not {gap}");
         for Contact { colliders, touch } in contacts {
             for (collider, point) in colliders.into_iter().zip([touch.point, touch.far_point()]) {
-                let link = scene.colliders[collider].link.unwrap();
+                let link = scene.colliders[collider].link;
                 let off = [&twin_a, &twin_b][link].distance_to_point(
                     &parry_pose(&poses[link]),
                     to_parry(point),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::constraint::has_contacts;
 use crate::error::Result;
 use crate::fail;
 use crate::model::{Model, unknown};
@@ -79,14 +80,14 @@ const PARTS: &[Part] = &[
     Part {
         name: "contacts",
         description: "contacts",
-        methods: &[],
-        is_in: |model| model.collides && model.world_shapes.iter().any(|shape| shape.collide),
+        methods: &[Method::Implicit],
+        is_in: has_contacts,
         remove: |model| model.collides = false,
     },
     Part {
         name: "motors",
         description: "motors",
-        methods: &[],
+        methods: &[Method::Implicit],
         is_in: |model| !model.motors.is_empty(),
         remove: |model| {
             model.motors.clear();
@@ -103,14 +104,14 @@ const PARTS: &[Part] = &[
     Part {
         name: "couplings",
         description: "couplings",
-        methods: &[],
+        methods: &[Method::Implicit],
         is_in: |model| !model.couplings.is_empty(),
         remove: |model| model.couplings.clear(),
     },
     Part {
         name: "springs",
         description: "springs between bodies",
-        methods: &[Method::Conserving, Method::Euler, Method::Rk4],
+        methods: &Method::ALL,
         is_in: |model| !model.springs.is_empty(),
         remove: |model| model.springs.clear(),
     },

@@ -16,7 +16,12 @@ pub struct Recording {
     /// The rows at which a target or an anchor had been moved, each with its potential energy, which then
     /// does not follow from `q` alone.
     pub potentials: Vec<(usize, f64)>,
+    /// The contacts of all rows, as [`Simulation::list_contacts`] gives them, and how many each row has, up to
+    /// the last that has any.
+    pub contacts: Vec<f64>,
+    pub contact_counts: Vec<usize>,
     widest_gap: f64,
+    first_step: u64,
     last_step: Option<u64>,
     frames: Option<Frames>,
 }
@@ -24,7 +29,8 @@ pub struct Recording {
 impl Recording {
     /// With room for `rows` rows, of which the simulation's present state is the first.
     pub fn new(simulation: &Simulation, rows: usize) -> Result<Self> {
-        let (mut recording, model) = (Self::default(), simulation.model());
+        let (mut recording, model) =
+            (Self { first_step: simulation.state().steps, ..Self::default() }, simulation.model());
         let Self { time, q, v, joint_gap, .. } = &mut recording;
         for (array, width) in [(time, 1), (q, model.nq), (v, model.nv), (joint_gap, 1)] {
             array.try_reserve_exact(rows.saturating_mul(width)).map_err(|_| {
@@ -40,7 +46,7 @@ impl Recording {
     /// Takes note of a step, and gives one in `every` a row.
     pub fn after_step(&mut self, simulation: &Simulation, every: u64) {
         self.widest_gap = self.widest_gap.max(simulation.state().joint_gap);
-        if every == 1 || simulation.state().steps.is_multiple_of(every) {
+        if every == 1 || simulation.state().steps.abs_diff(self.first_step).is_multiple_of(every) {
             self.add_row(simulation);
         }
     }
@@ -57,6 +63,11 @@ impl Recording {
             frames.place(model, &state.q);
             self.potentials
                 .push((self.time.len(), potential_energy(model, &state.setpoints, frames, &state.q)));
+        }
+        if !state.constraints.contacts.is_empty() {
+            simulation.list_contacts(&mut self.contacts);
+            self.contact_counts.resize(self.time.len(), 0);
+            self.contact_counts.push(state.constraints.contacts.len());
         }
         self.time.push(simulation.time());
         self.q.extend_from_slice(&state.q);

@@ -6,11 +6,12 @@ use super::conserving::Conserving;
 use super::implicit::Implicit;
 use super::subdivide::{self, Pause, Step};
 use super::{Explicit, Method, State};
+use crate::constraint::Touching;
 use crate::error::Result;
 use crate::fail;
 use crate::forces::Loads;
 use crate::model::{Coordinate, Model, Setpoints, Site};
-use crate::spatial::Wrench;
+use crate::spatial::{Vec3, Wrench};
 use crate::tree::carried_inertia;
 
 #[derive(Clone, Debug)]
@@ -87,6 +88,20 @@ impl Simulation {
         if let Stepper::Implicit(stepper) = &self.stepper { stepper.solves } else { 0 }
     }
 
+    /// Appends twelve numbers for each contact of the last step: the indices of two bodies in ascending order
+    /// with -1 for the world, the point, the normal toward the second, the force on the second, and the gap.
+    pub fn list_contacts(&self, numbers: &mut Vec<f64>) {
+        for &Touching { links, touch, force, .. } in &self.state.constraints.contacts {
+            let [a, b] =
+                links.map(|link| self.model.body_of_link.get(link).map_or(-1.0, |&body| body as f64));
+            let sign = if a < b { 1.0 } else { -1.0 };
+            let vectors = [(touch.point + touch.far_point()) * 0.5, touch.normal * sign, force * sign];
+            numbers.extend([a.min(b), a.max(b)]);
+            numbers.extend(vectors.map(Vec3::to_array).as_flattened());
+            numbers.push(touch.gap);
+        }
+    }
+
     /// Their sizes must not change.
     pub fn setpoints_mut(&mut self) -> &mut Setpoints {
         &mut self.state.setpoints
@@ -115,6 +130,11 @@ impl Simulation {
         result.map_err(|error| error.at(format_args!("the step from t = {:.6} s failed", self.time())))?;
         self.state.steps += 1;
         self.watch_domains();
+        if let Stepper::Implicit(stepper) = &mut self.stepper
+            && let Some(constraints) = &mut stepper.constraints
+        {
+            self.warnings.append(&mut constraints.warnings);
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! All that a restart needs.
 
 use super::implicit::Tension;
+use crate::constraint::Memory;
 use crate::kinematics::Frames;
 use crate::model::{Model, Setpoints};
 use crate::spatial::{Twist, Vec3};
@@ -14,6 +15,8 @@ pub struct State {
     pub setpoints: Setpoints,
     /// The widest opening that the last step's solver left in a joint or loop, in metres.
     pub joint_gap: f64,
+    /// The last step's contacts, and the warm starts of all the rows beside the tree.
+    pub constraints: Memory,
     /// The last step ended in pieces of `dt / 2^halvings`.
     pub(super) halvings: u32,
     /// The last step's mean less its starting velocity, per second. It predicts the next step's.
@@ -36,6 +39,7 @@ impl State {
             setpoints.anchors = Frames::at(model, &q).tether_poses(model);
         }
         Self {
+            constraints: Memory::new(model, &q),
             q,
             v: v.to_vec(),
             setpoints,
@@ -49,11 +53,24 @@ impl State {
 
     /// Like `clone_from`, but sure to keep its allocations.
     pub fn copy_from(&mut self, other: &Self) {
-        let Self { q, v, steps, setpoints, joint_gap, halvings, trend, rebound, tensions, carry } = other;
+        let Self {
+            q,
+            v,
+            steps,
+            setpoints,
+            joint_gap,
+            constraints,
+            halvings,
+            trend,
+            rebound,
+            tensions,
+            carry,
+        } = other;
         self.q.clone_from(q);
         self.v.clone_from(v);
         self.setpoints.copy_from(setpoints);
         (self.steps, self.joint_gap, self.halvings) = (*steps, *joint_gap, *halvings);
+        self.constraints.copy_from(constraints);
         self.trend.clone_from(trend);
         self.rebound.clone_from(rebound);
         self.tensions.clone_from(tensions);

@@ -33,6 +33,11 @@ pub trait Iterative {
 
     /// Drops what was kept from the last attempt, because the state is no longer the one it left.
     fn forget(&mut self);
+
+    /// A better reason for the last attempt's failure than the link that it named.
+    fn explain(&self, _model: &Model) -> Option<String> {
+        None
+    }
 }
 
 /// Takes the whole step, or leaves `state` as it was. `backup` is scratch.
@@ -81,12 +86,15 @@ fn take_pieces(
                 }
             }
             Attempt::Failed { .. } if halvings < MOST_HALVINGS => halvings += 1,
-            Attempt::Failed { link } => fail!(
-                Simulation,
-                "the equations did not converge at joint '{}', even in pieces of dt/{WHOLE}; look for a huge torque or \
+            Attempt::Failed { link } => match method.explain(step.model) {
+                Some(reason) => fail!(Simulation, "{reason}"),
+                None => fail!(
+                    Simulation,
+                    "the equations did not converge at joint '{}', even in pieces of dt/{WHOLE}; look for a huge torque or \
                  speed, or for joint axes that line up with no mass between them",
-                step.model.link_body(link).joint_name
-            ),
+                    step.model.link_body(link).joint_name
+                ),
+            },
         }
         if halvings > 0 && done < WHOLE {
             pause()?;

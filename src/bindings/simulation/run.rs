@@ -12,10 +12,10 @@ use crate::bindings::array::{Array, copy_out, show_index, show_shape};
 use crate::bindings::long_call;
 use crate::bindings::model::arguments::Argument;
 use crate::fail;
-use crate::integrate::{Recording, Simulation};
+use crate::integrate::{Recording, State};
 
 struct Run<'a> {
-    simulation: &'a mut Simulation,
+    simulation: &'a PySimulation,
     recording: Recording,
     steps: u64,
     record_every: u64,
@@ -25,7 +25,8 @@ struct Run<'a> {
 impl Run<'_> {
     /// With torques of shape `(nv,)` or `(steps, nv)`, or none.
     fn with_torques(&mut self, py: Python<'_>, control: Option<Argument>) -> PyResult<()> {
-        let (model, steps) = (Arc::clone(self.simulation.model()), self.steps);
+        let simulation = &mut *self.simulation.lock(py)?;
+        let (model, steps) = (Arc::clone(simulation.model()), self.steps);
         let (mut torques, mut stride) = (vec![0.0; model.nv], 0);
         if let Some(control) = control {
             let array = Array::read_unchecked(control, "control")?;
@@ -43,7 +44,7 @@ impl Run<'_> {
             }
             torques = array.data;
         }
-        let Self { simulation, recording, record_every, progress, .. } = self;
+        let Self { recording, record_every, progress, .. } = self;
         let poll_stride = poll_stride(simulation);
         long_call::run(py, progress.as_ref(), |poll| {
             for done in 0..steps {
@@ -61,12 +62,18 @@ impl Run<'_> {
     fn with_controller(&mut self, py: Python<'_>, controller: Argument) -> PyResult<()> {
         let mut reported = std::time::Instant::now();
         for done in 0..self.steps {
-            let (model, state) = (self.simulation.model(), self.simulation.state());
-            let (q, v) = (copy_out(py, &[model.nq], &state.q)?, copy_out(py, &[model.nv], &state.v)?);
-            let returned = controller.call1((self.simulation.time(), q, v))?;
-            let controls = Controls::returned(model, &state.setpoints, &returned)?;
-            step_with(py, self.simulation, controls, 1)?;
-            self.recording.after_step(self.simulation, self.record_every);
+            // The controller runs without the lock, so that it can read the simulation's sensors.
+            let seen = {
+                let simulation = self.simulation.lock(py)?;
+                let State { q, v, .. } = simulation.state();
+                (simulation.time(), copy_out(py, &[q.len()], q)?, copy_out(py, &[v.len()], v)?)
+            };
+            let returned = controller.call1(seen)?;
+            let mut simulation = self.simulation.lock(py)?;
+            let controls = Controls::returned(simulation.model(), &simulation.state().setpoints, &returned)?;
+            step_with(py, &mut simulation, controls, 1)?;
+            self.recording.after_step(&simulation, self.record_every);
+            drop(simulation);
             if reported.elapsed() > long_call::POLL_INTERVAL {
                 reported = std::time::Instant::now();
                 py.check_signals()?;
@@ -90,23 +97,32 @@ pub fn run<'py>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Bound<'py, PyDict>, Option<PyErr>)> {
     let py = simulation.py();
-    let simulation = &mut *simulation.get().lock(py)?;
-    let recording = Recording::new(simulation, steps.div_ceil(record_every) as usize + 1)?;
+    let simulation = simulation.get();
+    let recording = Recording::new(&*simulation.lock(py)?, steps.div_ceil(record_every) as usize + 1)?;
     let mut run = Run { simulation, recording, steps, record_every, progress };
     let result = match control {
         Some(controller) if controller.is_callable() => run.with_controller(py, controller),
         _ => run.with_torques(py, control),
     };
     let Run { simulation, mut recording, .. } = run;
-    recording.add_row(simulation);
-    warn(py, std::mem::take(&mut simulation.warnings))?;
+    let mut simulation = simulation.lock(py)?;
+    recording.add_row(&simulation);
+    let warnings = std::mem::take(&mut simulation.warnings);
+    drop(simulation);
+    warn(py, warnings)?;
     let (rows, potentials): (Vec<usize>, Vec<f64>) = recording.potentials.into_iter().unzip();
     let arrays = PyDict::new(py);
     arrays.set_item("potential_rows", rows.into_pyarray(py))?;
-    let Recording { time, q, v, joint_gap, .. } = recording;
-    for (name, values) in
-        [("t", time), ("q", q), ("v", v), ("joint_gap", joint_gap), ("potentials", potentials)]
-    {
+    arrays.set_item("contact_counts", recording.contact_counts.into_pyarray(py))?;
+    let Recording { time, q, v, joint_gap, contacts, .. } = recording;
+    for (name, values) in [
+        ("t", time),
+        ("q", q),
+        ("v", v),
+        ("joint_gap", joint_gap),
+        ("potentials", potentials),
+        ("contacts", contacts),
+    ] {
         arrays.set_item(name, values.into_pyarray(py))?;
     }
     Ok((arrays, result.err()))

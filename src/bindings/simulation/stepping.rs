@@ -169,6 +169,26 @@ impl PySimulation {
         Ok(self.lock(py)?.state().joint_gap)
     }
 
+    /// Whether `body_a` touched `body_b` in the last step or, without `body_b`, anything at all.
+    #[pyo3(signature = (body_a, body_b=None))]
+    fn touching(&self, py: Python<'_>, body_a: Argument, body_b: Option<Argument>) -> PyResult<bool> {
+        let simulation = self.lock(py)?;
+        let model = simulation.model();
+        let link = |name: Argument| -> PyResult<usize> {
+            Ok(model.body_sites[model.body_index(&name_of(name, "a body")?)?].link)
+        };
+        let (a, b) = (link(body_a)?, body_b.map(link).transpose()?);
+        let mut pairs = simulation.state().constraints.contacts.iter().map(|contact| contact.links);
+        Ok(pairs.any(|links| b.map_or(links.contains(&a), |b| links == [a, b] || links == [b, a])))
+    }
+
+    /// Twelve numbers for each contact of the last step.
+    fn _contacts<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
+        let mut numbers = Vec::new();
+        self.lock(py)?.list_contacts(&mut numbers);
+        copy_out(py, &[numbers.len() / 12, 12], &numbers)
+    }
+
     fn _state(&self, py: Python<'_>) -> PyResult<PyState> {
         Ok(PyState(self.lock(py)?.state().clone()))
     }

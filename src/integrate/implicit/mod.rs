@@ -7,6 +7,7 @@
 mod drag;
 mod friction;
 mod inertia;
+mod rows;
 mod stops;
 mod tension;
 
@@ -19,6 +20,7 @@ use self::stops::Stops;
 use super::State;
 use super::chord::{Chord, Largest, widest_gap};
 use super::subdivide::{Attempt, Iterative, Pause, Step};
+use crate::constraint::Constraints;
 use crate::error::Result;
 use crate::forces::{Loads, bodies, joints};
 use crate::kinematics::Frames;
@@ -55,6 +57,8 @@ pub struct Implicit {
     tensions: Vec<Tension>,
     stops: Stops,
     friction: Friction,
+    /// The rows beside the tree, if the model has any.
+    pub constraints: Option<Box<Constraints>>,
     tree: Tree,
     /// The right-hand side for the links.
     impulses: Vec<Wrench>,
@@ -78,6 +82,7 @@ impl Implicit {
             tensions: model.per_link(Tension::default()),
             stops: Stops::new(model, carried_inertia),
             friction: Friction::new(model),
+            constraints: Constraints::new(model).map(Box::new),
             tree: Tree::new(model),
             impulses: model.per_link(Wrench::ZERO),
             rates: vec![0.0; model.nv],
@@ -121,7 +126,7 @@ impl Implicit {
     /// Ends the step at the corrected guess, with the velocity that the joints allow there and that is
     /// nearest to the bodies' mean velocity, as the step's matrix measures it.
     #[inline(always)]
-    fn finish(&mut self, step: &Step, state: &mut State, calm: bool) -> Option<usize> {
+    fn finish(&mut self, step: &Step, state: &mut State, mut calm: bool) -> Option<usize> {
         let Step { model, dt, .. } = *step;
         self.inertial.mismatch(
             model,
@@ -140,11 +145,16 @@ impl Implicit {
             &mut self.rates,
             &mut self.twists,
         );
+        self.project_on_rows(model);
         for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
             *rate += mean;
         }
         if let Some(link) = model.diverged(&self.chord.q, &self.rates) {
             return Some(link);
+        }
+        if let Some(constraints) = &mut self.constraints {
+            calm &= !constraints.has_impact();
+            constraints.commit(&mut state.constraints);
         }
         if calm {
             self.chord.learn_trend(&state.v, dt, &mut state.trend);
@@ -177,6 +187,7 @@ impl Iterative for Implicit {
         self.tensions.copy_from_slice(&state.tensions);
         self.stops.begin(model, &state.q, &self.chord, dt);
         self.friction.begin(&state.v);
+        self.constraints.iter_mut().for_each(|constraints| constraints.begin(&state.constraints));
 
         let (mut worst, mut smooth, mut drag) = (Largest::default(), true, Drag::default());
         for solves in 1..=MOST_SOLVES {
@@ -198,6 +209,9 @@ impl Iterative for Implicit {
                 &mut self.twists,
             );
             self.solves += 1;
+            if !self.solve_rows(step, state) {
+                break;
+            }
             let masses = &self.inertial;
             worst = tension::measure(
                 step,
@@ -225,11 +239,13 @@ impl Iterative for Implicit {
                 if turn.size > LARGEST_TURN {
                     return Ok(Attempt::Failed { link: turn.link });
                 }
-                if worst.size <= GAP_TOLERANCE {
+                if worst.size <= GAP_TOLERANCE
+                    && let Some(loop_gap) = self.settle_rows(step)
+                {
                     if let Some(link) = self.finish(step, state, smooth && solves <= CALM_SOLVES) {
                         return Ok(Attempt::Failed { link });
                     }
-                    state.joint_gap = worst.size;
+                    state.joint_gap = worst.size.max(loop_gap);
                     return Ok(Attempt::Done {
                         easy: solves <= MOST_SOLVES / 2 && turn.size < LARGEST_TURN * 0.6,
                     });
@@ -243,5 +259,9 @@ impl Iterative for Implicit {
 
     fn forget(&mut self) {
         self.start_is_placed = false;
+    }
+
+    fn explain(&self, model: &Model) -> Option<String> {
+        self.constraints.as_ref()?.explain(model)
     }
 }

@@ -18,7 +18,7 @@ struct Frame {
     sliding: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ConeIteration {
     frames: Vec<Frame>,
     /// The cones that slide under load, and the augmented matrix of the Newton step on their radii.

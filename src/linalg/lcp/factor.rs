@@ -24,7 +24,7 @@ fn add_product(sum: Quad, a: Quad, b: Quad) -> Quad {
 }
 
 /// The lower triangle `L`. A removed row leaves an empty slot, whose entry of every solution is zero.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Factor {
     /// The part below the diagonal, a row of tiles after another.
     tiles: Vec<Tile>,

@@ -87,7 +87,7 @@ impl Problem {
         self.rows[rows].iter_mut().for_each(|row| row.scale = scale);
     }
 
-    /// Makes a cone of the last three rows.
+    /// Makes a cone of the last three rows, which come to share a scale.
     pub fn close_cone(&mut self, friction: f64) {
         let normal = self.rows.len() - 3;
         self.share_scale(normal..normal + 3);
@@ -131,7 +131,7 @@ pub struct Outcome {
 }
 
 /// Scratch memory. It does not allocate once it has seen a problem as large, and no answer depends on its past.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Solver {
     lcp: BoxLcp,
     cones: ConeIteration,

@@ -12,7 +12,7 @@ const ROUND_OFF: f64 = 2e-15;
 /// Finds `lower ≤ x ≤ upper` whose slack `(A + C) x + b` is zero between the bounds, not negative at the
 /// lower one and not positive at the upper one. `A` is symmetric and positive semidefinite; `C` is
 /// diagonal and positive. Each solve starts from `x` and from the factor of the last.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BoxLcp {
     /// `A`, each row padded to whole quads.
     matrix: Vec<Quad>,

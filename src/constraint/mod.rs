@@ -1,0 +1,312 @@
+//! Contacts, motors, springs, couplings and loops under "implicit": bounded rows beside the tree.
+//!
+//! Each of the stepper's iterations factors the tree and solves it without these rows. They are then solved on
+//! the tree's Schur complement, as Ďurikovič and Numata pose them, and the tree's response is added.
+
+mod contacts;
+mod filter;
+mod islands;
+mod rows;
+mod ties;
+
+use std::fmt;
+
+pub use contacts::Touching;
+pub use filter::has_contacts;
+pub use islands::System;
+pub use ties::End;
+
+use self::contacts::Contacts;
+use self::islands::Islands;
+use self::rows::{Group, Rows, Source};
+use self::ties::TieMemory;
+use crate::kinematics::Frames;
+use crate::linalg::lcp::{MOST_PIVOTED_ROWS, TOLERANCE, refill};
+use crate::model::Model;
+use crate::spatial::{Twist, Wrench};
+
+/// A row that is off by less than this, in m/s or rad/s, needs no solve of its own.
+const NEGLIGIBLE: f64 = 1e-9;
+
+/// One iteration's view of a step.
+#[derive(Clone, Copy)]
+pub struct Iterate<'a> {
+    pub model: &'a Model,
+    pub dt: f64,
+    /// The frames, position and velocity at the step's start, and the motors' commands.
+    pub start: &'a Frames,
+    pub start_q: &'a [f64],
+    pub v: &'a [f64],
+    pub speeds: &'a [f64],
+    /// The guess of the step's end, and the mean joint velocities and link twists that lead there.
+    pub guess: &'a Frames,
+    pub q: &'a [f64],
+    pub rates: &'a [f64],
+    pub mean: &'a [Twist],
+}
+
+/// All that the rows carry from one step to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    /// In ascending order of their colliders.
+    pub contacts: Vec<Touching>,
+    ties: TieMemory,
+}
+
+impl Memory {
+    pub fn new(model: &Model, _q: &[f64]) -> Self {
+        Self { contacts: Vec::new(), ties: TieMemory::new(model) }
+    }
+
+    /// Like `clone_from`, but sure to keep its allocations.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.contacts.clone_from(&other.contacts);
+        self.ties.copy_from(&other.ties);
+    }
+}
+
+/// What a solve adds to the tree's: see [`crate::tree::Tree::solve`].
+pub struct Response<'a> {
+    pub wrenches: &'a mut [Wrench],
+    pub rates: &'a mut [f64],
+    pub twists: &'a mut [Twist],
+}
+
+/// Scratch for one model. No result depends on its past.
+#[derive(Clone)]
+pub struct Constraints {
+    contacts: Option<Contacts>,
+    islands: Islands,
+    rows: Rows,
+    /// The rows of the velocity's projection.
+    projected: Rows,
+    /// The memory that this step will leave.
+    next: Memory,
+    is_new: Vec<bool>,
+    twists: Vec<Twist>,
+    /// The groups that made the last attempt fail, and two links whose overlap it could not undo.
+    unmet: Vec<Group>,
+    wedged: Option<[usize; 2]>,
+    warned_of_wedge: bool,
+    warned_of_error: bool,
+    /// Each is raised once. The caller takes them.
+    pub warnings: Vec<String>,
+}
+
+impl fmt::Debug for Constraints {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Constraints").finish_non_exhaustive()
+    }
+}
+
+impl Constraints {
+    /// `None` for a model without such rows, which thus pays nothing.
+    pub fn new(model: &Model) -> Option<Self> {
+        let contacts = has_contacts(model).then(|| Contacts::new(model));
+        (contacts.is_some() || ties::count(model) > 0).then(|| Self {
+            contacts,
+            islands: Islands::new(model),
+            rows: Rows::default(),
+            projected: Rows::default(),
+            next: Memory::default(),
+            is_new: Vec::new(),
+            twists: model.per_link(Twist::ZERO),
+            unmet: Vec::new(),
+            wedged: None,
+            warned_of_wedge: false,
+            warned_of_error: false,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// Starts an attempt at a step.
+    pub fn begin(&mut self, memory: &Memory) {
+        self.next.ties.copy_from(&memory.ties);
+        self.contacts.iter_mut().for_each(Contacts::begin);
+        self.unmet.clear();
+        self.wedged = None;
+    }
+
+    /// Finds the rows' impulses. Returns false if they contradict each other.
+    pub fn solve(&mut self, at: &Iterate, system: &System, memory: &Memory) -> bool {
+        self.unmet.clear();
+        self.rows.truncate(0);
+        ties::add_rows(at, &mut self.next.ties, &mut self.rows);
+        self.islands.clear();
+        self.find_contacts(at, system, memory, true);
+        self.islands.solve(system, &mut self.rows, |_| true);
+        loop {
+            let contradicted = !self.islands.unmet.is_empty();
+            if contradicted && !self.calm_unmet_contacts() {
+                self.unmet.extend(self.islands.unmet.iter().map(|&group| self.rows.groups[group].clone()));
+                return false;
+            }
+            if contradicted || self.find_contacts(at, system, memory, false) {
+                self.islands.clear();
+                self.islands.solve(system, &mut self.rows, |_| true);
+            } else if self.include_closing_contacts(system) {
+                self.islands.solve(system, &mut self.rows, |group| self.is_new[group]);
+            } else {
+                break;
+            }
+        }
+        self.next.ties.keep(&self.rows, at.dt);
+        if let Some(contacts) = &mut self.contacts {
+            for (index, group) in self.rows.groups[ties::count(at.model)..].iter().enumerate() {
+                contacts.keep(index, &self.rows.rows[group.rows.clone()], at.dt);
+            }
+        }
+        true
+    }
+
+    /// Adds the last solve's or projection's response to the tree's own.
+    pub fn add_response(&self, to: Response) {
+        to.wrenches.iter_mut().zip(&self.islands.wrenches).for_each(|(sum, part)| *sum += *part);
+        to.rates.iter_mut().zip(&self.islands.rates).for_each(|(sum, part)| *sum += *part);
+        to.twists.iter_mut().zip(&self.islands.twists).for_each(|(sum, part)| *sum += *part);
+    }
+
+    /// Looks for contacts again if a shape moves further than was allowed for, and says whether it did.
+    /// The contacts' rows are made anew then, or if they are `missing`.
+    fn find_contacts(&mut self, at: &Iterate, system: &System, memory: &Memory, missing: bool) -> bool {
+        let Some(contacts) = &mut self.contacts else { return false };
+        let widened =
+            contacts.widen(at, |link| at.mean[link] + system.twists[link] + self.islands.twists[link]);
+        if widened {
+            contacts.detect(at, &memory.contacts, system.twists);
+        }
+        if widened || missing {
+            self.rows.truncate(ties::count(at.model));
+            contacts.add_rows(at, system.twists, &mut self.rows);
+        }
+        widened
+    }
+
+    fn include_closing_contacts(&mut self, system: &System) -> bool {
+        refill(&mut self.is_new, self.rows.groups.len(), false);
+        for (group, is_new) in
+            self.rows.groups.iter_mut().zip(&mut self.is_new).filter(|(group, _)| !group.included)
+        {
+            let normal = &self.rows.rows[group.rows.start];
+            let rate = |twists: &[Twist]| group.rate(system.model, normal, twists, &[]);
+            *is_new = normal.value + rate(system.twists) + rate(&self.islands.twists) < 0.0;
+            group.included = *is_new;
+        }
+        self.is_new.contains(&true)
+    }
+
+    /// Contacts can always be held as they are, but not always be parted. Returns whether any was to be.
+    fn calm_unmet_contacts(&mut self) -> bool {
+        let mut any = false;
+        for group in self.islands.unmet.iter().map(|&group| &self.rows.groups[group]) {
+            if let (Source::Contact(index), Some(contacts)) = (group.source, &mut self.contacts) {
+                let speed = contacts.calm(index);
+                self.rows.rows[group.rows.start].value += speed;
+                any |= speed > 0.0;
+                self.wedged =
+                    self.wedged.or((speed > 0.0 && contacts.overlaps(index)).then_some(group.links));
+            }
+        }
+        self.rows.rows.iter_mut().for_each(|row| row.impulse = 0.0);
+        any
+    }
+
+    /// Judges the `end` to which the last solve, made at `guess`, has `moved` the links. Returns the widest gap of
+    /// a loop in metres, or `None` if the rows need another iteration.
+    pub fn settle(&mut self, end: &End, guess: &Frames, moved: &[Twist]) -> Option<f64> {
+        let Self { rows, next, twists, projected, .. } = self;
+        let gap = ties::settle(end, (guess, moved), rows, &mut next.ties, twists, projected);
+        let gap = gap.map_err(|group| self.unmet.push(rows.groups[group].clone())).ok()?;
+        next.contacts.clear();
+        if let Some(contacts) = &self.contacts {
+            for (index, group) in rows.groups[ties::count(end.model)..].iter().enumerate() {
+                let own = &rows.rows[group.rows.clone()];
+                next.contacts.extend(
+                    contacts.record(index, |k| own[k].value + group.rate(end.model, &own[k], moved, &[])),
+                );
+            }
+        }
+        self.warn(end.model);
+        Some(gap)
+    }
+
+    /// After [`Self::settle`]: makes the velocity that the `system` adds to the mean one keep the rigid ties.
+    /// Returns whether there is a response to add.
+    pub fn project(&mut self, system: &System) -> bool {
+        let Rows { groups, rows } = &self.projected;
+        let is_off = |group: &Group| {
+            let slack = |row| group.rate(system.model, row, system.twists, system.rates) + row.value;
+            rows[group.rows.clone()].iter().any(|row| slack(row).abs() > NEGLIGIBLE)
+        };
+        self.is_new.clear();
+        self.is_new.extend(groups.iter().map(is_off));
+        self.is_new.contains(&true) && {
+            self.islands.clear();
+            self.islands.solve(system, &mut self.projected, |group| self.is_new[group]);
+            true
+        }
+    }
+
+    /// Whether the step that has settled had an impact, which the next must not extrapolate.
+    pub fn has_impact(&self) -> bool {
+        self.contacts.as_ref().is_some_and(Contacts::has_impact)
+    }
+
+    /// Ends a step that has settled.
+    pub fn commit(&mut self, memory: &mut Memory) {
+        std::mem::swap(memory, &mut self.next);
+    }
+
+    fn warn(&mut self, model: &Model) {
+        if let Some([a, b]) = self.wedged.filter(|_| !self.warned_of_wedge) {
+            self.warned_of_wedge = true;
+            self.warnings.push(format!(
+                "{} and {} overlap, and joints or other contacts keep them from parting; move them apart, or \
+                 list the pair in Skeleton(exclude=...)",
+                describe_link(model, a),
+                describe_link(model, b)
+            ));
+        }
+        let (error, link) = self.islands.worst_error();
+        if error > TOLERANCE && !std::mem::replace(&mut self.warned_of_error, true) {
+            self.warnings.push(format!(
+                "the forces on {} and the bodies touching or tied to it did not converge in a step: they kept a \
+                 relative error of {error:.0e}, where {TOLERANCE:.0e} is sought. Friction that jams can cause this, as \
+                 can an island of over {MOST_PIVOTED_ROWS} rows; a smaller dt helps. This is said only once",
+                describe_link(model, link)
+            ));
+        }
+    }
+
+    /// Why the last attempt failed, if it was for these rows.
+    pub fn explain(&self, model: &Model) -> Option<String> {
+        let mut names: Vec<String> = self.unmet.iter().map(|group| describe(model, group)).collect();
+        names.dedup();
+        names.truncate(8);
+        (!names.is_empty()).then(|| {
+            format!(
+                "{} cannot be kept; look for constraints that contradict each other, a limit or a locked joint",
+                names.join(" and ")
+            )
+        })
+    }
+}
+
+fn describe_link(model: &Model, link: usize) -> String {
+    if link == model.world() { "the world".into() } else { format!("body '{}'", model.link_body(link).name) }
+}
+
+fn describe(model: &Model, group: &Group) -> String {
+    let [a, b] = group.links.map(|link| describe_link(model, link));
+    match group.source {
+        Source::Motor(index) => format!("motors[{index}] (on {a})"),
+        Source::Spring(index) => format!("springs[{index}] (from {a} to {b})"),
+        Source::Coupling(index) => {
+            let follower = model.describe_freedom(model.couplings[index].follower.v);
+            format!("couplings[{index}] (of {follower})")
+        }
+        Source::Loop(index) => format!("loops[{index}] (from {a} to {b})"),
+        Source::Rolling(index) => format!("rolling[{index}] (of {a})"),
+        Source::Contact(_) => format!("the contact of {a} with {b}"),
+    }
+}

@@ -1,0 +1,119 @@
+//! Rows as the stepper's iterate gives them, before they meet the tree.
+
+use std::ops::Range;
+
+use crate::model::Model;
+use crate::spatial::{Twist, Wrench};
+
+/// What a group of rows stands for, by its index among its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Motor(usize),
+    Spring(usize),
+    Coupling(usize),
+    Loop(usize),
+    Rolling(usize),
+    Contact(usize),
+}
+
+/// The slack `value + G δ + compliance · impulse`, for a correction `δ` of the step's mean velocities.
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// `G`: what a unit impulse puts on each of the group's two links.
+    pub sides: [Wrench; 2],
+    pub value: f64,
+    pub compliance: f64,
+    pub bounds: [f64; 2],
+    /// A first guess, and then the answer.
+    pub impulse: f64,
+}
+
+impl Row {
+    /// A rigid row without bounds.
+    pub fn new(sides: [Wrench; 2], value: f64, impulse: f64) -> Self {
+        Self { sides, value, compliance: 0.0, bounds: [f64::NEG_INFINITY, f64::INFINITY], impulse }
+    }
+}
+
+/// Rows between the same two links.
+#[derive(Clone)]
+pub struct Group {
+    pub source: Source,
+    pub links: [usize; 2],
+    /// Whether a side holds torques on the coordinates of its link's joint, in place of a wrench.
+    pub in_joints: bool,
+    pub rows: Range<usize>,
+    /// If positive, the three rows are a friction cone.
+    pub friction: f64,
+    /// Compliance for all the rows, as a share of the largest of their mobilities.
+    pub softness: f64,
+    /// A contact that is not expected to close is left out until it does.
+    pub included: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Rows {
+    pub groups: Vec<Group>,
+    pub rows: Vec<Row>,
+}
+
+impl Rows {
+    /// Keeps the first `count` groups.
+    pub fn truncate(&mut self, count: usize) {
+        self.groups.truncate(count);
+        self.rows.truncate(self.groups.last().map_or(0, |group| group.rows.end));
+    }
+
+    #[inline]
+    pub fn push(
+        &mut self,
+        source: Source,
+        links: [usize; 2],
+        rows: impl IntoIterator<Item = Row>,
+    ) -> &mut Group {
+        let (start, index) = (self.rows.len(), self.groups.len());
+        self.rows.extend(rows);
+        let in_joints = matches!(source, Source::Motor(_) | Source::Coupling(_) | Source::Rolling(_));
+        let rows = start..self.rows.len();
+        self.groups.push(Group {
+            source,
+            links,
+            in_joints,
+            rows,
+            friction: 0.0,
+            softness: 0.0,
+            included: true,
+        });
+        &mut self.groups[index]
+    }
+}
+
+impl Group {
+    /// `G` times the velocity at which links have `twists` and joints have `rates`.
+    #[inline]
+    pub fn rate(&self, model: &Model, row: &Row, twists: &[Twist], rates: &[f64]) -> f64 {
+        if !self.in_joints {
+            return row.sides[0].dot(twists[self.links[0]]) + row.sides[1].dot(twists[self.links[1]]);
+        }
+        self.torques(model, &row.sides).map(|(freedom, torque)| torque * rates[freedom]).sum()
+    }
+
+    /// Adds `sides` to the loads on links and joints.
+    #[inline]
+    pub fn load(&self, model: &Model, sides: &[Wrench; 2], wrenches: &mut [Wrench], torques: &mut [f64]) {
+        if self.in_joints {
+            self.torques(model, sides).for_each(|(freedom, torque)| torques[freedom] += torque);
+        } else {
+            wrenches[self.links[0]] += sides[0];
+            wrenches[self.links[1]] += sides[1];
+        }
+    }
+
+    #[inline]
+    fn torques(&self, model: &Model, sides: &[Wrench; 2]) -> impl Iterator<Item = (usize, f64)> {
+        let side = |k: usize| {
+            model.links.get(self.links[k]).map_or(0..0, |link| link.freedoms()).zip(sides[k].to_array())
+        };
+        side(0).chain(side(1))
+    }
+}

@@ -1,0 +1,57 @@
+//! Where the rows beside the tree enter a step. Without such rows, each of these does nothing.
+
+use super::Implicit;
+use crate::constraint::{End, Iterate, Response, System};
+use crate::integrate::State;
+use crate::integrate::subdivide::Step;
+use crate::model::Model;
+
+impl Implicit {
+    /// Adds the rows' impulses to the solve just made. Returns false if they contradict each other.
+    #[inline(always)]
+    pub(super) fn solve_rows(&mut self, step: &Step, state: &State) -> bool {
+        let Self {
+            constraints: Some(constraints), start, guess, chord, tree, impulses, rates, twists, ..
+        } = self
+        else {
+            return true;
+        };
+        let Step { model, dt, .. } = *step;
+        let at = Iterate {
+            model,
+            dt,
+            start,
+            start_q: &state.q,
+            v: &state.v,
+            speeds: &state.setpoints.speeds,
+            guess,
+            q: &chord.q,
+            rates: &chord.rates,
+            mean: &self.inertial.mean,
+        };
+        let met =
+            constraints.solve(&at, &System { model, frames: guess, tree, twists, rates }, &state.constraints);
+        constraints.add_response(Response { wrenches: impulses, rates, twists });
+        met
+    }
+
+    /// The widest gap of a loop at the corrected guess, or `None` if the rows need another iteration.
+    #[inline(always)]
+    pub(super) fn settle_rows(&mut self, step: &Step) -> Option<f64> {
+        let Self { constraints: Some(constraints), guess, corrected, chord, twists, .. } = self else {
+            return Some(0.0);
+        };
+        let end = End { model: step.model, dt: step.dt, frames: corrected, q: &chord.q, rates: &chord.rates };
+        constraints.settle(&end, guess, twists)
+    }
+
+    /// Makes the projection just solved keep the motors, couplings and loops too.
+    #[inline(always)]
+    pub(super) fn project_on_rows(&mut self, model: &Model) {
+        if let Self { constraints: Some(constraints), guess, tree, impulses, rates, twists, .. } = self
+            && constraints.project(&System { model, frames: guess, tree, twists, rates })
+        {
+            constraints.add_response(Response { wrenches: impulses, rates, twists });
+        }
+    }
+}
