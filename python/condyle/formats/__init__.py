@@ -1,3 +1,8 @@
-"""formats."""
+"""Models in other programs' formats: OpenSim, URDF and MJCF. `load` and `.save` lead here."""
 
-__all__: list[str] = []
+from condyle.formats._dispatch import parse_model
+from condyle.formats._motion import read_motion
+from condyle.formats._replace import replace_joint
+from condyle.formats._report import ExportReport
+
+__all__ = ["ExportReport", "parse_model", "read_motion", "replace_joint"]

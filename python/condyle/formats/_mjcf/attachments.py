@@ -1,0 +1,172 @@
+"""What an MJCF model ties to its bodies and joints: equalities, actuators, sites and excluded pairs."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from condyle._attachments import Actuator, Coupling, Loop, Marker
+from condyle._types import Array
+from condyle.formats._draft import Draft, Names
+from condyle.formats._frames import from_quaternion, inverse, pose, unit
+from condyle.formats._mjcf.document import Model, bounds, is_true, leading, words
+from condyle.formats._mjcf.joints import Stated
+from condyle.formats._mjcf.tree import Node
+from condyle.formats._xml import Element
+from condyle.joints import Ball, Fixed, Polynomial
+
+Item = TypeVar("Item")
+
+_KNOWN_OF_MOTORS = words(
+    "name class group user joint jointinparent gear ctrllimited ctrlrange forcelimited forcerange "
+    "gaintype gainprm biastype biasprm dyntype dynprm actlimited actrange lengthrange kp kv"
+)
+_IDENTITY_LAW = (0, 1, 0, 0, 0)
+
+
+class Attachments:
+    def __init__(self, model: Model, nodes: list[Node], draft: Draft) -> None:
+        self._model, self._draft = model, draft
+        self._bodies = {node.name or "world": node for node in nodes}
+        self._joints = {joint.name: joint for node in nodes for joint in node.joints}
+        self._sites = {
+            site.name: (node, holder @ self._site_pose(site))
+            for node in nodes
+            for site, holder in node.sites
+            if site.name
+        }
+        #: The joints that an equality holds still, with their distances from `ref`.
+        self.held: dict[str, float] = {}
+
+    def _site_pose(self, site: Element) -> Array:
+        if "fromto" in site.attributes:
+            return pose(site.vector("fromto", 6).reshape(2, 3).mean(axis=0))
+        return self._model.pose(site)
+
+    def read(self) -> None:
+        model, draft = self._model, self._draft
+        draft.markers = [Marker(name, node.name, frame[:3, 3]) for name, (node, frame) in self._sites.items()]
+        names = Names()
+        for section, flags in (
+            ("equality", ("equality", "constraint")),
+            ("actuator", ("actuation",)),
+            ("contact", ()),
+        ):
+            for entry in model.entries(section) if model.enabled(*flags) else ():
+                element = model.completed(entry)
+                try:
+                    with element.located():
+                        if section == "equality":
+                            self._equality(element)
+                        elif section == "actuator":
+                            self._actuator(element, names)
+                        else:
+                            self._contact(element)
+                except _MadeElsewhere:
+                    draft.left_out.add(
+                        f"<{element.tag}> in <{section}> that needs what is left out", element.label
+                    )
+        for tendon in model.entries("tendon"):
+            draft.left_out.add("tendons", tendon.label)
+
+    def _named(self, element: Element, attribute: str, known: dict[str, Item]) -> Item:
+        name = element.required(attribute)
+        if name in known:
+            return known[name]
+        if self._model.lacks_bodies:
+            raise _MadeElsewhere
+        raise element.error(f"{attribute} names {name!r}, which does not exist")
+
+    def _contact(self, element: Element) -> None:
+        if element.tag == "exclude":
+            first, second = (self._named(element, key, self._bodies).name for key in ("body1", "body2"))
+            self._draft.exclude.append((first, second))
+        else:
+            self._draft.left_out.add(f"explicit contacts (<{element.tag}>)", element.label)
+
+    def _equality(self, element: Element) -> None:
+        if not is_true(element, "active", True):
+            return
+        if element.tag == "joint":
+            self._couple(element)
+        elif element.tag == "connect" or (element.tag == "weld" and element.number("torquescale", 1.0) == 0):
+            self._close(element, Ball())
+        elif element.tag == "weld":
+            self._close(element, Fixed())
+        else:
+            self._draft.left_out.add(f"equalities of the kind <{element.tag}>", element.label)
+
+    def _scalar_joint(self, element: Element, attribute: str) -> Stated:
+        joint = self._named(element, attribute, self._joints)
+        if joint.kind not in ("hinge", "slide"):
+            raise element.error(
+                f"{attribute} must be a hinge or a slide, but {joint.name!r} is a {joint.kind}"
+            )
+        return joint
+
+    def _couple(self, element: Element) -> None:
+        """MuJoCo's polynomial relates the two joints' distances from their `ref`."""
+        follower, coefficients = (
+            self._scalar_joint(element, "joint1"),
+            leading(element, "polycoef", _IDENTITY_LAW),
+        )
+        if not element.attributes.get("joint2"):
+            self.held[follower.name] = coefficients[0]
+            return
+        leader = self._scalar_joint(element, "joint2")
+        shift = np.polynomial.Polynomial([-leader.position("ref", self._model), 1])
+        law = np.polynomial.Polynomial(coefficients)(shift) + follower.position("ref", self._model)
+        self._draft.couplings.append(Coupling(follower.name, leader.name, Polynomial(law.coef)))
+
+    def _close(self, element: Element, joint: Ball | Fixed) -> None:
+        if "site1" in element.attributes:
+            (a, in_a), (b, in_b) = (self._named(element, key, self._sites) for key in ("site1", "site2"))
+        else:
+            a = self._named(element, "body1", self._bodies)
+            b = (
+                self._named(element, "body2", self._bodies)
+                if "body2" in element.attributes
+                else self._bodies["world"]
+            )
+            b_in_a, anchor = inverse(a.in_world) @ b.in_world, pose(element.vector("anchor", (0, 0, 0)))
+            if element.tag == "connect":
+                in_a, in_b = anchor, inverse(b_in_a) @ anchor
+            else:
+                # A weld's anchor is on the second body, and `relpose` places that point on the first.
+                relative = element.vector("relpose", (0,) * 7)
+                in_a, in_b = b_in_a @ anchor, anchor
+                if relative[3:].any():
+                    in_a = pose(relative[:3], from_quaternion(*unit(relative[3:], "relpose")))
+        self._draft.loops.append(Loop(a.name, in_a, b.name, in_b, joint=joint))
+
+    def _actuator(self, element: Element, names: Names) -> None:
+        model, given = self._model, element.attributes
+        law = given.get("gaintype", "fixed"), given.get("biastype", "none"), given.get("dyntype", "none")
+        target = next((key for key in ("joint", "jointinparent") if key in given), None)
+        if element.tag not in ("motor", "general") or law != ("fixed", "none", "none") or target is None:
+            kind = (
+                "muscles" if "muscle" in law else f"actuators other than motors on joints (<{element.tag}>)"
+            )
+            self._draft.left_out.add(kind, element.label)
+            return
+        joint, gears = (
+            self._named(element, target, self._joints),
+            leading(element, "gear", (1, 0, 0, 0, 0, 0)),
+        )
+        coordinate, gear = joint.name, gears[0]
+        if joint.kind == "ball" and target == "joint" and np.count_nonzero(gears[:3]) == 1:
+            coordinate, gear = f"{joint.name}_r{'xyz'[np.flatnonzero(gears)[0]]}", gears[:3].sum()
+        elif joint.kind in ("ball", "free"):
+            self._draft.left_out.add("motors that drive several coordinates", element.label)
+            return
+        model.note_unread(element, _KNOWN_OF_MOTORS)
+        gain = leading(element, "gainprm", (1, *(0,) * 9))[0]
+        commands = bounds(element, "ctrllimited", "ctrlrange", model) if model.enabled("clampctrl") else None
+        if gain and (forces := bounds(element, "forcelimited", "forcerange", model)) is not None:
+            reach = np.sort(forces / gain)
+            commands = reach if commands is None else np.clip(commands, *reach)
+        name = names.fresh(element.name or joint.name)
+        self._draft.actuators.append(Actuator(name, coordinate, gear * gain, commands))
+
+
+class _MadeElsewhere(Exception):
+    """A name that may belong to a body which was left out."""

@@ -1,0 +1,204 @@
+"""An MJCF model with its includes expanded, and the settings and default classes that govern its elements."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from condyle._types import Array
+from condyle.formats._frames import IDENTITY, Z, from_euler, from_quaternion, pose, turn, turn_onto, unit
+from condyle.formats._report import Notes
+from condyle.formats._xml import Allowance, Element, read_document
+
+ORIENTATIONS = ("quat", "axisangle", "euler", "xyaxes", "zaxis")
+#: Lists of which an element may give only the first few numbers, and keep its class's for the rest.
+_PARTIAL = ("size", "friction", "gear", "gainprm", "biasprm", "stiffness", "damping")
+_PLAIN_ACTUATOR = {"gaintype": "fixed", "gainprm": "1", "biastype": "none", "dyntype": "none"}
+#: All kinds of actuator share one default. Each kind but "general" overwrites the law of its force.
+_ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR} | {
+    kind: {"biastype": kind}
+    for kind in (
+        "position",
+        "velocity",
+        "intvelocity",
+        "orientation",
+        "pid",
+        "damper",
+        "cylinder",
+        "muscle",
+        "adhesion",
+        "dcmotor",
+    )
+}
+
+Attributes = dict[str, str]
+
+
+def expand_includes(root: Element, folder: Path, allowance: Allowance) -> None:
+    """Replace each <include> by what its file holds. As in MuJoCo, no file may come in twice."""
+    seen = {Path(root.file).resolve()}
+    stack = [root]
+    while stack:
+        element = stack.pop()
+        pending, element.children = element.children[::-1], []
+        while pending:
+            child = pending.pop()
+            if child.tag != "include":
+                child.parent = element
+                element.children.append(child)
+                continue
+            name = child.required("file").replace("\\", "/")
+            path = next(filter(os.path.isfile, (folder / name, Path(child.file).parent / name)), None)
+            if path is None:
+                raise child.error(
+                    f"{name!r} is neither beside the top file, in {folder}, nor beside this one"
+                )
+            if path.resolve() in seen:
+                raise child.error(f"{name!r} is already included, so this is a cycle or a repeat")
+            seen.add(path.resolve())
+            pending += read_document(path, allowance).root.children[::-1]
+        stack += element.children[::-1]
+
+
+class Model:
+    """The sections of a model. Any of them may be repeated, and later settings win."""
+
+    def __init__(self, root: Element, left_out: Notes) -> None:
+        self.root, self.left_out = root, left_out
+        #: Whether something that makes bodies was left out, so that names may lead nowhere.
+        self.lacks_bodies = False
+        self.compiler = self._merged(root.find_all("compiler"))
+        self.option = self._merged(root.find_all("option"))
+        self._flags = self._merged([flag for flag in self.entries("option") if flag.tag == "flag"])
+        if self.compiler.choice("coordinate", ("local", "global"), "local") == "global":
+            raise self.compiler.error('coordinate="global" is not read; save the model again in MuJoCo 2.3.3')
+        #: Radians in the file's unit of angle.
+        self.angle = (
+            1.0
+            if self.compiler.choice("angle", ("degree", "radian"), "degree") == "radian"
+            else math.pi / 180
+        )
+        self._sequence = self.compiler.attributes.get("eulerseq", "xyz")
+        if not re.fullmatch("[xyzXYZ]{3}", self._sequence):
+            raise self.compiler.error(
+                f"eulerseq must be three of x, y, z, X, Y, Z, got {self._sequence[:40]!r}"
+            )
+        self._classes: dict[str, dict[str, Attributes]] = {"main": {}}
+        self._read_defaults()
+
+    def entries(self, section: str) -> Iterator[Element]:
+        """What the sections with this tag hold."""
+        return (entry for holder in self.root.find_all(section) for entry in holder.children)
+
+    def _merged(self, elements: list[Element]) -> Element:
+        last = elements[-1] if elements else self.root
+        attributes = {key: value for element in elements for key, value in element.attributes.items()}
+        return Element(last.tag, attributes, last.file, last.line)
+
+    def enabled(self, *flags: str) -> bool:
+        return all(self._flags.choice(flag, ("enable", "disable"), "enable") == "enable" for flag in flags)
+
+    def _read_defaults(self) -> None:
+        stack: list[tuple[Element, str | None]] = [(top, None) for top in self.root.find_all("default")[::-1]]
+        while stack:
+            element, parent = stack.pop()
+            name = "main" if parent is None else element.required("class")
+            if parent is not None:
+                if name in self._classes:
+                    raise element.error(f"the class {name!r} is already defined")
+                self._classes[name] = dict(self._classes[parent])
+            own = self._classes[name]
+            for entry in element.children:
+                if entry.tag != "default":
+                    kind = "general" if entry.tag in _ACTUATORS else entry.tag
+                    own[kind] = _overlaid(own.get(kind, {}), entry)
+            stack += [(child, name) for child in element.find_all("default")[::-1]]
+
+    def class_of(self, element: Element, attribute: str, inherited: str) -> str:
+        name = element.attributes.get(attribute) or inherited
+        if name not in self._classes:
+            raise element.error(f"there is no default class named {name!r}")
+        return name
+
+    def completed(self, element: Element, childclass: str = "main") -> Element:
+        """A copy of the element that also has the attributes of its class."""
+        kind = "general" if element.tag in _ACTUATORS else element.tag
+        if element.parent is not None and element.parent.tag == "equality":
+            kind = "equality"
+        defaults = self._classes[self.class_of(element, "class", childclass)].get(kind, {})
+        return Element(
+            element.tag, _overlaid(defaults, element), element.file, element.line, children=element.children
+        )
+
+    def pose(self, element: Element) -> Array:
+        """Where `pos` and any one of the ways to give an orientation put an element."""
+        given = [key for key in ORIENTATIONS if key in element.attributes]
+        if len(given) > 1:
+            raise element.error(f"only one orientation is allowed, got {' and '.join(given)}")
+        if not given and "pos" not in element.attributes:
+            return IDENTITY
+        with element.located():
+            return pose(
+                element.vector("pos", (0, 0, 0)), self._rotation(element, given[0]) if given else None
+            )
+
+    def _rotation(self, element: Element, way: str) -> Array:
+        values = element.vector(way, {"quat": 4, "axisangle": 4, "xyaxes": 6}.get(way, 3))
+        match way:
+            case "quat":
+                return from_quaternion(*unit(values, way))
+            case "axisangle":
+                return turn(unit(values[:3], way), values[3] * self.angle)
+            case "euler":
+                return from_euler(values * self.angle, self._sequence)
+            case "zaxis":
+                return turn_onto(Z, unit(values, way))
+        x = unit(values[:3], way)
+        y = unit(values[3:] - (values[3:] @ x) * x, way)
+        return np.column_stack([x, y, np.cross(x, y)])
+
+    def note_unread(self, element: Element, known: frozenset[str]) -> None:
+        """Name each attribute that is not `known` and that says something other than zero or false."""
+        for key, value in element.attributes.items():
+            if key not in known and value.strip(" 0.") not in ("", "false", "none"):
+                self.left_out.add(f"the attribute {key} of <{element.tag}>", element.label)
+
+
+def _overlaid(defaults: Attributes, element: Element) -> Attributes:
+    own = element.attributes
+    replaced = ORIENTATIONS if own.keys() & ORIENTATIONS else ()
+    result = {key: value for key, value in defaults.items() if key not in replaced}
+    result |= _ACTUATORS.get(element.tag, {}) | own
+    for key in _PARTIAL:
+        if key in own and key in defaults:
+            words = own[key].split()
+            result[key] = " ".join(words + defaults[key].split()[len(words) :])
+    return result
+
+
+def leading(element: Element, attribute: str, default: tuple[float, ...]) -> Array:
+    """An attribute that may give only the first few of its numbers."""
+    given = element.parse(element.attributes.get(attribute, ""), attribute)
+    if len(given) > len(default):
+        raise element.error(f"{attribute} must hold at most {len(default)} numbers, got {len(given)}")
+    return np.array([*given, *default[len(given) :]], float)
+
+
+def is_true(element: Element, attribute: str, default: bool = False) -> bool:
+    return element.choice(attribute, ("true", "false"), "true" if default else "false") == "true"
+
+
+def bounds(element: Element, switch: str, attribute: str, model: Model) -> Array | None:
+    """A range, if it is switched on. Unless the compiler says otherwise, giving one switches it on."""
+    limits = element.vector(attribute, (0, 0), infinite=True)
+    said = element.choice(switch, ("true", "false", "auto"), "auto")
+    if said == "auto" and limits.any() and not is_true(model.compiler, "autolimits", True):
+        raise element.error(f"it has a {attribute} but no {switch}, and autolimits is false")
+    return limits if said == "true" or (said == "auto" and limits.any()) else None
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())

@@ -1,0 +1,96 @@
+"""Reading MJCF."""
+
+from functools import partial
+
+from condyle.formats._draft import MASSLESS, Draft, Inertial, Link, Names
+from condyle.formats._mjcf import inertia
+from condyle.formats._mjcf.attachments import Attachments
+from condyle.formats._mjcf.contacts import Surface, exclude_by_masks, frictions
+from condyle.formats._mjcf.document import Model, expand_includes, words
+from condyle.formats._mjcf.geoms import Assets, Geom
+from condyle.formats._mjcf.joints import read_joints
+from condyle.formats._mjcf.tree import Node, flatten
+from condyle.formats._xml import Allowance, Element
+from condyle.shapes import Shape
+
+#: The sections that are read or have no bearing on the physics.
+_SECTIONS = words(
+    "compiler option size statistic visual default asset worldbody contact equality tendon actuator sensor "
+    "keyframe custom"
+)
+
+
+def read(root: Element, draft: Draft, allowance: Allowance) -> None:
+    """Add the bodies in MuJoCo's order, so that `q` is in the order of `qpos`."""
+    expand_includes(root, draft.meshes.folder, allowance)
+    model = Model(root, draft.left_out)
+    _read_options(model, draft)
+    nodes = flatten(model)
+    if len(nodes) == 1:
+        raise root.error("expected at least one <body> in the <worldbody>")
+    attachments = Attachments(model, nodes, draft)
+    attachments.read()
+    assets = Assets(model, draft)
+    geoms = {node: [Geom(element, holder, model, assets) for element, holder in node.geoms] for node in nodes}
+    inertials = [inertia.bounded(_inertial(node, geoms[node], model), model) for node in nodes[1:]]
+    wanted, total = model.compiler.number("settotalmass", -1.0), sum(each.mass for each in inertials)
+    if wanted > 0 and total > 0:
+        inertials = [each.scaled(wanted / total) for each in inertials]
+    shapes = _shapes(geoms, model, draft)
+    draft.world = shapes[nodes[0]]
+    names = Names(joint.name for node in nodes for joint in node.joints)
+    for node, inertial in zip(nodes[1:], inertials, strict=True):
+        assert node.name is not None and node.parent is not None
+        name = node.joints[0].name if len(node.joints) == 1 else names.fresh(node.name)
+        joint, in_parent, in_child = read_joints(node.joints, name, node.frame, attachments.held, model)
+        draft.links.append(
+            Link(
+                node.element, node.name, node.parent.name, joint, inertial, in_parent, in_child, shapes[node]
+            )
+        )
+
+
+def _read_options(model: Model, draft: Draft) -> None:
+    draft.gravity = model.option.vector("gravity", (0, 0, -9.81)) * model.enabled("gravity")
+    if model.option.number("density", 0.0) or model.option.number("viscosity", 0.0):
+        draft.left_out.add("the drag of a fluid (density and viscosity in <option>)")
+    if model.option.attributes.get("actuatorgroupdisable"):
+        draft.left_out.add("actuatorgroupdisable, so every motor is there")
+    if not model.enabled("filterparent"):
+        draft.left_out.add("contacts between parents and children (filterparent)")
+    for section in model.root.children:
+        if section.tag not in _SECTIONS:
+            for entry in section.children or [section]:
+                if entry.tag not in ("skin", "deformable", "extension"):
+                    draft.left_out.add(f"<{section.tag}>", entry.label)
+
+
+def _inertial(node: Node, geoms: list[Geom], model: Model) -> Inertial:
+    rule = model.compiler.choice("inertiafromgeom", ("true", "false", "auto"), "auto")
+    if rule == "true" or (rule == "auto" and not node.inertials):
+        derived = inertia.combined([geom.inertial() for geom in geoms])
+        if derived.mass:
+            return derived
+    for element, holder in node.inertials:
+        return inertia.stated(element, model).placed(holder)
+    # This is where MuJoCo puts the mass that `boundmass` gives to an empty body.
+    return (
+        MASSLESS._replace(com=model.pose(node.element)[:3, 3])
+        if "boundmass" in model.compiler.attributes
+        else MASSLESS
+    )
+
+
+def _shapes(geoms: dict[Node, list[Geom]], model: Model, draft: Draft) -> dict[Node, list[Shape]]:
+    surfaces = {geom: Surface.of(geom.element, node.is_static) for node, own in geoms.items() for geom in own}
+    friction = frictions(set(surfaces.values()), model)
+    shapes: dict[Node, list[Shape]] = {node: [] for node in geoms}
+    colliding: dict[str | None, set[Surface]] = {}
+    for node, own in geoms.items():
+        for geom in own:
+            if draft.meshes.wanted or "mesh" not in geom.element.attributes:
+                draft.add_shape(shapes[node], geom.element, partial(geom.shape, friction.get(surfaces[geom])))
+                if surfaces[geom] in friction:
+                    colliding.setdefault(node.name, set()).add(surfaces[geom])
+    exclude_by_masks(colliding, draft)
+    return shapes

@@ -1,0 +1,175 @@
+"""OpenSim's motion files: a column for each coordinate, in a .mot or .sto."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from condyle._files import write_text
+from condyle._skeleton import Skeleton
+from condyle._trajectory import Trajectory
+from condyle._types import Array, PathLike
+from condyle.errors import FileFormatError, InputError, ModelError
+from condyle.formats._report import Notes, warn_once
+from condyle.joints import Ball, Free, Hinge, Inverted, Joint, Polynomial, Series
+from condyle.joints._custom import _Product
+from condyle.measurements._storage import Storage, read_storage
+
+
+def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = None) -> Trajectory:
+    """The motion in an OpenSim .mot or .sto of coordinates, as a `Trajectory` of `skeleton`.
+
+    Columns are matched to `skeleton.coordinate_names`, bare or as `/jointset/knee/angle/value`, and other
+    columns are passed over. A coordinate without a column follows its coupling, or else stays neutral, with a
+    warning unless it is locked. `v` is the slope of `q` over time. A `Ball` or `Free` joint takes three angles
+    about the moving x, y and z axes, and then a position.
+
+    `degrees` says whether angles are in degrees, in place of the file's header. As in OpenSim, that never holds
+    for a coordinate that only drives splines.
+    """
+    if not isinstance(skeleton, Skeleton):
+        raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
+    storage, names = read_storage(path), skeleton.coordinate_names
+    t, columns, notes = _times(storage, path), _columns(storage, names, path), Notes()
+    is_angle = _angles(skeleton)
+    given_angles = storage.values[:, [column for k, column in columns.items() if is_angle[k]]]
+    degrees = storage.in_degrees if degrees is None else degrees
+    if degrees is None and given_angles.size:
+        degrees = Path(path).suffix.lower() == ".mot" or bool(np.abs(given_angles).max() > 2 * np.pi)
+        notes.add(
+            f"no inDegrees in the header, so angles are taken as {'degrees' if degrees else 'radians'}; pass degrees= to say"
+        )
+    neutral = np.concatenate([body.joint.neutral for body in skeleton.bodies])
+    values = np.repeat(_to_columns(skeleton, neutral[None]), len(t), axis=0)
+    for k, column in columns.items():
+        values[:, k] = storage.values[:, column] * (np.pi / 180 if degrees and is_angle[k] else 1)
+    missing = _follow_couplings(skeleton, values, set(range(skeleton.nv)) - columns.keys())
+    locked = np.concatenate([body.joint.locked for body in skeleton.bodies])
+    for k in sorted(missing):
+        if not locked[k]:
+            notes.add("coordinates that have no column, and stay neutral", names[k])
+    q, v = _from_columns(skeleton, values), np.zeros_like(values)
+    if len(t) > 1:
+        steps = np.diff(t)[:, None]
+        slopes = skeleton.difference(q[:-1], q[1:]) / steps
+        v[[0, -1]] = slopes[[0, -1]]
+        v[1:-1] = (slopes[:-1] * steps[1:] + slopes[1:] * steps[:-1]) / (steps[1:] + steps[:-1])
+    warn_once(path, {"doubtful": notes.lines(40)})
+    return Trajectory(skeleton, t, q, v)
+
+
+def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True) -> None:
+    """Write the coordinates as `read_motion` and OpenSim read them."""
+    skeleton = trajectory.skeleton
+    for name in skeleton.coordinate_names:
+        if name != " ".join(name.split()) or name.lower() == "time":
+            raise ModelError(f"the coordinate {name!r} cannot label a column of a motion file; rename it")
+    values = _to_columns(skeleton, trajectory.q) * np.where(_angles(skeleton) & bool(degrees), 180 / np.pi, 1)
+    lines = [
+        "Coordinates",
+        "version=1",
+        f"nRows={len(values)}",
+        f"nColumns={skeleton.nv + 1}",
+        f"inDegrees={'yes' if degrees else 'no'}",
+        "endheader",
+        "\t".join(["time", *skeleton.coordinate_names]),
+        *("\t".join(map(repr, row)) for row in np.column_stack([trajectory.t, values]).tolist()),
+    ]
+    write_text(path, "\n".join(lines) + "\n")
+
+
+def _times(storage: Storage, path: PathLike) -> Array:
+    t = storage.time
+    if t is None:
+        raise FileFormatError(f"{path}: expected a column labelled time, got {', '.join(storage.labels[:8])}")
+    for row in np.flatnonzero(~(np.isfinite(t) & (np.diff(t, prepend=-np.inf) > 0))):
+        raise FileFormatError(f"{path}, line {storage.lines[row]}: time must increase, got {t[row]:g}")
+    return t
+
+
+def _columns(storage: Storage, names: list[str], path: PathLike) -> dict[int, int]:
+    """The column of each coordinate that has one."""
+    indices = {name: k for k, name in enumerate(names)}
+    folded = {name.casefold(): k for name, k in indices.items()}
+    columns: dict[int, int] = {}
+    for column, label in enumerate(storage.labels):
+        name = label.split("/")[-2] if label.endswith("/value") else label
+        k = indices.get(name, folded.get(name.casefold()))
+        if k is None:
+            continue
+        if columns.setdefault(k, column) != column:
+            raise FileFormatError(f"{path}: the coordinate {names[k]!r} has two columns")
+        for row in np.flatnonzero(~(np.abs(storage.values[:, column]) < 1e30)):
+            raise FileFormatError(f"{path}, line {storage.lines[row]}: {label} must be a finite number")
+    if not columns:
+        raise FileFormatError(
+            f"{path}: no column is named after a coordinate: the file has {', '.join(storage.labels[:8])} "
+            f"and the skeleton has {', '.join(names[:8])}"
+        )
+    return columns
+
+
+def _follow_couplings(skeleton: Skeleton, values: Array, missing: set[int]) -> set[int]:
+    """Fill in the `missing` coordinates that follow others, and return the rest."""
+    index = {name: k for k, name in enumerate(skeleton.coordinate_names)}
+    pending = {index[c.follower]: c for c in skeleton.couplings if index[c.follower] in missing}
+    while ready := [k for k, coupling in pending.items() if index[coupling.leader] not in pending]:
+        for k in ready:
+            coupling = pending.pop(k)
+            values[:, k] = coupling.function(values[:, index[coupling.leader]])
+            missing.remove(k)
+    return missing
+
+
+def _leaves(joint: Joint) -> list[Joint]:
+    if isinstance(joint, Series):
+        return [leaf for part in joint.parts if isinstance(part, Joint) for leaf in _leaves(part)]
+    return _leaves(joint.joint) if isinstance(joint, Inverted) else [joint]
+
+
+def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
+    """Which coordinates OpenSim counts as angles: those that are a rotation, one to one, and no translation."""
+    found: list[bool] = []
+    for joint in (leaf for body in skeleton.bodies for leaf in _leaves(body.joint)):
+        roles: list[set[bool]] = [set() for _ in range(joint.nv)]
+        for factor in joint._factors if isinstance(joint, _Product) else ():
+            if isinstance(factor, tuple) and isinstance(factor[1], Polynomial):
+                if np.abs(np.trim_zeros(factor[1].coefficients[1:], "b")).tolist() == [1]:
+                    roles[factor[2]].add(bool(factor[0][:3].any()))
+        found += [
+            k < 3 if isinstance(joint, Hinge | Ball | Free) else role == {True}
+            for k, role in enumerate(roles)
+        ]
+    return np.array(found, bool)
+
+
+def _to_columns(skeleton: Skeleton, q: Array) -> Array:
+    """`(N, nq)` as `(N, nv)`, with three angles for each quaternion."""
+    values = np.empty((len(q), skeleton.nv))
+    for at_q, at_v, size in skeleton._blocks():
+        if size == 1:
+            values[:, at_v] = q[:, at_q]
+        else:
+            from scipy.spatial.transform import Rotation
+
+            from condyle.formats._per_axis import angles_about
+
+            rotations = Rotation.from_quat(np.array(q[:, at_q + size - 3 : at_q + size + 1])).as_matrix()
+            values[:, at_v : at_v + 3] = angles_about(np.eye(3), rotations)
+            values[:, at_v + 3 : at_v + size] = q[:, at_q : at_q + size - 3]
+    return values
+
+
+def _from_columns(skeleton: Skeleton, values: Array) -> Array:
+    q = np.empty((len(values), skeleton.nq))
+    for at_q, at_v, size in skeleton._blocks():
+        if size == 1:
+            q[:, at_q] = values[:, at_v]
+        else:
+            from scipy.spatial.transform import Rotation
+
+            q[:, at_q : at_q + size - 3] = values[:, at_v + 3 : at_v + size]
+            q[:, at_q + size - 3 : at_q + size + 1] = Rotation.from_euler(
+                "XYZ", values[:, at_v : at_v + 3]
+            ).as_quat()
+    return q

@@ -1,0 +1,259 @@
+"""Reading an OpenSim model."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from condyle._attachments import Actuator, Coupling, Loop, Marker, Spring
+from condyle._types import Array
+from condyle.formats._draft import Draft, Inertial, Link, Names, by_name
+from condyle.formats._frames import IDENTITY, X, from_euler, moved, pose, symmetric, turn
+from condyle.formats._meshes import ellipsoid, stretched
+from condyle.formats._osim.components import (
+    Components,
+    Place,
+    flag,
+    is_active,
+    members,
+    number,
+    numbers,
+    old_offset,
+    text,
+    vector,
+)
+from condyle.formats._osim.functions import Unsupported, function_in, read_terms
+from condyle.formats._osim.joints import joint_places, read_joint
+from condyle.formats._xml import Element
+from condyle.joints import Ball, Fixed
+from condyle.shapes import Box, Cylinder, Mesh, Shape, Sphere
+
+
+def read(root: Element, draft: Draft) -> None:
+    """Add the bodies in the order of their joints, so that `q` is in the order of OpenSim's coordinates."""
+    components = Components(root)
+    draft.gravity = vector(components.model, "gravity", (0, -9.80665, 0))
+    if text(components.model, "length_units").lower() not in ("", "m", "meter", "meters", "metres"):
+        draft.doubts.add("length_units is not meters, but the numbers are taken as metres, as OpenSim does")
+    forces = [force for force in components["force"] if is_active(force)]
+    springs: dict[str, list[Element]] = {}
+    for force in forces:
+        if force.tag == "SpringGeneralizedForce":
+            springs.setdefault(text(force, "coordinate"), []).append(force)
+    _add_bodies(components, springs, draft)
+    coordinates = {name for link in draft.links for name in link.joint.coordinates or () if name}
+    for element in filter(is_active, components["constraint"]):
+        with element.located():
+            _add_constraint(element, components, coordinates, draft)
+    actuator_names, marker_names = Names(), Names()
+    for element in forces:
+        with element.located():
+            _add_force(element, components, coordinates, actuator_names, draft)
+    for element in components["controller"]:
+        draft.left_out.add("controllers", element.label)
+    for element in components["marker"]:
+        body, frame = components.place(element, "parent_frame", "body")
+        with element.located():
+            name = marker_names.fresh(element.name or "marker")
+            draft.markers.append(Marker(name, body, moved(frame, vector(element, "location"))))
+
+
+def _add_bodies(components: Components, springs: dict[str, list[Element]], draft: Draft) -> None:
+    bodies = by_name(body for body in components["body"] if not components.is_ground(body))
+    for body in bodies.values():
+        if body.tag != "Body":
+            raise body.error("expected a <Body>")
+    joints = {element: joint_places(element, components) for element in components["joint"]}
+    carriers = _spanning_tree(bodies, joints)
+    # A joint that closes a loop moves a copy of its child, which is welded to the child and shares its mass.
+    shares = dict.fromkeys(bodies, 1)
+    for element, (parent, child) in joints.items():
+        if element not in carriers:
+            carriers[element] = child.body is None
+            shares[child.body or parent.body or ""] += 1
+    shapes = _shapes(components, draft)
+    draft.world = shapes.get(None, [])
+    joint_names, body_names = Names(), Names(bodies)
+    links, seen = {}, set()
+    for element, is_reversed in carriers.items():
+        inner, outer = joints[element][::-1] if is_reversed else joints[element]
+        name = own = outer.body or ""
+        if own in seen:
+            name = body_names.fresh(f"{own}_copy")
+            draft.loops.append(Loop(own, IDENTITY, name, IDENTITY, joint=Fixed()))
+        seen.add(own)
+        joint = read_joint(element, joint_names.fresh(element.name or name), springs, draft)
+        if is_reversed:
+            joint = joint.inverted()
+        inertial = _inertial(bodies[own]).scaled(1 / shares[own])
+        own_shapes = shapes.get(name, [])
+        links[element] = Link(
+            bodies[own], name, inner.body, joint, inertial, inner.frame, outer.frame, own_shapes
+        )
+    draft.links = [links[element] for element in joints]
+
+
+def _spanning_tree(
+    bodies: dict[str, Element], joints: dict[Element, tuple[Place, Place]]
+) -> dict[Element, bool]:
+    """The joints that reach each body from the ground, and whether each is crossed from child to parent.
+
+    Bodies that nothing connects to the ground get a free joint, which is added to `joints`.
+    """
+    touching: dict[str | None, list[tuple[Element, bool, str | None]]] = {}
+    for element, (parent, child) in joints.items():
+        if parent.body == child.body:
+            raise element.error(f"it joins {parent.body or 'the ground'} to itself")
+        touching.setdefault(parent.body, []).append((element, False, child.body))
+        touching.setdefault(child.body, []).append((element, True, parent.body))
+    tree: dict[Element, bool] = {}
+    reached: set[str | None] = set()
+    children = {child.body for _, child in joints.values()}
+    for root in [None, *sorted(bodies, key=lambda name: name in children)]:
+        if root in reached:
+            continue
+        if root is not None:
+            free = Element("FreeJoint", {"name": f"free_{root}"}, bodies[root].file, bodies[root].line)
+            joints[free], tree[free] = (Place(None, IDENTITY), Place(root, IDENTITY)), False
+        reached.add(root)
+        # A joint is crossed backwards only when there is no way forwards.
+        forwards = deque(step for step in touching.get(root, []) if not step[1])
+        backwards = deque(step for step in touching.get(root, []) if step[1])
+        while forwards or backwards:
+            element, is_reversed, body = (forwards or backwards).popleft()
+            if body not in reached:
+                reached.add(body)
+                tree[element] = is_reversed
+                for step in touching[body]:
+                    (backwards if step[1] else forwards).append(step)
+    return tree
+
+
+def _inertial(body: Element) -> Inertial:
+    if text(body, "inertia"):
+        entries = numbers(body, "inertia", 6)
+    else:
+        entries = [number(body, f"inertia_{axes}", 0.0) for axes in ("xx", "yy", "zz", "xy", "xz", "yz")]
+    mass = numbers(body, "mass", 1)[0]
+    # OpenSim takes away the inertia of a body that has no mass.
+    return Inertial(mass, vector(body, "mass_center"), symmetric(*entries) * (mass != 0))
+
+
+def _add_constraint(element: Element, components: Components, coordinates: set[str], draft: Draft) -> None:
+    if element.tag == "PointConstraint":
+        (a, in_a), (b, in_b) = (components.place(element, f"body_{k}") for k in "12")
+        at_a, at_b = (pose(vector(element, f"location_body_{k}")) for k in "12")
+        draft.loops.append(Loop(a, in_a @ at_a, b, in_b @ at_b, joint=Ball()))
+    elif element.tag == "WeldConstraint":
+        (a, in_a), (b, in_b) = (components.place(element, f"frame{k}", f"body_{k}") for k in "12")
+        at_a, at_b = (old_offset(element, f"location_body_{k}", f"orientation_body_{k}") for k in "12")
+        draft.loops.append(Loop(a, in_a @ at_a, b, in_b @ at_b, joint=Fixed()))
+    elif element.tag == "CoordinateCouplerConstraint":
+        try:
+            draft.couplings.append(_coupling(element, coordinates))
+        except Unsupported as error:
+            draft.left_out.add(f"coordinate couplers with {error}", element.label)
+    else:
+        draft.left_out.add(f"constraints ({element.tag})", element.label)
+
+
+def _coupling(element: Element, coordinates: set[str]) -> Coupling:
+    follower, leaders = (
+        text(element, "dependent_coordinate_name"),
+        text(element, "independent_coordinate_names").split(),
+    )
+    source = function_in(element, "coupled_coordinates_function")
+    if source is None:
+        raise element.error("expected a function in <coupled_coordinates_function>")
+    if len(leaders) != 1:
+        raise Unsupported(f"{len(leaders)} independent coordinates")
+    for name in {follower, *leaders} - coordinates:
+        raise Unsupported(f"the unknown coordinate {name!r}")
+    return Coupling(
+        follower, leaders[0], read_terms(source, 1)[0].scaled(number(element, "scale_factor", 1.0))
+    )
+
+
+def _add_force(
+    element: Element, components: Components, coordinates: set[str], names: Names, draft: Draft
+) -> None:
+    coordinate = text(element, "coordinate")
+    if element.tag == "CoordinateActuator" and coordinate in coordinates:
+        low = number(element, "min_control", -math.inf, infinite=True)
+        high = number(element, "max_control", math.inf, infinite=True)
+        bounds = None if (low, high) == (-math.inf, math.inf) else (low, high)
+        gear = number(element, "optimal_force", 1.0)
+        draft.actuators.append(
+            Actuator(names.fresh(element.name or coordinate), coordinate, gear=gear, range=bounds)
+        )
+    elif element.tag == "PointToPointSpring":
+        (a, in_a), (b, in_b) = (components.place(element, f"body{k}") for k in "12")
+        at_a, at_b = moved(in_a, vector(element, "point1")), moved(in_b, vector(element, "point2"))
+        stiffness, length = number(element, "stiffness", 1.0), number(element, "rest_length", 0.0)
+        draft.springs.append(Spring(a, at_a, b, at_b, stiffness=stiffness, length=length))
+    elif element.tag != "SpringGeneralizedForce" or coordinate not in coordinates:
+        kind = "muscles" if "Muscle" in element.tag else "forces"
+        draft.left_out.add(f"{kind} ({element.tag})", element.label)
+
+
+def _shapes(components: Components, draft: Draft) -> dict[str | None, list[Shape]]:
+    """What is drawn on each body. None of it collides."""
+    shapes: dict[str | None, list[Shape]] = {}
+    for holder in components["body"] + components["frame"]:
+        for element, local, scale in _geometry(holder):
+            body, frame = components.place_of(holder)
+            draft.add_shape(
+                shapes.setdefault(body, []), element, partial(_shape, element, frame @ local, scale, draft)
+            )
+    return shapes
+
+
+def _geometry(holder: Element) -> Iterator[tuple[Element, Array, Array]]:
+    """Each piece of geometry on a frame, with its pose and its scale."""
+
+    def placement(element: Element) -> Array:
+        angles, position = vector(element, "transform", (0,) * 6).reshape(2, 3)
+        return pose(position, from_euler(angles, "xyz"))
+
+    for element in members(holder, "attached_geometry"):
+        yield element, IDENTITY, vector(element, "scale_factors", (1, 1, 1))
+    if (visible := holder.find("VisibleObject")) is not None:
+        for element in members(visible, "GeometrySet"):
+            scale = vector(visible, "scale_factors", (1, 1, 1)) * vector(element, "scale_factors", (1, 1, 1))
+            yield element, placement(visible) @ placement(element), scale
+
+
+def _shape(element: Element, frame: Array, scale: Array, draft: Draft) -> Shape | None:
+    look = element.find("Appearance") or element
+    if not flag(look, "visible", True):
+        return None
+    color = np.clip([*vector(look, "color", (1, 1, 1)), number(look, "opacity", 1.0)], 0, 1)
+    # White is OpenSim's "no colour chosen".
+    keywords: dict[str, Any] = {"pose": frame, "collide": False, "color": None if color.min() == 1 else color}
+    match element.tag:
+        case "Mesh" | "DisplayGeometry" if draft.meshes.wanted:
+            reference = text(element, "mesh_file", "geometry_file")
+            triangles = draft.meshes.read(reference, _mesh_places(reference, draft))
+            return Mesh(*stretched(triangles, scale), **keywords)
+        case "Brick":
+            return Box(2 * vector(element, "half_lengths", (0.1, 0.2, 0.3)) * scale, **keywords)
+        case "Sphere" if np.ptp(scale) == 0:
+            return Sphere(number(element, "radius", 1.0) * scale[0], **keywords)
+        case "Sphere":
+            return ellipsoid(number(element, "radius", 1.0) * scale, **keywords)
+        case "Ellipsoid":
+            return ellipsoid(vector(element, "radii", (0.5, 1, 2)) * scale, **keywords)
+        case "Cylinder":
+            keywords["pose"] = frame @ pose(rotation=turn(X, math.pi / 2))
+            radius, half = number(element, "radius", 0.5), number(element, "half_height", 0.5)
+            return Cylinder(radius * scale[0], 2 * half * scale[1], **keywords)
+    return None
+
+
+def _mesh_places(reference: str, draft: Draft) -> Iterator[Path]:
+    for below in ("", "Geometry/", "geometry/", "../Geometry/"):
+        yield from draft.meshes.places(below + reference)
