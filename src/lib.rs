@@ -27,7 +27,10 @@ pub mod constraint;
 pub mod maximal;
 pub mod minimal;
 
+pub mod closure;
+
 pub mod integrate;
+pub mod posing;
 
 #[cfg(feature = "python")]
 mod bindings;

@@ -1,6 +1,6 @@
 """The skeleton: the native class, with the methods that call other parts of the package."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,8 @@ from condyle._body import Body
 from condyle._checks import as_count, as_tuple, building
 from condyle._core import model
 from condyle._core.arrays import as_array
+from condyle._inverse_kinematics import Reach, solve
+from condyle._rolling import Rolling
 from condyle._simulation import Control, simulate
 from condyle._trajectory import Trajectory
 from condyle._types import Array, ArrayLike, PathLike
@@ -46,6 +48,7 @@ class Skeleton(model.Skeleton, Value):
     tethers: tuple[Tether, ...]
     couplings: tuple[Coupling, ...]
     loops: tuple[Loop, ...]
+    rolling: tuple[Rolling, ...]
     motors: tuple[Motor, ...]
     world: tuple[Shape, ...]
     exclude: tuple[tuple[str | None, str | None], ...]
@@ -62,6 +65,7 @@ class Skeleton(model.Skeleton, Value):
         tethers: Iterable[Tether] = (),
         couplings: Iterable[Coupling] = (),
         loops: Iterable[Loop] = (),
+        rolling: Iterable[Rolling] = (),
         motors: Iterable[Motor] = (),
         world: Iterable[Shape] = (),
         exclude: Iterable[tuple[str | None, str | None]] = (),
@@ -77,6 +81,7 @@ class Skeleton(model.Skeleton, Value):
                 "tethers": as_tuple(tethers, "tethers", Tether),
                 "couplings": as_tuple(couplings, "couplings", Coupling),
                 "loops": as_tuple(loops, "loops", Loop),
+                "rolling": as_tuple(rolling, "rolling", Rolling),
                 "motors": as_tuple(motors, "motors", Motor),
                 "world": as_tuple(world, "world", Shape),
                 "exclude": tuple(map(_as_pair, as_tuple(exclude, "exclude", object))),
@@ -180,6 +185,35 @@ class Skeleton(model.Skeleton, Value):
             seed = int(np.random.default_rng(seed).integers(2**62))
         return self._random_q(as_count(seed, "seed"))
 
+    def inverse_kinematics(
+        self,
+        targets: Mapping[str, ArrayLike],
+        q0: ArrayLike | None = None,
+        *,
+        weights: Mapping[str, ArrayLike] | None = None,
+        points: Mapping[str, ArrayLike] | None = None,
+        hold: Iterable[str] | None = None,
+        limits: bool = True,
+        tolerance: float = 1e-9,
+    ) -> Reach:
+        """The position that brings bodies nearest their targets, keeping the loops, couplings and limits.
+
+        It makes the weighted sum of squared angles and distances least. The result has `q`, `converged` and
+        `error`; a target out of reach gives the nearest position and `converged=False`.
+
+        Args:
+            targets: For each body or marker name, a pose `(4, 4)` or a point `(3,)` in the world. With leading
+                axes they are a motion along the last of them, each frame starting from the one before.
+            q0: The start, `(nq,)`, by default `neutral()`. With leading axes it gives each frame its own.
+            weights: By name, one number or `(rotation, translation)`, with leading axes to vary by frame.
+                A target may be NaN where its weight is zero.
+            points: By name, the point of the body that the target is for, in its frame. By default its origin.
+            hold: Joints or coordinates that stay as in `q0`. Locked ones always do.
+            limits: Whether to keep within the joints' limits, soft ones included.
+            tolerance: The `error` that counts as converged.
+        """
+        return solve(self, targets, q0, weights, points, hold, limits, tolerance)
+
     def marker_positions(self, q: ArrayLike) -> Array:
         """The markers in the world, `(..., markers, 3)`, in metres."""
         poses = self.body_poses(q)
@@ -247,7 +281,7 @@ class Skeleton(model.Skeleton, Value):
     def __repr__(self) -> str:
         extras = [
             f", {len(parts)} {name}"
-            for name in ("springs", "tethers", "couplings", "loops", "motors")
+            for name in ("springs", "tethers", "couplings", "loops", "rolling", "motors")
             if (parts := getattr(self, name))
         ]
         return f"<Skeleton: {len(self.bodies)} bodies, nq={self.nq}, nv={self.nv}, {self.mass:.6g} kg{''.join(extras)}>"

@@ -97,16 +97,23 @@ const PARTS: &[Part] = &[
     Part {
         name: "loops",
         description: "loops",
-        methods: &[],
+        methods: &[Method::Euler, Method::Rk4],
         is_in: |model| !model.loops.is_empty(),
         remove: |model| model.loops.clear(),
     },
     Part {
         name: "couplings",
         description: "couplings",
-        methods: &[Method::Implicit],
+        methods: &[Method::Implicit, Method::Euler, Method::Rk4],
         is_in: |model| !model.couplings.is_empty(),
         remove: |model| model.couplings.clear(),
+    },
+    Part {
+        name: "rolling",
+        description: "rolling contacts",
+        methods: &[Method::Euler, Method::Rk4],
+        is_in: |model| !model.rollings.is_empty(),
+        remove: |model| model.rollings.clear(),
     },
     Part {
         name: "springs",

@@ -6,6 +6,7 @@ use super::conserving::Conserving;
 use super::implicit::Implicit;
 use super::subdivide::{self, Pause, Step};
 use super::{Explicit, Method, State};
+use crate::closure::{Closures, Constraints};
 use crate::constraint::Touching;
 use crate::error::Result;
 use crate::fail;
@@ -19,6 +20,8 @@ enum Stepper {
     Implicit(Box<Implicit>),
     Conserving(Box<Conserving>),
     Explicit(Box<Explicit>),
+    /// With loops, couplings or rolling contacts.
+    Closed(Box<Explicit<f64, Closures>>),
 }
 
 #[derive(Clone, Debug)]
@@ -47,15 +50,19 @@ impl Simulation {
         method.check(&model)?;
         let inertia = carried_inertia(&model)?;
         let state = State::new(&model, q, v);
+        let doubt = Closures::check_start(&model, q, v)?;
         Ok(Self {
             stepper: match method {
                 Method::Implicit => Stepper::Implicit(Box::new(Implicit::new(&model, &inertia))),
                 Method::Conserving => Stepper::Conserving(Box::new(Conserving::new(&model))),
+                _ if model.has_closures() => {
+                    Stepper::Closed(Box::new(Explicit::keeping(&model, Closures::new(&model))))
+                }
                 Method::Euler | Method::Rk4 => Stepper::Explicit(Box::new(Explicit::new(&model))),
             },
             backup: state.clone(),
             watched: model.bounded_domains(),
-            warnings: Vec::new(),
+            warnings: doubt.into_iter().collect(),
             model,
             method,
             dt,
@@ -114,7 +121,7 @@ impl Simulation {
         match &mut self.stepper {
             Stepper::Implicit(stepper) => stepper.forget(),
             Stepper::Conserving(stepper) => stepper.forget(),
-            Stepper::Explicit(_) => {}
+            Stepper::Explicit(_) | Stepper::Closed(_) => {}
         }
     }
 
@@ -126,6 +133,7 @@ impl Simulation {
             Stepper::Implicit(stepper) => subdivide::step(stepper.as_mut(), &step, state, backup, pause),
             Stepper::Conserving(stepper) => subdivide::step(stepper.as_mut(), &step, state, backup, pause),
             Stepper::Explicit(stepper) => step_explicitly(stepper, self.method, &step, state, backup),
+            Stepper::Closed(stepper) => step_explicitly(stepper, self.method, &step, state, backup),
         };
         result.map_err(|error| error.at(format_args!("the step from t = {:.6} s failed", self.time())))?;
         self.state.steps += 1;
@@ -159,7 +167,7 @@ impl Simulation {
 
 /// Steps a copy in `next`, which takes the state's place only if it has not diverged.
 fn step_explicitly(
-    stepper: &mut Explicit,
+    stepper: &mut Explicit<f64, impl Constraints<f64>>,
     method: Method,
     step: &Step,
     state: &mut State,
@@ -176,6 +184,7 @@ fn step_explicitly(
         let joint = &step.model.link_body(link).joint_name;
         fail!(Simulation, "the motion diverged at joint '{joint}'; use a smaller dt, or method=\"implicit\"");
     }
+    state.joint_gap = stepper.constraints().gap(step.model)?;
     std::mem::swap(&mut state.q, &mut next.q);
     std::mem::swap(&mut state.v, &mut next.v);
     Ok(())

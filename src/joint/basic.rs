@@ -20,6 +20,10 @@ impl Geometry for Fixed {
     fn motion<T: Real>(&self, _: &[T], _: &[T]) -> Motion<T> {
         Motion::new(Pose::IDENTITY, [], Twist::ZERO)
     }
+
+    fn nearest(&self, _: &Pose, _: &mut [f64]) -> bool {
+        true
+    }
 }
 
 impl Geometry for Hinge {
@@ -37,6 +41,12 @@ impl Geometry for Hinge {
     fn extent(&self, _: usize) -> Extent {
         Extent::ANGLE
     }
+
+    fn nearest(&self, pose: &Pose, q: &mut [f64]) -> bool {
+        let turn = Quat::from_matrix(&pose.rotation);
+        q[0] = 2.0 * turn.vector.dot(self.0).atan2(turn.w);
+        true
+    }
 }
 
 impl Geometry for Slider {
@@ -49,6 +59,11 @@ impl Geometry for Slider {
         let axis = self.0.lift();
         Motion::new(Pose::from_translation(axis * q[0]), [Twist::translation(axis)], Twist::ZERO)
     }
+
+    fn nearest(&self, pose: &Pose, q: &mut [f64]) -> bool {
+        q[0] = pose.translation.dot(self.0);
+        true
+    }
 }
 
 impl Geometry for Ball {
@@ -60,6 +75,11 @@ impl Geometry for Ball {
     fn motion<T: Real>(&self, q: &[T], _: &[T]) -> Motion<T> {
         let columns = [Twist::rotation(Vec3::X), Twist::rotation(Vec3::Y), Twist::rotation(Vec3::Z)];
         Motion::new(Pose::from_rotation(Quat::from_slice(q).matrix()), columns, Twist::ZERO)
+    }
+
+    fn nearest(&self, pose: &Pose, q: &mut [f64]) -> bool {
+        q[..4].copy_from_slice(&Quat::from_matrix(&pose.rotation).to_array());
+        true
     }
 }
 
@@ -76,5 +96,10 @@ impl Geometry for Free {
             motion.columns[3 + k] = Twist::translation(motion.columns[k].angular);
         }
         motion
+    }
+
+    fn nearest(&self, pose: &Pose, q: &mut [f64]) -> bool {
+        q[..3].copy_from_slice(&pose.translation.to_array());
+        Ball.nearest(pose, &mut q[3..])
     }
 }

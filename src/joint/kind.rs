@@ -128,6 +128,16 @@ impl Kind {
         with_geometry!(self, geometry => geometry.pose(q), _ => unreachable!("series are flat"))
     }
 
+    pub(super) fn nearest(&self, pose: &Pose, q: &mut [f64]) -> bool {
+        with_geometry!(self, geometry => geometry.nearest(pose, q))
+    }
+
+    /// The part of a series that is next to the parent, with any constant poses before it, if its
+    /// coordinates come first and others follow.
+    pub fn first_part(&self) -> Option<std::sync::Arc<Self>> {
+        if let Self::Series(series) = self { Some(Self::Series(series.first_part()?).into()) } else { None }
+    }
+
     /// The pose and Jacobian.
     pub fn at_rest(&self, q: &[f64]) -> Motion {
         self.motion(q, &[0.0; MAX_FREEDOMS])

@@ -23,7 +23,7 @@ pub use elliptic::Elliptic;
 pub use extent::Extent;
 pub use kind::Kind;
 pub use passive::Joint;
-pub use project::Projector;
+pub use project::{Position, Projector};
 pub use series::Series;
 
 use crate::real::Real;
@@ -63,6 +63,11 @@ trait Geometry {
     #[inline(always)]
     fn pose<T: Real>(&self, q: &[T]) -> Pose<T> {
         self.motion(q, &[T::ZERO; MAX_FREEDOMS]).pose
+    }
+
+    /// Writes the coordinates whose pose is nearest, if that has a closed form, and says whether it has.
+    fn nearest(&self, _pose: &Pose, _q: &mut [f64]) -> bool {
+        false
     }
 
     /// For a velocity coordinate.

@@ -1,5 +1,7 @@
 //! The coordinates at which a joint comes nearest to a pose.
 
+use std::ops::Deref;
+
 use nalgebra::{Matrix6, Vector6};
 
 use super::extent::{grid_neighbours, grid_point};
@@ -11,10 +13,22 @@ const MOST_SEEDS: usize = 20_000;
 const MOST_ITERATIONS: usize = 200;
 /// A squared distance that counts as a hit, after which no other seed is tried.
 const HIT: f64 = 1e-22;
+/// Distances squared below this show that a descent has kept to the right branch.
+const NEAR: f64 = 1e-6;
+/// Far coarser than the rounding of a descent, and far finer than any feature of a joint.
+const GRID: f64 = 1.0 / 1048576.0;
+
+/// Room for any joint's position; two balls in series have the longest. Entries past `nq` are zero.
+pub type Position = [f64; 8];
+
+fn padded(q: &[f64]) -> Position {
+    std::array::from_fn(|index| q.get(index).copied().unwrap_or(0.0))
+}
 
 /// Minimises `angle² + (distance / length_scale)²` between `G(q)` and a pose. Limits play no part.
-pub struct Projector<'a> {
-    kind: &'a Kind,
+#[derive(Debug)]
+pub struct Projector<K> {
+    kind: K,
     length_scale: f64,
     blocks: Vec<(Chart, usize, usize)>,
     extents: Vec<Extent>,
@@ -24,15 +38,15 @@ pub struct Projector<'a> {
 
 /// The squared distance at `q`, and its Gauss-Newton model.
 struct Trial {
-    q: Vec<f64>,
+    q: Position,
     cost: f64,
     /// Minus half the gradient.
     pull: Vector6<f64>,
     jacobian: Matrix6<f64>,
 }
 
-impl<'a> Projector<'a> {
-    pub fn new(kind: &'a Kind, length_scale: f64) -> Self {
+impl<K: Deref<Target = Kind>> Projector<K> {
+    pub fn new(kind: K, length_scale: f64) -> Self {
         let (blocks, extents) = (kind.blocks().collect(), kind.extents());
         Self { kind, length_scale, blocks, extents, seeds: Default::default() }
     }
@@ -40,14 +54,38 @@ impl<'a> Projector<'a> {
     /// The nearest coordinates: downhill from `start` if it is given, else over the whole joint, with
     /// periodic coordinates wrapped.
     pub fn project(&self, target: &Pose, start: Option<&[f64]>) -> Vec<f64> {
-        if let Some(start) = start {
-            return self.descend(target, start.to_vec()).q;
+        let q = match start {
+            Some(start) => self.descend(target, padded(start)).q,
+            None => self.anywhere(target),
+        };
+        q[..self.kind.nq()].to_vec()
+    }
+
+    /// Moves `q`, which may be NaN at first, to the nearest coordinates for a target that has moved little.
+    ///
+    /// It allocates only if the target has jumped. The last descent starts from a point of a grid, so the
+    /// result does not depend on where `q` was, and a run that is restored repeats bit for bit.
+    pub fn follow(&self, target: &Pose, q: &mut Position) {
+        if self.kind.nearest(target, q) {
+            return;
         }
-        let origin = self.kind.origin_in_range();
+        let near = q[0].is_finite().then(|| self.descend(target, *q)).filter(|trial| trial.cost < NEAR);
+        *q = near.map_or_else(|| self.anywhere(target), |trial| trial.q);
+        for &(_, at_q, at_v) in &self.blocks {
+            // The shift keeps the seam, where runs often start, off the point at which wrapping jumps.
+            q[at_q] = self.extents[at_v].wrap(q[at_q] + 0.3 * GRID);
+        }
+        *q = self.descend(target, q.map(|entry| (entry / GRID).round() * GRID)).q;
+    }
+
+    fn anywhere(&self, target: &Pose) -> Position {
+        let mut origin = padded(&self.kind.origin_in_range());
+        if self.kind.nearest(target, &mut origin) {
+            return origin;
+        }
         let mut best: Option<Trial> = None;
         let spline = self.extents.iter().all(|extent| !extent.breakpoints.is_empty());
-        let guesses =
-            if spline { vec![] } else { vec![origin.clone(), self.by_translation(target, &origin)] };
+        let guesses = if spline { vec![] } else { vec![origin, self.by_translation(target, &origin)] };
         for seed in guesses.into_iter().chain(std::iter::once_with(|| self.nearest_seeds(target)).flatten()) {
             let found = self.descend(target, seed);
             if best.as_ref().is_none_or(|best| found.cost < best.cost * (1.0 - 1e-12)) {
@@ -64,15 +102,15 @@ impl<'a> Projector<'a> {
         q
     }
 
-    fn moved(&self, q: &[f64], step: &[f64], fraction: f64) -> Vec<f64> {
-        let mut q = q.to_vec();
+    fn moved(&self, q: &[f64], step: &[f64], fraction: f64) -> Position {
+        let mut q = padded(q);
         for &(chart, at_q, at_v) in &self.blocks {
             chart.advance(&mut q[at_q..], &step[at_v..], fraction);
         }
         q
     }
 
-    fn seed(&self, axes: &[Vec<f64>], index: usize) -> Vec<f64> {
+    fn seed(&self, axes: &[Vec<f64>], index: usize) -> Position {
         let origin: Vec<f64> = self.blocks.iter().flat_map(|block| block.0.origin()).copied().collect();
         self.moved(&origin, &grid_point(axes, index), 1.0)
     }
@@ -96,7 +134,7 @@ impl<'a> Projector<'a> {
     }
 
     /// The best few seeds: first those that are nearer than their neighbours, then the rest.
-    fn nearest_seeds(&self, target: &Pose) -> Vec<Vec<f64>> {
+    fn nearest_seeds(&self, target: &Pose) -> Vec<Position> {
         let (axes, poses) = self.seeds.get_or_init(|| {
             let axes = self.seed_axes();
             let count = axes.iter().map(Vec::len).product();
@@ -124,7 +162,7 @@ impl<'a> Projector<'a> {
     }
 
     /// The step that matches the translation alone, which finds the right turn of a screw.
-    fn by_translation(&self, target: &Pose, origin: &[f64]) -> Vec<f64> {
+    fn by_translation(&self, target: &Pose, origin: &[f64]) -> Position {
         let motion = self.kind.at_rest(origin);
         let wanted = motion.pose.rotation.transpose_times(target.translation - motion.pose.translation);
         let jacobian =
@@ -133,7 +171,7 @@ impl<'a> Projector<'a> {
         self.moved(origin, solve(&jacobian, &pull).as_slice(), 1.0)
     }
 
-    fn trial(&self, target: &Pose, q: Vec<f64>) -> Trial {
+    fn trial(&self, target: &Pose, q: Position) -> Trial {
         let motion = self.kind.at_rest(&q);
         let weighted = |twist: Twist| Twist::new(twist.angular, twist.linear * (1.0 / self.length_scale));
         let gap = motion.pose.inverse() * *target;
@@ -143,7 +181,7 @@ impl<'a> Projector<'a> {
     }
 
     /// Gauss-Newton steps, made conjugate and given a secant line search for poses far from the joint.
-    fn descend(&self, target: &Pose, q: Vec<f64>) -> Trial {
+    fn descend(&self, target: &Pose, q: Position) -> Trial {
         let mut here = self.trial(target, q);
         let mut previous: Option<(Vector6<f64>, Vector6<f64>, f64)> = None;
         for _ in 0..MOST_ITERATIONS {

@@ -48,6 +48,14 @@ impl Series {
         Self { parts: Self::parts_of(kind).into_iter().rev().map(flipped).collect(), charts: kind.charts() }
     }
 
+    pub(super) fn first_part(&self) -> Option<Self> {
+        let last = self.parts.iter().position(|part| part.nv > 0)?;
+        let (Part { at_v, kind, .. }, parts) = (&self.parts[last], self.parts[..=last].to_vec());
+        // Constant parts read no coordinates, wherever theirs would start.
+        let parts = parts.into_iter().map(|part| Part { at_q: 0, at_v: 0, ..part }).collect();
+        (*at_v == 0 && kind.charts().len() < self.charts.len()).then(|| Self { parts, charts: kind.charts() })
+    }
+
     fn parts_of(kind: &Arc<Kind>) -> Vec<Part> {
         match &**kind {
             Kind::Series(series) => series.parts.clone(),

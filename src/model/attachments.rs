@@ -6,7 +6,7 @@ use super::{Model, unknown};
 use crate::error::Result;
 use crate::fail;
 use crate::joint::{Chart, Kind};
-use crate::spatial::{Pose, Twist};
+use crate::spatial::{Pose, Twist, Vec3};
 use crate::spline::Function;
 
 /// A frame that is fixed on a link, or in the world.
@@ -56,6 +56,16 @@ pub struct Loop {
     pub kind: Arc<Kind>,
 }
 
+/// A link that does not slip on its parent at the frame that the first part of its joint leads to.
+#[derive(Clone, Debug)]
+pub struct Rolling {
+    pub link: usize,
+    /// That first part, whose coordinates are the joint's first.
+    pub track: Arc<Kind>,
+    /// Orthonormal directions in which the track slides, in its own moving frame.
+    pub directions: Vec<Vec3>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Motor {
     pub coordinate: Coordinate,
@@ -86,6 +96,37 @@ impl Model {
             );
         }
         Ok(Coordinate { q: block.q, v })
+    }
+
+    /// Whether any loop, coupling or rolling contact constrains the tree's coordinates.
+    pub fn has_closures(&self) -> bool {
+        !(self.loops.is_empty() && self.couplings.is_empty() && self.rollings.is_empty())
+    }
+
+    /// Makes the child of the named joint roll on its parent.
+    pub fn add_rolling(&mut self, name: &str) -> Result<()> {
+        let link = self.joint_link(name)?;
+        let joint = self.link_joint(link);
+        let Some(track) = joint.kind.first_part() else {
+            fail!(Model, "joint '{name}' must be a Series that starts with its track, for the child to roll");
+        };
+        if joint.locked[..track.nv()].contains(&true) {
+            fail!(
+                Model,
+                "the track of joint '{name}' has a locked coordinate; expected one that does not deform"
+            );
+        }
+        let mut directions: Vec<Vec3> = Vec::new();
+        for column in track.at_rest(&joint.neutral).columns {
+            let rest = directions.iter().fold(column.linear, |rest, &known| rest - known * known.dot(rest));
+            directions.extend(rest.direction().filter(|_| rest.norm() > 1e-9 * column.dot(column).sqrt()));
+        }
+        if !(1..=2).contains(&directions.len()) {
+            let count = directions.len();
+            fail!(Model, "the first part of joint '{name}' must slide in one or two directions, got {count}");
+        }
+        self.rollings.push(Rolling { link, track, directions });
+        Ok(())
     }
 
     /// Adds a motor, commanded to stand still, to the named joint.

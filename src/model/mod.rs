@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use attachments::{Coordinate, Coupling, Loop, Motor, Site, Spring, Tether};
+pub use attachments::{Coordinate, Coupling, Loop, Motor, Rolling, Site, Spring, Tether};
 pub use build::{Body, check_inertia};
 pub use stop::Stop;
 
@@ -136,6 +136,7 @@ pub struct Model {
     pub tethers: Vec<Tether>,
     pub couplings: Vec<Coupling>,
     pub loops: Vec<Loop>,
+    pub rollings: Vec<Rolling>,
     pub motors: Vec<Motor>,
     /// Shapes that are fixed in the world.
     pub world_shapes: Vec<Arc<Shape>>,

@@ -1,6 +1,7 @@
 """Control frames and knots for a curve that must pass through given poses or along given points."""
 
 import heapq
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,7 +80,8 @@ class Interpolation:
                 return frames
             jacobian = self.jacobian(frames, residual)
             misses, bending = jacobian[:rows], jacobian[rows:]
-            system = sparse.bmat([[bending.T @ bending, misses.T], [misses, None]], format="csc")
+            blocks: list[list[Any]] = [[bending.T @ bending, misses.T], [misses, None]]
+            system = sparse.bmat(blocks, format="csc")
             right = np.concatenate([bending.T @ residual[rows:] * smoothing, residual[:rows]])
             step = -spsolve(system, right)[: 6 * self.count].reshape(-1, 6)
             if not np.isfinite(step).all():
@@ -158,7 +160,7 @@ def tangent_poses(points: Array, normals: Array | None, periodic: bool) -> tuple
         return np.vstack([values, values[:1]]) if periodic else values
 
     sites = distances_along(np.diff(closed(points), axis=0), "points", len(points))
-    ends = "periodic" if periodic else "not-a-knot"
+    ends: Literal["periodic", "not-a-knot"] = "periodic" if periodic else "not-a-knot"
     path = CubicSpline(sites, closed(points), bc_type=ends)
 
     probes = path(cut(sites, np.full(len(sites) - 1, 16)), 1)

@@ -17,11 +17,12 @@ type Reader = fn(&mut Model, &Item) -> PyResult<()>;
 
 /// Adds the items that `lists` holds under the names of `Skeleton`'s arguments.
 pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
-    let readers: [(&str, Reader); 7] = [
+    let readers: [(&str, Reader); 8] = [
         ("springs", add_spring),
         ("tethers", add_tether),
         ("couplings", add_coupling),
         ("loops", add_loop),
+        ("rolling", |model, rolling| Ok(model.add_rolling(&text(rolling, "joint")?)?)),
         ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
         ("world", add_world_shape),
         ("exclude", add_exclusion),

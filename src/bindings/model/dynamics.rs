@@ -142,7 +142,7 @@ impl PySkeleton {
     ) -> PyResult<Output<'py>> {
         self.require_inertia()?;
         Call { wrenches, passive, ..Call::new(q, v, tau) }.map(self, &[self.model.nv], |scratch, case, a| {
-            scratch.forward(&self.model, case.q, case.v, &Loads { torques: case.given, ..case.loads }, a);
+            self.accelerate(scratch, case.q, case.v, &Loads { torques: case.given, ..case.loads }, a);
             Ok(())
         })
     }
@@ -182,8 +182,8 @@ impl PySkeleton {
         self.require_inertia()?;
         let model = &*self.model;
         Call::new(q, v, tau).map(self, &[model.bodies.len(), 6], |scratch, case, reactions| {
-            scratch.forward(
-                model,
+            self.accelerate(
+                scratch,
                 case.q,
                 case.v,
                 &Loads { torques: case.given, ..case.loads },

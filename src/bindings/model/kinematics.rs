@@ -35,11 +35,6 @@ impl PySkeleton {
 
 #[pymethods]
 impl PySkeleton {
-    /// The joints' neutral positions, `(nq,)`.
-    fn neutral<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
-        copy_out(py, &[self.model.nq], &self.model.neutral)
-    }
-
     fn _random_q<'py>(&self, py: Python<'py>, seed: u64) -> PyResult<Output<'py>> {
         copy_out(py, &[self.model.nq], &self.model.random_position(seed))
     }

@@ -5,6 +5,7 @@ mod attachments;
 mod body;
 mod dynamics;
 mod kinematics;
+mod posing;
 mod skeleton;
 
 use pyo3::prelude::*;

@@ -8,7 +8,9 @@ use super::arguments::{Argument, name_of};
 use super::attachments::attach;
 use super::body::PyBody;
 use crate::bindings::array::Array;
+use crate::closure::{Closures, Constraints};
 use crate::error::Result;
+use crate::forces::Loads;
 use crate::minimal::{Dynamics, MassMatrix};
 use crate::model::Model;
 use crate::spatial::Vec3;
@@ -31,10 +33,27 @@ pub struct PySkeleton {
     pub model: Arc<Model>,
     pub(super) dynamics: Spare<Dynamics>,
     pub(super) mass_matrix: Spare<MassMatrix>,
+    closures: Spare<Closures>,
     carries_inertia: OnceLock<Result<()>>,
 }
 
 impl PySkeleton {
+    /// [`Dynamics::forward`], with the forces of loops, couplings and rolling contacts.
+    pub(super) fn accelerate(
+        &self,
+        scratch: &mut Dynamics,
+        q: &[f64],
+        v: &[f64],
+        loads: &Loads,
+        a: &mut [f64],
+    ) {
+        let model = &*self.model;
+        scratch.forward(model, q, v, loads, a);
+        if model.has_closures() {
+            self.closures.with(|| Closures::new(model), |closures| closures.correct(model, scratch, q, v, a));
+        }
+    }
+
     /// Refuses a skeleton in which a moving joint carries no inertia.
     pub fn require_inertia(&self) -> Result<()> {
         self.carries_inertia.get_or_init(|| carried_inertia(&self.model).map(drop)).clone()
@@ -53,6 +72,7 @@ impl PySkeleton {
             model: Arc::new(model),
             dynamics: Spare(Mutex::new(None)),
             mass_matrix: Spare(Mutex::new(None)),
+            closures: Spare(Mutex::new(None)),
             carries_inertia: OnceLock::new(),
         })
     }

@@ -1,0 +1,9 @@
+//! Loops, couplings and rolling: the constraints that a tree's own coordinates do not keep.
+
+mod dynamics;
+mod rows;
+mod span;
+
+pub use dynamics::{Closures, Constraints};
+pub use rows::{Action, Row, Rows};
+pub use span::Span;
