@@ -1,1 +1,128 @@
-//! Poses in, a joint out.
+//! Poses in, a joint out: spline curves and surfaces, and the hinge and ball to compare them with.
+//!
+//! A fit minimises `mean |W r|² + smoothing · roughness`, where `r = log(G(q)⁻¹ D)` for a measured pose `D` and
+//! `W` is the [`Metric`]. It alternates Gauss-Newton steps on the controls with finding each pose's `q`.
+
+mod baseline;
+mod curve;
+mod driver;
+mod fitter;
+mod metric;
+mod natural;
+mod normal;
+mod ordering;
+mod robust;
+mod screening;
+mod shape;
+mod smoothing;
+mod start;
+mod surface;
+mod twist_map;
+
+#[cfg(test)]
+mod tests;
+
+pub use baseline::Baseline;
+pub use curve::CurveShape;
+pub use driver::{Fitted, fit_curve, fit_surface};
+pub use metric::Metric;
+pub use natural::Unit;
+pub use shape::{Locator, Shape};
+pub use surface::SurfaceShape;
+
+use crate::error::{Poll, Result};
+use crate::spatial::{Pose, Twist};
+
+/// The coordinates of a pose on a spline. Those that it does not have are zero.
+pub type Coordinates = [f64; 3];
+
+/// One measured pose, and what a fit has found out about it.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub pose: Pose,
+    /// Samples of one trial are adjacent and in the order of time.
+    pub trial: usize,
+    /// How many times it counts.
+    pub count: f64,
+    pub q: Coordinates,
+    /// From 1 down to 0 for a gross outlier.
+    pub trust: f64,
+    pub residual: Twist,
+    /// The trial or block of time with which it is held out.
+    pub group: usize,
+}
+
+impl Sample {
+    pub fn new(pose: Pose, q: Coordinates) -> Self {
+        Self { pose, trial: 0, count: 1.0, q, trust: 1.0, residual: Twist::ZERO, group: 0 }
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.count * self.trust
+    }
+
+    pub fn is_outlier(&self) -> bool {
+        self.trust < 0.5
+    }
+}
+
+/// What counts as rough, along coordinates that are scaled to run from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Penalty {
+    /// The third derivative, with a little of the second so that the stiffest curve is a fixed screw.
+    Jerk,
+    /// The joint Hessian `dS/dq`, as in Lee and Terzopoulos.
+    Hessian,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The range of each coordinate (one period of a closed curve), if the samples bring their own.
+    pub given: Option<Vec<[f64; 2]>>,
+    pub periodic: bool,
+    /// The number of controls along each coordinate. This and the next two are found from the data if `None`.
+    pub controls: Option<Vec<usize>>,
+    pub smoothing: Option<f64>,
+    pub metric: Option<Metric>,
+    pub penalty: Penalty,
+    pub robust: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let penalty = Penalty::Jerk;
+        Self { given: None, periodic: false, controls: None, smoothing: None, metric: None, penalty, robust: true }
+    }
+}
+
+/// The caller's poll, and how far the fit has come.
+struct Progress<'a> {
+    poll: Poll<'a>,
+    done: f64,
+}
+
+impl Progress<'_> {
+    /// Samples between two polls.
+    const STRIDE: usize = 512;
+
+    fn poll(&mut self) -> Result<()> {
+        (self.poll)(self.done)
+    }
+
+    /// For loops over samples.
+    fn poll_at(&mut self, index: usize) -> Result<()> {
+        if index.is_multiple_of(Self::STRIDE) { self.poll() } else { Ok(()) }
+    }
+}
+
+/// The value below which `fraction` of the values lie, or zero if there are none.
+fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by((fraction * last as f64).round() as usize, f64::total_cmp).1
+}
+
+/// The least and the greatest value.
+fn range(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+    values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
+}

@@ -1,7 +1,157 @@
-//! `condyle._core.fitting`.
+//! `condyle._core.fitting`. The Python layer has checked the options, and left out missing and repeated poses.
 
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::array::{Array, Output, RIGID_TOLERANCE, copy_out};
+use super::long_call;
+use crate::error::{Poll, Result};
+use crate::fail;
+use crate::fit::{self, Baseline, Fitted, Locator, Metric, Options, Penalty, Sample, Shape, SurfaceShape, Unit};
+use crate::spatial::{Pose, Twist, Vec3};
+
+/// The attributes of `condyle.fitting._problem.Problem`.
+#[derive(FromPyObject)]
+struct Problem<'py> {
+    poses: Bound<'py, PyAny>,
+    trials: Vec<usize>,
+    counts: Vec<f64>,
+    q: Option<Bound<'py, PyAny>>,
+    domain: Option<Vec<[f64; 2]>>,
+    dof: usize,
+    periodic: bool,
+    controls: Option<Vec<usize>>,
+    smoothing: Option<f64>,
+    penalty: String,
+    length_scale: Option<f64>,
+    center: [f64; 3],
+    robust: bool,
+}
+
+fn read_poses(value: &Bound<'_, PyAny>) -> PyResult<Vec<Pose>> {
+    let array = Array::read(value, "poses")?;
+    let count = array.leading(&[4, 4])?.iter().product();
+    Ok((0..count).map(|index| array.pose_at(index, RIGID_TOLERANCE)).collect::<Result<_>>()?)
+}
+
+impl Problem<'_> {
+    fn samples(&self) -> PyResult<Vec<Sample>> {
+        let poses = read_poses(&self.poses)?;
+        let (count, dof) = (poses.len(), self.dof);
+        let ranges = self.domain.as_ref().map_or(dof, Vec::len);
+        if !(1..=3).contains(&dof) || ranges != dof || self.trials.len() != count || self.counts.len() != count {
+            fail!(Input, "a fit needs 1 to 3 coordinates, a range for each, and a trial and a count for each pose");
+        }
+        let sample = |k: usize| Sample { trial: self.trials[k], count: self.counts[k], ..Sample::new(poses[k], [0.0; 3]) };
+        let mut samples: Vec<Sample> = (0..count).map(sample).collect();
+        if let Some(q) = &self.q {
+            let q = Array::read(q, "q")?;
+            q.require_shape(&[count, dof])?;
+            samples.iter_mut().zip(q.data.chunks(dof)).for_each(|(sample, q)| sample.q[..dof].copy_from_slice(q));
+        }
+        Ok(samples)
+    }
+
+    fn options(&self) -> Options {
+        let center = Vec3::from_slice(&self.center);
+        Options {
+            given: self.domain.clone(),
+            periodic: self.periodic,
+            controls: self.controls.clone(),
+            smoothing: self.smoothing,
+            metric: self.length_scale.map(|length_scale| Metric { length_scale, center }),
+            penalty: if self.penalty == "hessian" { Penalty::Hessian } else { Penalty::Jerk },
+            robust: self.robust,
+        }
+    }
+}
+
+fn twists_out<'py>(py: Python<'py>, twists: impl IntoIterator<Item = Twist>) -> PyResult<Output<'py>> {
+    let entries: Vec<f64> = twists.into_iter().flat_map(Twist::to_array).collect();
+    copy_out(py, &[entries.len() / 6, 6], &entries)
+}
+
+/// What curves and surfaces have in common, as the keys of `Solution` in the stub.
+fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound<'py, PyDict>> {
+    let (samples, bases) = (&fitted.samples, fitted.shape.bases());
+    let q: Vec<f64> = samples.iter().flat_map(|sample| &sample.q[..bases.len()]).copied().collect();
+    let column = |entry: fn(&Sample) -> f64| copy_out(py, &[samples.len()], &samples.iter().map(entry).collect::<Vec<_>>());
+    let result = PyDict::new(py);
+    result.set_item("knots", bases.iter().map(|basis| basis.knots().to_vec()).collect::<Vec<_>>())?;
+    result.set_item("q", copy_out(py, &[samples.len(), bases.len()], &q)?)?;
+    result.set_item("trust", column(|sample| sample.trust)?)?;
+    result.set_item("groups", column(|sample| sample.group as f64)?)?;
+    result.set_item("by_trials", fitted.by_trials)?;
+    result.set_item("length_scale", fitted.metric.length_scale)?;
+    result.set_item("center", fitted.metric.center.to_array())?;
+    result.set_item("smoothing", fitted.smoothing)?;
+    result.set_item("lengths", &fitted.lengths)?;
+    Ok(result)
+}
+
+/// Fits a curve or a surface.
+#[pyfunction]
+#[pyo3(signature = (problem, progress=None))]
+fn fit_spline<'py>(py: Python<'py>, problem: Problem<'py>, progress: Option<Py<PyAny>>) -> PyResult<Bound<'py, PyDict>> {
+    let (samples, options, dof) = (problem.samples()?, problem.options(), problem.dof);
+    let (result, control, base, unit) = if dof == 1 {
+        let (fitted, unit) = long_call::run(py, progress.as_ref(), |poll| fit::fit_curve(samples, &options, poll))?;
+        let frames: Vec<f64> = fitted.shape.curve.frames().iter().flat_map(Pose::to_rows).collect();
+        (describe(py, &fitted)?, copy_out(py, &[frames.len() / 16, 4, 4], &frames)?, Pose::IDENTITY, unit)
+    } else {
+        let fitted = long_call::run(py, progress.as_ref(), |poll| fit::fit_surface(samples, dof, &options, poll))?;
+        let sizes: Vec<usize> = fitted.shape.bases().iter().map(|basis| basis.count()).chain([6]).collect();
+        let control = SurfaceShape::translations_first(&fitted.shape.control);
+        (describe(py, &fitted)?, copy_out(py, &sizes, control.as_flattened())?, fitted.shape.base, None)
+    };
+    result.set_item("control", control)?;
+    result.set_item("base", copy_out(py, &[4, 4], &base.to_rows())?)?;
+    result.set_item("unit", unit.map_or("", |unit| if unit == Unit::Radians { "rad" } else { "m" }))?;
+    Ok(result)
+}
+
+fn each_residual(poses: &[Pose], poll: Poll<'_>, residual: impl Fn(&Pose) -> Twist) -> Result<Vec<Twist>> {
+    poses.iter().map(|pose| poll(1.0).map(|()| residual(pose))).collect()
+}
+
+fn nearest_residuals(fitted: &Fitted<impl Shape>, poses: &[Pose], poll: Poll<'_>) -> Result<Vec<Twist>> {
+    let locator = Locator::new(&fitted.shape, fitted.metric);
+    each_residual(poses, poll, |pose| locator.locate(pose, None, 1e-9).1)
+}
+
+/// Fits a "hinge", a "ball" or a "spline", and gives the residuals from it to other poses, `(N, 6)`.
+#[pyfunction]
+fn held_out<'py>(py: Python<'py>, problem: Problem<'py>, model: &str, poses: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
+    let (samples, options, dof, poses) = (problem.samples()?, problem.options(), problem.dof, read_poses(poses)?);
+    let residuals = long_call::run(py, None, |poll| match model {
+        "spline" if dof == 1 => nearest_residuals(&fit::fit_curve(samples, &options, poll)?.0, &poses, poll),
+        "spline" => nearest_residuals(&fit::fit_surface(samples, dof, &options, poll)?, &poses, poll),
+        _ => {
+            let joint = Baseline::fit(&samples, model == "hinge", options.metric.unwrap_or_default(), poll)?;
+            each_residual(&poses, poll, |pose| joint.residual(pose))
+        }
+    })?;
+    twists_out(py, residuals)
+}
+
+/// The joint frames in the parent and in the child, `(2, 4, 4)`, of the best hinge about z or the best ball.
+#[pyfunction]
+fn fit_baseline<'py>(py: Python<'py>, problem: Problem<'py>, hinge: bool) -> PyResult<Output<'py>> {
+    let (samples, metric) = (problem.samples()?, problem.options().metric.unwrap_or_default());
+    let joint = long_call::run(py, None, |poll| Baseline::fit(&samples, hinge, metric, poll))?;
+    copy_out(py, &[2, 4, 4], [joint.in_parent.to_rows(), joint.in_child.to_rows()].as_flattened())
+}
+
+/// `log(inv(start) @ end)` for each pair of poses, `(N, 6)`.
+#[pyfunction]
+fn twists_between<'py>(start: &Bound<'py, PyAny>, end: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
+    let pairs = read_poses(start)?.into_iter().zip(read_poses(end)?);
+    twists_out(start.py(), pairs.map(|(start, end)| (start.inverse() * end).log()))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(fit_spline, module)?)?;
+    module.add_function(wrap_pyfunction!(held_out, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_baseline, module)?)?;
+    module.add_function(wrap_pyfunction!(twists_between, module)?)
 }
