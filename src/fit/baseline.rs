@@ -42,7 +42,10 @@ impl Nearest {
 
     /// What is left of a weighed twist once the joint has moved.
     fn across(&self, z: Twist) -> Twist {
-        self.freedoms.iter().zip(self.along(z).to_array()).fold(z, |rest, (&freedom, amount)| rest - freedom * amount)
+        self.freedoms
+            .iter()
+            .zip(self.along(z).to_array())
+            .fold(z, |rest, (&freedom, amount)| rest - freedom * amount)
     }
 }
 
@@ -61,8 +64,10 @@ impl Baseline {
             if step.dot(&pull) <= 1e-8 * cost + 1e-24 {
                 break;
             }
-            let [of_parent, of_child] = [0, 6].map(|start| Pose::exp(Twist::from_slice(&step.as_slice()[start..])));
-            let moved = Self { in_parent: best.in_parent * of_parent, in_child: best.in_child * of_child, ..best };
+            let [of_parent, of_child] =
+                [0, 6].map(|start| Pose::exp(Twist::from_slice(&step.as_slice()[start..])));
+            let moved =
+                Self { in_parent: best.in_parent * of_parent, in_child: best.in_child * of_child, ..best };
             let there = moved.linearize(samples, &mut progress)?;
             if there.2 < cost {
                 (best, normal, damping) = (moved, there, (0.1 * damping).max(1e-9));
@@ -102,7 +107,8 @@ impl Baseline {
         let at = |turn: Mat3| {
             let model = self.in_parent * Pose::from_rotation(turn) * self.in_child.inverse();
             let (residual, fall) = residual_with_map(&model, pose);
-            let freedoms = axes.map(|axis| self.metric.weigh(fall * self.in_child.adjoint(Twist::rotation(axis))));
+            let freedoms =
+                axes.map(|axis| self.metric.weigh(fall * self.in_child.adjoint(Twist::rotation(axis))));
             Nearest { model, residual, fall, freedoms }
         };
         let mut nearest = at(turn);
@@ -126,7 +132,8 @@ impl Baseline {
             let by_parent = TwistMap::adjoint(&(nearest.model.inverse() * self.in_parent));
             let by_child = TwistMap::adjoint(&self.in_child) * -1.0;
             let columns = [by_parent, by_child].map(|map| (nearest.fall * map).columns());
-            let entries = columns.as_flattened().iter().flat_map(|&z| nearest.across(self.metric.weigh(z)).to_array());
+            let entries =
+                columns.as_flattened().iter().flat_map(|&z| nearest.across(self.metric.weigh(z)).to_array());
             let jacobian = SMatrix::<f64, 6, 12>::from_iterator(entries);
             let residual = SVector::from(self.metric.weigh(nearest.residual).to_array());
             matrix += jacobian.tr_mul(&jacobian) * sample.weight();

@@ -64,7 +64,11 @@ impl CurveShape {
         weight: f64,
         metric: &Metric,
     ) {
-        normal.add(&self.by_frames::<N>(first, TwistMap::ZERO, by_twists, metric), -metric.weigh(value), weight);
+        normal.add(
+            &self.by_frames::<N>(first, TwistMap::ZERO, by_twists, metric),
+            -metric.weigh(value),
+            weight,
+        );
     }
 }
 
@@ -118,7 +122,11 @@ impl Shape for CurveShape {
             by_twists[k] = carry * TwistMap::right_jacobian(twists[k]) * amounts[k];
             carry = carry * TwistMap::adjoint(&factors[k].inverse());
         }
-        normal.add(&self.by_frames::<ORDER>(first, carry, &by_twists, metric), metric.weigh(residual), weight);
+        normal.add(
+            &self.by_frames::<ORDER>(first, carry, &by_twists, metric),
+            metric.weigh(residual),
+            weight,
+        );
     }
 
     fn roughness(&self, penalty: Penalty, metric: &Metric) -> Normal {
@@ -142,7 +150,8 @@ impl Shape for CurveShape {
 
     fn moved(&self, step: &[f64]) -> Result<Self> {
         let moved = |(k, &frame): (usize, &Pose)| {
-            let Pose { rotation, translation } = frame * Pose::exp(Twist::from_slice(&step[6 * self.slot(k)..]));
+            let Pose { rotation, translation } =
+                frame * Pose::exp(Twist::from_slice(&step[6 * self.slot(k)..]));
             Pose::new(rotation.orthonormalized(), translation)
         };
         Self::new(self.curve.frames().iter().enumerate().map(moved).collect(), self.curve.basis().clone())

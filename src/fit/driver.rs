@@ -30,7 +30,11 @@ pub struct Fitted<S> {
 }
 
 /// Fits a curve. Unless the coordinate was given, its unit comes with it.
-pub fn fit_curve(samples: Vec<Sample>, options: &Options, poll: Poll<'_>) -> Result<(Fitted<CurveShape>, Option<Unit>)> {
+pub fn fit_curve(
+    samples: Vec<Sample>,
+    options: &Options,
+    poll: Poll<'_>,
+) -> Result<(Fitted<CurveShape>, Option<Unit>)> {
     let mut progress = Progress { poll, done: 0.0 };
     let mut fitter = fit::<CurveShape>(samples, 1, options, &mut progress)?;
     let (shape, unit) = match &options.given {
@@ -40,7 +44,8 @@ pub fn fit_curve(samples: Vec<Sample>, options: &Options, poll: Poll<'_>) -> Res
         }
         None => {
             let may_refine = options.controls.is_none();
-            let (shape, unit) = reparameterize(&fitter.shape, &mut fitter.samples, &fitter.metric, may_refine)?;
+            let (shape, unit) =
+                reparameterize(&fitter.shape, &mut fitter.samples, &fitter.metric, may_refine)?;
             (shape, Some(unit))
         }
     };
@@ -48,7 +53,12 @@ pub fn fit_curve(samples: Vec<Sample>, options: &Options, poll: Poll<'_>) -> Res
 }
 
 /// Fits a surface of `dof` coordinates. Its own coordinates are lengths in the metric, from the poses' middle.
-pub fn fit_surface(samples: Vec<Sample>, dof: usize, options: &Options, poll: Poll<'_>) -> Result<Fitted<SurfaceShape>> {
+pub fn fit_surface(
+    samples: Vec<Sample>,
+    dof: usize,
+    options: &Options,
+    poll: Poll<'_>,
+) -> Result<Fitted<SurfaceShape>> {
     let mut progress = Progress { poll, done: 0.0 };
     let mut fitter = fit::<SurfaceShape>(samples, dof, options, &mut progress)?;
     let own_range = |(axis, length): (usize, f64)| {
@@ -67,7 +77,8 @@ fn stretched<S: Shape>(fitter: &mut Fitter<'_, S>, ranges: &[[f64; 2]]) -> Resul
     for sample in &mut fitter.samples {
         sample.q.iter_mut().zip(ranges).for_each(|(x, [low, high])| *x = low + (high - low) * *x);
     }
-    let stretch = |(basis, &range): (&Basis, _)| Basis::uniform(basis.count(), ORDER, range, basis.is_periodic());
+    let stretch =
+        |(basis, &range): (&Basis, _)| Basis::uniform(basis.count(), ORDER, range, basis.is_periodic());
     fitter.shape.bases().iter().zip(ranges).map(stretch).collect()
 }
 
@@ -102,7 +113,8 @@ fn thinned(samples: &[Sample], count: usize) -> Vec<Sample> {
 fn without_rests(samples: Vec<Sample>, fewest: usize, metric: &Metric) -> Vec<Sample> {
     let points: Vec<_> = samples.iter().map(|sample| metric.embed(&sample.pose)).collect();
     let middle = metric.embed(&super::metric::mean_pose(&samples));
-    let near = 0.05f64.powi(2) * super::quantile(points.iter().map(|point| squared_distance(point, &middle)), 0.97);
+    let near =
+        0.05f64.powi(2) * super::quantile(points.iter().map(|point| squared_distance(point, &middle)), 0.97);
     let mut kept = vec![0];
     for k in 1..samples.len() {
         if squared_distance(&points[k], &points[kept[kept.len() - 1]]) > near {
@@ -126,28 +138,28 @@ fn check(samples: &[Sample], dof: usize, options: &Options) -> Result<()> {
         let most = [1000, 400, 343][dof - 1];
         let total = controls.iter().fold(1usize, |total, &count| total.saturating_mul(count));
         if controls.len() != dof || controls.iter().any(|&count| count < ORDER) || total > most {
-            fail!(Input, "{what} needs at least {ORDER} controls along each coordinate and at most {most} in all, got {controls:?}");
+            fail!(
+                Input,
+                "{what} needs at least {ORDER} controls along each coordinate and at most {most} in all, got {controls:?}"
+            );
         }
     }
     Ok(())
 }
 
-fn fit<'a, S: Shape>(
+pub(super) fn fit<'a, S: Shape>(
     mut samples: Vec<Sample>,
     dof: usize,
     options: &'a Options,
     progress: &mut Progress<'_>,
 ) -> Result<Fitter<'a, S>> {
     check(&samples, dof, options)?;
-    for sample in &mut samples {
-        for (x, [low, high]) in sample.q.iter_mut().zip(options.given.iter().flatten()) {
-            *x = (*x - low) / (high - low);
-            *x = if options.periodic { x.rem_euclid(1.0) } else { *x };
-        }
-    }
+    samples.iter_mut().for_each(|sample| sample.q = options.on_unit_domain(sample.q));
     // The spline's own complaints mean nothing to someone who passed poses.
     fit_in_stages(samples, dof, options, progress).map_err(|error| match error {
-        Error::Model(text) => Error::Input(format!("the poses give no smooth spline ({text}); try more frames or more smoothing")),
+        Error::Model(text) => Error::Input(format!(
+            "the poses give no smooth spline ({text}); try more frames or more smoothing"
+        )),
         other => other,
     })
 }

@@ -1,6 +1,7 @@
 //! The alternation between a spline and the coordinates of its poses, on the unit domain.
 
 use super::natural::Odometer;
+use super::normal::Normal;
 use super::robust::reweigh;
 use super::shape::{Locator, ORDER, Shape, length, lengths, spans};
 use super::smoothing::{FOLDS, Limits, Problem, assign_groups};
@@ -39,7 +40,8 @@ pub fn unit_bases(spans: impl IntoIterator<Item = usize>, periodic: bool) -> Res
 /// Stretches each coordinate so that the trusted samples span the unit domain.
 pub fn fill_unit_domain(samples: &mut [Sample], dof: usize) -> Result<()> {
     for axis in 0..dof {
-        let [low, high] = range(samples.iter().filter(|sample| sample.weight() > 0.0).map(|sample| sample.q[axis]));
+        let [low, high] =
+            range(samples.iter().filter(|sample| sample.weight() > 0.0).map(|sample| sample.q[axis]));
         if high - low < 1e-12 {
             match dof {
                 1 => fail!(Input, "the poses show no motion, apart from a few outliers"),
@@ -88,8 +90,10 @@ impl<'a, S: Shape> Fitter<'a, S> {
             let movement = self.descend(problem, progress)?;
             let trust: Vec<f64> = self.samples.iter().map(|sample| sample.trust).collect();
             self.measure(progress)?;
-            let change: f64 = self.samples.iter().zip(trust).map(|(sample, old)| (sample.trust - old).abs()).sum();
-            let still = movement < SETTLED * self.rms() + 1e-12 && change < 0.5 + 1e-3 * self.samples.len() as f64;
+            let change: f64 =
+                self.samples.iter().zip(trust).map(|(sample, old)| (sample.trust - old).abs()).sum();
+            let still =
+                movement < SETTLED * self.rms() + 1e-12 && change < 0.5 + 1e-3 * self.samples.len() as f64;
             if still && round > 0 {
                 break;
             }
@@ -99,7 +103,8 @@ impl<'a, S: Shape> Fitter<'a, S> {
 
     /// Goes on with other samples, whose trust is found from the present spline.
     pub fn adopt(&mut self, samples: Vec<Sample>, progress: &mut Progress<'_>) -> Result<()> {
-        let reach = range(self.samples.iter().filter(|s| s.weight() > 0.0).map(|s| self.metric.norm(s.residual)))[1];
+        let reach =
+            range(self.samples.iter().filter(|s| s.weight() > 0.0).map(|s| self.metric.norm(s.residual)))[1];
         self.samples = samples;
         self.place(progress)?;
         if self.options.robust {
@@ -112,17 +117,27 @@ impl<'a, S: Shape> Fitter<'a, S> {
         if self.options.given.is_none() { self.respace() } else { Ok(()) }
     }
 
-    fn linearize(&self, progress: &mut Progress<'_>) -> Result<Problem> {
-        let mut folds = vec![self.shape.empty_normal(); FOLDS];
+    /// The normal equations of the samples, in `count` sums by their group.
+    pub fn normals(&self, count: usize, progress: &mut Progress<'_>) -> Result<Vec<Normal>> {
+        let mut folds = vec![self.shape.empty_normal(); count];
         for (index, sample) in self.samples.iter().enumerate() {
             progress.poll_at(index)?;
             if sample.weight() > 0.0 {
-                let fold = &mut folds[sample.group % FOLDS];
+                let fold = &mut folds[sample.group % count];
                 self.shape.add_pose(fold, &sample.q, &sample.pose, sample.weight(), &self.metric);
                 fold.weight += sample.weight();
             }
         }
-        Ok(Problem::new(folds, self.shape.roughness(self.options.penalty, &self.metric), self.options.penalty))
+        Ok(folds)
+    }
+
+    pub fn linearize(&self, progress: &mut Progress<'_>) -> Result<Problem> {
+        let folds = self.normals(FOLDS, progress)?;
+        Ok(Problem::new(
+            folds,
+            self.shape.roughness(self.options.penalty, &self.metric),
+            self.options.penalty,
+        ))
     }
 
     fn spacing(&self) -> f64 {
@@ -134,7 +149,10 @@ impl<'a, S: Shape> Fitter<'a, S> {
         let problem = self.linearize(progress)?;
         if self.options.smoothing.is_none() {
             let shortest = || range(lengths(&self.shape, &self.metric))[0];
-            let limits = Limits { spacing: self.spacing(), sliding_length: self.options.given.is_none().then(shortest) };
+            let limits = Limits {
+                spacing: self.spacing(),
+                sliding_length: self.options.given.is_none().then(shortest),
+            };
             self.smoothing = Some(problem.choose(self.smoothing, &limits, progress)?);
         }
         Ok(problem)
@@ -142,13 +160,16 @@ impl<'a, S: Shape> Fitter<'a, S> {
 
     fn knots_bind(&self) -> bool {
         let spans = spans(&self.shape.bases()[0]);
-        let affordable = 2 * spans <= S::most_spans(self.dof()) && (2 * spans).pow(self.dof() as u32) <= self.samples.len();
-        affordable && self.options.penalty.bandwidth(self.smoothing.unwrap_or(0.0)) < KNOTS_BIND * self.spacing()
+        let affordable = 2 * spans <= S::most_spans(self.dof())
+            && (2 * spans).pow(self.dof() as u32) <= self.samples.len();
+        affordable
+            && self.options.penalty.bandwidth(self.smoothing.unwrap_or(0.0)) < KNOTS_BIND * self.spacing()
     }
 
     /// Halves the spacing of the knots, if that predicts held-out poses better.
     fn refined(&mut self, coarse: &Problem, progress: &mut Progress<'_>) -> Result<Option<Problem>> {
-        let bases = unit_bases(self.shape.bases().iter().map(|basis| 2 * spans(basis)), self.options.periodic)?;
+        let bases =
+            unit_bases(self.shape.bases().iter().map(|basis| 2 * spans(basis)), self.options.periodic)?;
         let finer = S::near(bases, |q| self.shape.at(q).0)?;
         let before = (std::mem::replace(&mut self.shape, finer), self.smoothing);
         let problem = self.tune(progress)?;
@@ -217,6 +238,10 @@ impl<'a, S: Shape> Fitter<'a, S> {
             let total = odometer.total().max(f64::MIN_POSITIVE);
             self.samples.iter_mut().for_each(|sample| sample.q[0] = odometer.reading(sample.q[0]) / total);
         }
-        if self.options.periodic { Ok(()) } else { fill_unit_domain(&mut self.samples, self.shape.bases().len()) }
+        if self.options.periodic {
+            Ok(())
+        } else {
+            fill_unit_domain(&mut self.samples, self.shape.bases().len())
+        }
     }
 }

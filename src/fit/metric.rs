@@ -106,7 +106,8 @@ fn to_matrix(m: Mat3) -> Matrix3<f64> {
 /// `(matrix + damping)⁻¹ b` for a positive semidefinite matrix, or zero if there is no such thing.
 pub(super) fn solve_damped(matrix: Mat3, b: Vec3, damping: f64) -> Vec3 {
     let factor = to_matrix(matrix + Mat3::IDENTITY * damping).cholesky();
-    factor.map_or(Vec3::ZERO, |factor| Vec3::from_slice(factor.solve(&Vector3::from(b.to_array())).as_slice()))
+    factor
+        .map_or(Vec3::ZERO, |factor| Vec3::from_slice(factor.solve(&Vector3::from(b.to_array())).as_slice()))
 }
 
 /// The pose nearest to all samples, in the sum of squared matrix entries.
@@ -127,6 +128,9 @@ pub(super) fn mean_matrix(samples: &[Sample]) -> Pose {
     let total = samples.iter().map(Sample::weight).sum::<f64>().max(f64::MIN_POSITIVE);
     samples.iter().fold(Pose::from_rotation(Mat3::ZERO), |sum, sample| {
         let share = sample.weight() / total;
-        Pose::new(sum.rotation + sample.pose.rotation * share, sum.translation + sample.pose.translation * share)
+        Pose::new(
+            sum.rotation + sample.pose.rotation * share,
+            sum.translation + sample.pose.translation * share,
+        )
     })
 }

@@ -11,6 +11,7 @@ mod metric;
 mod natural;
 mod normal;
 mod ordering;
+mod resample;
 mod robust;
 mod screening;
 mod shape;
@@ -27,6 +28,7 @@ pub use curve::CurveShape;
 pub use driver::{Fitted, fit_curve, fit_surface};
 pub use metric::Metric;
 pub use natural::Unit;
+pub use resample::resample;
 pub use shape::{Locator, Shape};
 pub use surface::SurfaceShape;
 
@@ -91,7 +93,26 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let penalty = Penalty::Jerk;
-        Self { given: None, periodic: false, controls: None, smoothing: None, metric: None, penalty, robust: true }
+        Self {
+            given: None,
+            periodic: false,
+            controls: None,
+            smoothing: None,
+            metric: None,
+            penalty,
+            robust: true,
+        }
+    }
+}
+
+impl Options {
+    /// Given coordinates as shares of their ranges.
+    fn on_unit_domain(&self, mut q: Coordinates) -> Coordinates {
+        for (x, [low, high]) in q.iter_mut().zip(self.given.iter().flatten()) {
+            *x = (*x - low) / (high - low);
+            *x = if self.periodic { x.rem_euclid(1.0) } else { *x };
+        }
+        q
     }
 }
 

@@ -72,11 +72,15 @@ fn course(shape: &CurveShape, samples: &[Sample], unit: Unit, metric: &Metric) -
         if unit == Unit::Radians { angle + 1e-2 * distance } else { distance + 1e-4 * angle }
     };
     if !shape.curve.basis().is_periodic() {
-        let [low, high] = range(samples.iter().filter(|sample| !sample.is_outlier()).map(|sample| sample.q[0]));
+        let [low, high] =
+            range(samples.iter().filter(|sample| !sample.is_outlier()).map(|sample| sample.q[0]));
         return if remoteness(low) <= remoteness(high) { [low, high] } else { [high, low] };
     }
     let places = (0..2048).map(|k| f64::from(k) / 2048.0);
-    let start = places.map(|place| (remoteness(place), place)).min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |p| p.1);
+    let start = places
+        .map(|place| (remoteness(place), place))
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(0.0, |p| p.1);
     // It runs so that the largest part of the motion at its start is positive.
     let Twist { angular, linear } = metric.weigh(shape.curve.jet(start).velocity);
     let parts = if unit == Unit::Radians { angular } else { linear }.to_array();
@@ -93,7 +97,8 @@ pub fn reparameterize(
 ) -> Result<(CurveShape, Unit)> {
     let unit = unit_of(shape, metric);
     let [start, end] = course(shape, samples, unit, metric);
-    let rate = |s: Twist| if unit == Unit::Radians { s.angular.norm() } else { s.velocity_at(metric.center).norm() };
+    let rate =
+        |s: Twist| if unit == Unit::Radians { s.angular.norm() } else { s.velocity_at(metric.center).norm() };
     let length = Odometer::new(shape, [start, end], |s| metric.norm(s)).total();
     let least = LEAST_RATE * Odometer::new(shape, [start, end], rate).total() / length;
     let odometer = Odometer::new(shape, [start, end], |s| rate(s).max(least * metric.norm(s)));
@@ -125,7 +130,8 @@ pub fn reparameterize(
 fn resampled(shape: &CurveShape, odometer: &Odometer, spans: usize, metric: &Metric) -> Result<CurveShape> {
     let extent = odometer.step * (odometer.readings.len() - 1) as f64;
     let place = |k: f64| odometer.start + extent * k / spans as f64;
-    let knot = |k: isize| if k == spans as isize { odometer.total() } else { odometer.reading(place(k as f64)) };
+    let knot =
+        |k: isize| if k == spans as isize { odometer.total() } else { odometer.reading(place(k as f64)) };
     let periodic = shape.curve.basis().is_periodic();
     let outer = if periodic { 0 } else { ORDER as isize - 1 };
     let knots: Vec<f64> = (-outer..=spans as isize + outer).map(knot).collect();
@@ -136,7 +142,8 @@ fn resampled(shape: &CurveShape, odometer: &Odometer, spans: usize, metric: &Met
     for _ in 0..4 {
         let mut normal = copy.empty_normal();
         targets.iter().for_each(|(q, pose)| copy.add_pose(&mut normal, &[*q, 0.0, 0.0], pose, 1.0, metric));
-        let step = normal.solve().ok_or_else(|| Error::Input("the poses give no smooth path; pass q".into()))?;
+        let step =
+            normal.solve().ok_or_else(|| Error::Input("the poses give no smooth path; pass q".into()))?;
         copy = copy.moved(&step)?;
     }
     Ok(copy)

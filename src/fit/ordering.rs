@@ -17,14 +17,16 @@ fn principal_components(points: Vec<DVector<f64>>) -> Vec<Coordinates> {
     let mut order: Vec<usize> = (0..mean.len()).collect();
     order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
     // The largest entry of each direction is made positive, so that the signs do not hang on rounding.
-    let directions = [0, 1, 2].map(|k| eigen.eigenvectors.column(order[k])).map(|v| v * v[v.iamax()].signum());
+    let directions =
+        [0, 1, 2].map(|k| eigen.eigenvectors.column(order[k])).map(|v| v * v[v.iamax()].signum());
     centered.column_iter().map(|point| [0, 1, 2].map(|k| directions[k].dot(&point))).collect()
 }
 
 /// The principal components of the twists from the mean pose: right for all that does not curl.
 pub fn straight(samples: &[Sample], dof: usize, metric: &Metric) -> Vec<Coordinates> {
     let back = mean_pose(samples).inverse();
-    let twist = |sample: &Sample| DVector::from_row_slice(&metric.weigh((back * sample.pose).log()).to_array());
+    let twist =
+        |sample: &Sample| DVector::from_row_slice(&metric.weigh((back * sample.pose).log()).to_array());
     let mut components = principal_components(samples.iter().map(twist).collect());
     components.iter_mut().for_each(|q| q[dof..].fill(0.0));
     components
@@ -35,7 +37,10 @@ pub fn around(samples: &[Sample], metric: &Metric) -> Vec<Coordinates> {
     let point = |sample: &Sample| DVector::from_row_slice(&metric.embed(&sample.pose));
     let components = principal_components(samples.iter().map(point).collect());
     let [width, height] = [0, 1].map(|k| components.iter().map(|q| q[k] * q[k]).sum::<f64>().sqrt());
-    components.iter().map(|q| [((q[1] * width).atan2(q[0] * height) / TAU).rem_euclid(1.0), 0.0, 0.0]).collect()
+    components
+        .iter()
+        .map(|q| [((q[1] * width).atan2(q[0] * height) / TAU).rem_euclid(1.0), 0.0, 0.0])
+        .collect()
 }
 
 /// The place along a path of any form, from 0 to 1, by distances in the graph of near neighbours among `members`.
@@ -44,7 +49,8 @@ pub fn winding(distances: &Distances, members: &[usize], closed: bool) -> Vec<Co
     let count = members.len();
     let direct = |a: usize, b: usize| distances.from(members[a])[members[b]];
     let (_, parents) = spread(count, 0, |_, a, b| direct(a, b));
-    let in_tree = |a: usize, b: usize| if parents[a] == b || parents[b] == a { direct(a, b) } else { f64::INFINITY };
+    let in_tree =
+        |a: usize, b: usize| if parents[a] == b || parents[b] == a { direct(a, b) } else { f64::INFINITY };
     let (rough, _) = between_ends(count, in_tree);
     // The tree zigzags through the noise. Short cuts straighten it, unless they join far parts of the path.
     let radius = 1.5 * (0..count).map(|k| direct(k, parents[k])).fold(0.0, f64::max);
@@ -65,7 +71,10 @@ fn between_ends(count: usize, edge: impl Fn(usize, usize) -> f64) -> (Vec<f64>, 
     let from_first = from(first);
     let last = furthest(&from_first);
     let (from_last, length) = (from(last), from_first[last].max(f64::MIN_POSITIVE));
-    ((0..count).map(|k| 0.5 + 0.5 * (from_first[k] - from_last[k]) / length).collect(), ([first, last], length))
+    (
+        (0..count).map(|k| 0.5 + 0.5 * (from_first[k] - from_last[k]) / length).collect(),
+        ([first, last], length),
+    )
 }
 
 /// Grows a tree from `start`, always by the node of least `cost(cost of a, a, b)`: Prim's method or Dijkstra's.

@@ -17,7 +17,9 @@ const POSES_PER_CELL: usize = 8;
 /// The cell of each sample in a grid of about `count` cells over the unit domain, and the number of cells.
 fn cells(samples: &[Sample], dof: usize, count: usize) -> (Vec<usize>, usize) {
     let side = ((count as f64).powf(1.0 / dof as f64).round() as usize).max(1);
-    let cell = |s: &Sample| s.q[..dof].iter().fold(0, |cell, x| cell * side + ((x * side as f64) as usize).min(side - 1));
+    let cell = |s: &Sample| {
+        s.q[..dof].iter().fold(0, |cell, x| cell * side + ((x * side as f64) as usize).min(side - 1))
+    };
     (samples.iter().map(cell).collect(), side.pow(dof as u32))
 }
 

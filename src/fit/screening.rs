@@ -16,7 +16,8 @@ pub struct Distances {
 impl Distances {
     pub fn new(samples: &[Sample], metric: &Metric) -> Self {
         let points: Vec<Point> = samples.iter().map(|sample| metric.embed(&sample.pose)).collect();
-        let entries = points.iter().flat_map(|a| points.iter().map(|b| squared_distance(a, b).sqrt())).collect();
+        let entries =
+            points.iter().flat_map(|a| points.iter().map(|b| squared_distance(a, b).sqrt())).collect();
         Self { count: points.len(), entries }
     }
 
@@ -45,7 +46,8 @@ pub fn screen(distances: &Distances) -> [Vec<bool>; 2] {
         neighbours.push(nearer[..=NEIGHBOURS].to_vec());
     }
     let room: Vec<f64> = neighbours.iter().map(|near| near[NEIGHBOURS].0).collect();
-    let (usual_room, usual_half) = (quantile(room.iter().copied(), 0.5), quantile(to_half.iter().copied(), 0.5));
+    let (usual_room, usual_half) =
+        (quantile(room.iter().copied(), 0.5), quantile(to_half.iter().copied(), 0.5));
     let extent = quantile(to_half.iter().copied(), 0.8);
     let has_company = |k: usize| {
         let theirs = quantile(neighbours[k].iter().map(|&(_, other)| room[other]), 0.5);

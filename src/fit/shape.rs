@@ -112,7 +112,8 @@ impl<'a, S: Shape> Locator<'a, S> {
     pub fn locate(&self, pose: &Pose, hint: Option<Coordinates>, tolerance: f64) -> (Coordinates, Twist) {
         let point = self.metric.embed(pose);
         let distances = self.landmarks.iter().map(|(landmark, q)| (squared_distance(landmark, &point), q));
-        let (nearest, landmark) = distances.fold((f64::INFINITY, &[0.0; 3]), |a, b| if b.0 < a.0 { b } else { a });
+        let (nearest, landmark) =
+            distances.fold((f64::INFINITY, &[0.0; 3]), |a, b| if b.0 < a.0 { b } else { a });
         let hinted = hint.map(|q| (q, self.shape.at(&q)));
         let (mut q, (model, mut columns)) = hinted
             .filter(|(_, (model, _))| squared_distance(&self.metric.embed(model), &point) <= nearest)

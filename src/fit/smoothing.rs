@@ -25,10 +25,12 @@ pub fn assign_groups(samples: &mut [Sample], dof: usize) -> bool {
     let fold_range = |fold: usize, axis: usize| {
         range(samples.iter().filter(|s| s.trial % FOLDS != fold && s.weight() > 0.0).map(|s| s.q[axis]))
     };
-    let others: Vec<Vec<[f64; 2]>> = (0..FOLDS).map(|fold| (0..dof).map(|axis| fold_range(fold, axis)).collect()).collect();
+    let others: Vec<Vec<[f64; 2]>> =
+        (0..FOLDS).map(|fold| (0..dof).map(|axis| fold_range(fold, axis)).collect()).collect();
     let (mut covered, mut total, mut weights) = (0.0, 0.0, [0.0; FOLDS]);
     for sample in samples.iter() {
-        let within = others[sample.trial % FOLDS].iter().zip(sample.q).all(|(&[low, high], x)| low <= x && x <= high);
+        let within =
+            others[sample.trial % FOLDS].iter().zip(sample.q).all(|(&[low, high], x)| low <= x && x <= high);
         covered += if within { sample.weight() } else { 0.0 };
         total += sample.weight();
         weights[sample.trial % FOLDS] += sample.weight();
@@ -39,6 +41,10 @@ pub fn assign_groups(samples: &mut [Sample], dof: usize) -> bool {
         sample.group = if by_trials { sample.trial } else { index * blocks / count };
     }
     by_trials
+}
+
+pub fn undetermined() -> Error {
+    Error::Input("the poses do not determine a spline; use fewer frames or more smoothing".into())
 }
 
 impl Penalty {
@@ -80,14 +86,14 @@ impl Problem {
         Self { folds, data, roughness, penalty }
     }
 
-    fn solve(&self, mut data: Normal, smoothing: f64) -> Option<Vec<f64>> {
+    /// The step that some of the data asks for.
+    pub fn solve(&self, mut data: Normal, smoothing: f64) -> Option<Vec<f64>> {
         data.add_scaled(&self.roughness, smoothing.min(STIFFEST) * data.weight);
         data.solve()
     }
 
     /// The Gauss-Newton step.
     pub fn step(&self, smoothing: f64) -> Result<Vec<f64>> {
-        let undetermined = || Error::Input("the poses do not determine a spline; use fewer frames or more smoothing".into());
         self.solve(self.data.clone(), smoothing).ok_or_else(undetermined)
     }
 
@@ -97,7 +103,9 @@ impl Problem {
             progress.poll()?;
             let mut rest = self.data.clone();
             rest.add_scaled(fold, -1.0);
-            Ok(self.solve(rest, smoothing).map_or(f64::INFINITY, |step| fold.cost_after(&step) / self.data.weight))
+            Ok(self
+                .solve(rest, smoothing)
+                .map_or(f64::INFINITY, |step| fold.cost_after(&step) / self.data.weight))
         };
         self.folds.iter().map(score).collect()
     }
@@ -114,11 +122,13 @@ impl Problem {
                 known.insert(level, self.held_out(smoothing_of(level), progress)?);
             }
             let total: f64 = known[&level].iter().sum();
-            let wavy = limits.sliding_length.is_some_and(|length| bandwidth_of(level) * length < total.sqrt());
+            let wavy =
+                limits.sliding_length.is_some_and(|length| bandwidth_of(level) * length < total.sqrt());
             Ok((if wavy && level > 0 { f64::INFINITY } else { total }, known[&level].clone()))
         };
 
-        let mut best = previous.map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)).min(finest));
+        let mut best =
+            previous.map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)).min(finest));
         // The stiffest fits are all alike, so a search that stays near them could stall there.
         if best < 2 * LEVELS_PER_OCTAVE as usize {
             for level in (3..=finest).step_by(3) {

@@ -57,7 +57,8 @@ impl<'o> Starter<'_, 'o> {
     fn rest_is_lost<S: Shape>(&self, core: &Fitter<'_, S>, whole: &Fitter<'_, S>) -> bool {
         let size = |sample: &Sample| core.metric.norm(sample.residual);
         let pairs = || core.samples.iter().zip(&whole.samples);
-        let disputed: Vec<f64> = pairs().filter(|(a, b)| a.is_outlier() && !b.is_outlier()).map(|(_, b)| size(b)).collect();
+        let disputed: Vec<f64> =
+            pairs().filter(|(a, b)| a.is_outlier() && !b.is_outlier()).map(|(_, b)| size(b)).collect();
         let whole_length = length(&whole.shape, &core.metric);
         let is_path = core.rms() < POOR * core.length() && core.length() > 0.05 * whole_length;
         let mut places: Vec<f64> = whole.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[0]).collect();
@@ -90,21 +91,29 @@ impl<'o> Starter<'_, 'o> {
             return plain;
         }
         match (plain, fit(ordering::winding(distances, &members, options.periodic))?) {
-            (Ok(plain), Ok(winding)) => Ok(if self.winding_is_real(&plain, &winding, &members) { winding } else { plain }),
+            (Ok(plain), Ok(winding)) => {
+                Ok(if self.winding_is_real(&plain, &winding, &members) { winding } else { plain })
+            }
             (plain, winding) => plain.or(winding),
         }
     }
 
     /// Going out and coming back by a slightly different way is a hairpin that a winding curve follows
     /// closely. It is one path with hysteresis, so a much longer curve wins only where the plain one is poor.
-    fn winding_is_real<S: Shape>(&self, plain: &Fitter<'_, S>, winding: &Fitter<'_, S>, members: &[usize]) -> bool {
+    fn winding_is_real<S: Shape>(
+        &self,
+        plain: &Fitter<'_, S>,
+        winding: &Fitter<'_, S>,
+        members: &[usize],
+    ) -> bool {
         let miss = |fit: &Fitter<'_, S>| {
             let sizes = members.iter().map(|&k| self.metric.norm(fit.samples[k].residual));
             quantile(sizes, 0.8)
         };
         let length = |fit: &Fitter<'_, S>| length(&fit.shape, &self.metric);
         let is_poor = miss(plain) > POOR * length(plain);
-        miss(winding) < 0.6 * miss(plain) && (is_poor || self.options.periodic || length(winding) < 1.5 * length(plain))
+        miss(winding) < 0.6 * miss(plain)
+            && (is_poor || self.options.periodic || length(winding) < 1.5 * length(plain))
     }
 
     fn fit_from<S: Shape>(
@@ -114,7 +123,8 @@ impl<'o> Starter<'_, 'o> {
         progress: &mut Progress<'_>,
     ) -> Result<Fitter<'o, S>> {
         let options = self.options;
-        let mut samples: Vec<Sample> = self.samples.iter().map(|&sample| Sample { trust: 0.0, ..sample }).collect();
+        let mut samples: Vec<Sample> =
+            self.samples.iter().map(|&sample| Sample { trust: 0.0, ..sample }).collect();
         for (&k, &q) in members.iter().zip(places) {
             (samples[k].q, samples[k].trust) = (q, 1.0);
         }
@@ -128,7 +138,8 @@ impl<'o> Starter<'_, 'o> {
             None if self.dof > 1 => vec![if self.dof == 2 { 2 } else { 1 }; self.dof],
             None => {
                 let stops: Vec<Pose> = (0..=32).map(|k| guess(&[k as f64 / 32.0, 0.0, 0.0])).collect();
-                let turn: f64 = stops.windows(2).map(|pair| (pair[0].inverse() * pair[1]).rotation.log().norm()).sum();
+                let turn: f64 =
+                    stops.windows(2).map(|pair| (pair[0].inverse() * pair[1]).rotation.log().norm()).sum();
                 let fewest = if options.smoothing.is_some() { 4 } else { 8 };
                 vec![((turn / SPAN_TURN).ceil() as usize).max(fewest)]
             }
@@ -145,11 +156,13 @@ impl<'o> Starter<'_, 'o> {
             let offsets = (0..self.dof).map(|axis| sample.q[axis] - q[axis]);
             offsets.map(|d| if self.options.periodic { d - d.round() } else { d }).map(|d| d * d).sum::<f64>()
         };
-        let mut near: Vec<(f64, &Pose)> = samples.iter().filter(|s| s.trust > 0.0).map(|s| (apart(s), &s.pose)).collect();
+        let mut near: Vec<(f64, &Pose)> =
+            samples.iter().filter(|s| s.trust > 0.0).map(|s| (apart(s), &s.pose)).collect();
         let count = (near.len() / 30).clamp(1, 5);
         near.select_nth_unstable_by(count - 1, |a, b| a.0.total_cmp(&b.0));
         let points: Vec<_> = near[..count].iter().map(|(_, pose)| self.metric.embed(pose)).collect();
-        let unlike = |k: usize| points.iter().map(|other| squared_distance(&points[k], other).sqrt()).sum::<f64>();
+        let unlike =
+            |k: usize| points.iter().map(|other| squared_distance(&points[k], other).sqrt()).sum::<f64>();
         *near[(0..count).min_by(|&a, &b| unlike(a).total_cmp(&unlike(b))).unwrap_or(0)].1
     }
 }

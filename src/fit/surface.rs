@@ -36,7 +36,10 @@ impl SurfaceShape {
     }
 
     fn position(&self, index: impl Fn(usize) -> usize) -> usize {
-        self.bases().iter().enumerate().fold(0, |position, (axis, basis)| position * basis.count() + index(axis))
+        self.bases()
+            .iter()
+            .enumerate()
+            .fold(0, |position, (axis, basis)| position * basis.count() + index(axis))
     }
 
     /// The tensor product of a run of factors along each coordinate, each given with its first index.
@@ -65,9 +68,14 @@ fn angles(r: &Mat3) -> Vec3 {
 /// The mean pose, unless other axes keep the middle angle, `asin(base.x · pose.z)`, further from ±90°.
 fn choose_base(poses: &[Pose], mean: Pose) -> Pose {
     let worst = |x: Vec3| poses.iter().map(|pose| pose.rotation.z.dot(x).abs()).fold(0.0, f64::max);
-    let scatter = poses.iter().fold(Sym3::ZERO, |sum, pose| sum + Sym3::outer(pose.rotation.z, pose.rotation.z));
+    let scatter =
+        poses.iter().fold(Sym3::ZERO, |sum, pose| sum + Sym3::outer(pose.rotation.z, pose.rotation.z));
     let axes = scatter.eigen().1;
-    if worst(mean.rotation.x) > NEAR_GIMBAL_LOCK.max(worst(axes.x)) { Pose::new(axes, mean.translation) } else { mean }
+    if worst(mean.rotation.x) > NEAR_GIMBAL_LOCK.max(worst(axes.x)) {
+        Pose::new(axes, mean.translation)
+    } else {
+        mean
+    }
 }
 
 impl Shape for SurfaceShape {
@@ -77,7 +85,9 @@ impl Shape for SurfaceShape {
 
     fn near(bases: Vec<Basis>, guess: impl Fn(&Coordinates) -> Pose) -> Result<Self> {
         let places = indices(bases.iter().map(Basis::count));
-        let center = |index: &[usize; 3]| std::array::from_fn(|axis| bases.get(axis).map_or(0.0, |b| b.center(index[axis])));
+        let center = |index: &[usize; 3]| {
+            std::array::from_fn(|axis| bases.get(axis).map_or(0.0, |b| b.center(index[axis])))
+        };
         let poses: Vec<Pose> = places.iter().map(|index| guess(&center(index))).collect();
         let samples: Vec<Sample> = poses.iter().map(|&pose| Sample::new(pose, [0.0; 3])).collect();
         let base = choose_base(&poses, mean_pose(&samples));
@@ -89,7 +99,8 @@ impl Shape for SurfaceShape {
             if let Some(axis) = index.iter().rposition(|&k| k > 0) {
                 let stride: usize = bases[axis + 1..].iter().map(Basis::count).product();
                 let before = control[position - stride].angular;
-                turn = before + Vec3::from_slice(&(turn - before).to_array().map(|d| (d + PI).rem_euclid(TAU) - PI));
+                turn = before
+                    + Vec3::from_slice(&(turn - before).to_array().map(|d| (d + PI).rem_euclid(TAU) - PI));
             }
             control.push(Twist::new(turn, local.translation));
         }
@@ -141,7 +152,9 @@ impl Shape for SurfaceShape {
                 continue;
             }
             let along = bases.iter().zip(orders);
-            let scale = |(basis, order): (&Basis, usize)| (spans(basis) as f64).powi(2 * order as i32) / factorial(order);
+            let scale = |(basis, order): (&Basis, usize)| {
+                (spans(basis) as f64).powi(2 * order as i32) / factorial(order)
+            };
             let corners = indices(along.clone().map(|(basis, order)| basis.count() - order));
             let weight = factorial(total) * along.map(scale).product::<f64>() / corners.len() as f64;
             for corner in corners {
@@ -153,7 +166,8 @@ impl Shape for SurfaceShape {
     }
 
     fn moved(&self, step: &[f64]) -> Result<Self> {
-        let control = self.control.iter().zip(step.chunks(6)).map(|(&point, change)| point + Twist::from_slice(change));
+        let control =
+            self.control.iter().zip(step.chunks(6)).map(|(&point, change)| point + Twist::from_slice(change));
         Self::new(control.collect(), self.bases().to_vec(), self.base)
     }
 }

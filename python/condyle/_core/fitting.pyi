@@ -1,0 +1,28 @@
+from collections.abc import Callable
+from typing import Literal, TypedDict, type_check_only
+
+from condyle._types import Array
+from condyle.fitting._problem import Problem
+
+__all__ = ["fit_baseline", "fit_spline", "held_out", "refit", "twists_between"]
+
+@type_check_only
+class Solution(TypedDict):
+    control: Array
+    base: Array
+    knots: list[list[float]]
+    unit: str
+    q: Array
+    trust: Array
+    groups: Array
+    by_trials: bool
+    length_scale: float
+    center: list[float]
+    smoothing: float
+    lengths: list[float]
+
+def fit_spline(problem: Problem, progress: Callable[[float], None] | None = None) -> Solution: ...
+def held_out(problem: Problem, model: Literal["hinge", "ball", "spline"], poses: Array) -> Array: ...
+def fit_baseline(problem: Problem, hinge: bool) -> Array: ...
+def refit(problem: Problem, groups: list[int], draws: Array, q: Array) -> Array: ...
+def twists_between(start: Array, end: Array) -> Array: ...

@@ -1,3 +1,9 @@
-"""fitting."""
+"""From measured poses to a joint."""
 
-__all__: list[str] = []
+from condyle.fitting._bootstrap import Bands
+from condyle.fitting._compare import Comparison, HeldOutError
+from condyle.fitting._fit import Fit
+from condyle.fitting._fitting import fit_curve, fit_surface
+from condyle.fitting._readings import HelicalAxis
+
+__all__ = ["Bands", "Comparison", "Fit", "HeldOutError", "HelicalAxis", "fit_curve", "fit_surface"]

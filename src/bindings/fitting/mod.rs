@@ -7,7 +7,10 @@ use super::array::{Array, Output, RIGID_TOLERANCE, copy_out};
 use super::long_call;
 use crate::error::{Poll, Result};
 use crate::fail;
-use crate::fit::{self, Baseline, Fitted, Locator, Metric, Options, Penalty, Sample, Shape, SurfaceShape, Unit};
+use crate::fit::{
+    self, Baseline, Coordinates, CurveShape, Fitted, Locator, Metric, Options, Penalty, Sample, Shape,
+    SurfaceShape, Unit,
+};
 use crate::spatial::{Pose, Twist, Vec3};
 
 /// The attributes of `condyle.fitting._problem.Problem`.
@@ -39,15 +42,29 @@ impl Problem<'_> {
         let poses = read_poses(&self.poses)?;
         let (count, dof) = (poses.len(), self.dof);
         let ranges = self.domain.as_ref().map_or(dof, Vec::len);
-        if !(1..=3).contains(&dof) || ranges != dof || self.trials.len() != count || self.counts.len() != count {
-            fail!(Input, "a fit needs 1 to 3 coordinates, a range for each, and a trial and a count for each pose");
+        if !(1..=3).contains(&dof)
+            || ranges != dof
+            || self.trials.len() != count
+            || self.counts.len() != count
+        {
+            fail!(
+                Input,
+                "a fit needs 1 to 3 coordinates, a range for each, and a trial and a count for each pose"
+            );
         }
-        let sample = |k: usize| Sample { trial: self.trials[k], count: self.counts[k], ..Sample::new(poses[k], [0.0; 3]) };
+        let sample = |k: usize| Sample {
+            trial: self.trials[k],
+            count: self.counts[k],
+            ..Sample::new(poses[k], [0.0; 3])
+        };
         let mut samples: Vec<Sample> = (0..count).map(sample).collect();
         if let Some(q) = &self.q {
             let q = Array::read(q, "q")?;
             q.require_shape(&[count, dof])?;
-            samples.iter_mut().zip(q.data.chunks(dof)).for_each(|(sample, q)| sample.q[..dof].copy_from_slice(q));
+            samples
+                .iter_mut()
+                .zip(q.data.chunks(dof))
+                .for_each(|(sample, q)| sample.q[..dof].copy_from_slice(q));
         }
         Ok(samples)
     }
@@ -75,7 +92,9 @@ fn twists_out<'py>(py: Python<'py>, twists: impl IntoIterator<Item = Twist>) -> 
 fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound<'py, PyDict>> {
     let (samples, bases) = (&fitted.samples, fitted.shape.bases());
     let q: Vec<f64> = samples.iter().flat_map(|sample| &sample.q[..bases.len()]).copied().collect();
-    let column = |entry: fn(&Sample) -> f64| copy_out(py, &[samples.len()], &samples.iter().map(entry).collect::<Vec<_>>());
+    let column = |entry: fn(&Sample) -> f64| {
+        copy_out(py, &[samples.len()], &samples.iter().map(entry).collect::<Vec<_>>())
+    };
     let result = PyDict::new(py);
     result.set_item("knots", bases.iter().map(|basis| basis.knots().to_vec()).collect::<Vec<_>>())?;
     result.set_item("q", copy_out(py, &[samples.len(), bases.len()], &q)?)?;
@@ -92,14 +111,20 @@ fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound
 /// Fits a curve or a surface.
 #[pyfunction]
 #[pyo3(signature = (problem, progress=None))]
-fn fit_spline<'py>(py: Python<'py>, problem: Problem<'py>, progress: Option<Py<PyAny>>) -> PyResult<Bound<'py, PyDict>> {
+fn fit_spline<'py>(
+    py: Python<'py>,
+    problem: Problem<'py>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Bound<'py, PyDict>> {
     let (samples, options, dof) = (problem.samples()?, problem.options(), problem.dof);
     let (result, control, base, unit) = if dof == 1 {
-        let (fitted, unit) = long_call::run(py, progress.as_ref(), |poll| fit::fit_curve(samples, &options, poll))?;
+        let (fitted, unit) =
+            long_call::run(py, progress.as_ref(), |poll| fit::fit_curve(samples, &options, poll))?;
         let frames: Vec<f64> = fitted.shape.curve.frames().iter().flat_map(Pose::to_rows).collect();
         (describe(py, &fitted)?, copy_out(py, &[frames.len() / 16, 4, 4], &frames)?, Pose::IDENTITY, unit)
     } else {
-        let fitted = long_call::run(py, progress.as_ref(), |poll| fit::fit_surface(samples, dof, &options, poll))?;
+        let fitted =
+            long_call::run(py, progress.as_ref(), |poll| fit::fit_surface(samples, dof, &options, poll))?;
         let sizes: Vec<usize> = fitted.shape.bases().iter().map(|basis| basis.count()).chain([6]).collect();
         let control = SurfaceShape::translations_first(&fitted.shape.control);
         (describe(py, &fitted)?, copy_out(py, &sizes, control.as_flattened())?, fitted.shape.base, None)
@@ -121,8 +146,14 @@ fn nearest_residuals(fitted: &Fitted<impl Shape>, poses: &[Pose], poll: Poll<'_>
 
 /// Fits a "hinge", a "ball" or a "spline", and gives the residuals from it to other poses, `(N, 6)`.
 #[pyfunction]
-fn held_out<'py>(py: Python<'py>, problem: Problem<'py>, model: &str, poses: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
-    let (samples, options, dof, poses) = (problem.samples()?, problem.options(), problem.dof, read_poses(poses)?);
+fn held_out<'py>(
+    py: Python<'py>,
+    problem: Problem<'py>,
+    model: &str,
+    poses: &Bound<'py, PyAny>,
+) -> PyResult<Output<'py>> {
+    let (samples, options, dof, poses) =
+        (problem.samples()?, problem.options(), problem.dof, read_poses(poses)?);
     let residuals = long_call::run(py, None, |poll| match model {
         "spline" if dof == 1 => nearest_residuals(&fit::fit_curve(samples, &options, poll)?.0, &poses, poll),
         "spline" => nearest_residuals(&fit::fit_surface(samples, dof, &options, poll)?, &poses, poll),
@@ -142,6 +173,28 @@ fn fit_baseline<'py>(py: Python<'py>, problem: Problem<'py>, hinge: bool) -> PyR
     copy_out(py, &[2, 4, 4], [joint.in_parent.to_rows(), joint.in_child.to_rows()].as_flattened())
 }
 
+/// The poses at `q`, `(draws, places, 4, 4)`, of fits in which each group counts as a row of `draws` says.
+#[pyfunction]
+fn refit<'py>(
+    problem: Problem<'py>,
+    groups: Vec<usize>,
+    draws: &Bound<'py, PyAny>,
+    q: &Bound<'py, PyAny>,
+) -> PyResult<Output<'py>> {
+    let (py, samples, options, dof) = (q.py(), problem.samples()?, problem.options(), problem.dof);
+    let (draws, q) = (Array::read(draws, "draws")?, Array::read(q, "q")?);
+    let size = groups.iter().max().map_or(1, |last| last + 1);
+    let shape = [draws.leading(&[size])?, q.leading(&[dof])?, &[4, 4]].concat();
+    let draws: Vec<&[f64]> = draws.data.chunks(size).collect();
+    let places: Vec<Coordinates> =
+        q.data.chunks(dof).map(|q| [0, 1, 2].map(|k| q.get(k).map_or(0.0, |&x| x))).collect();
+    let poses = long_call::run(py, None, |poll| match dof {
+        1 => fit::resample::<CurveShape>(samples, &options, &groups, &draws, &places, poll),
+        _ => fit::resample::<SurfaceShape>(samples, &options, &groups, &draws, &places, poll),
+    })?;
+    copy_out(py, &shape, &poses.iter().flat_map(Pose::to_rows).collect::<Vec<_>>())
+}
+
 /// `log(inv(start) @ end)` for each pair of poses, `(N, 6)`.
 #[pyfunction]
 fn twists_between<'py>(start: &Bound<'py, PyAny>, end: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
@@ -153,5 +206,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_spline, module)?)?;
     module.add_function(wrap_pyfunction!(held_out, module)?)?;
     module.add_function(wrap_pyfunction!(fit_baseline, module)?)?;
+    module.add_function(wrap_pyfunction!(refit, module)?)?;
     module.add_function(wrap_pyfunction!(twists_between, module)?)
 }

@@ -1,0 +1,117 @@
+"""Confidence bands from fits to resampled trials or blocks."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from condyle._checks import as_count, as_number
+from condyle._core.arrays import as_array
+from condyle._core.fitting import refit
+from condyle._progress import progress_bar
+from condyle._types import Array, ArrayLike
+from condyle.errors import InputError
+from condyle.fitting._problem import Problem
+from condyle.fitting._readings import components
+from condyle.joints import SplineCurve
+
+if TYPE_CHECKING:
+    from condyle.fitting._fit import Fit
+
+_BLOCKS = 20
+_FEWEST_TRIALS = 3
+#: The replicates are split into this many tasks, however many workers there are.
+_TASKS = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Bands:
+    """Pointwise confidence bands for a fit's components: three angles in radians, then x, y, z in metres.
+
+    They are Student's t times the bootstrap's standard error, which stays honest for few trials. They show how
+    well the mean path is known, not how far single poses stray from it, and leave out the bias of smoothing.
+    """
+
+    #: `(M, nq)`.
+    q: Array
+    #: `(M, 6)` each: the fit's own components, and the band about them.
+    estimate: Array
+    low: Array
+    high: Array
+    #: `(count, M, 6)`: the components of each fit to resampled data.
+    replicates: Array
+    level: float
+    sequence: str
+    #: "trials" or "blocks".
+    resampled: str
+
+    def __repr__(self) -> str:
+        half = 0.5 * np.mean(self.high - self.low, axis=0)
+        return (
+            f"<Bands at {self.level:.0%} from {len(self.replicates)} resamplings of {self.resampled}: on average "
+            f"±{np.degrees(half[:3].mean()):.2g} degrees and ±{1e3 * half[3:].mean():.2g} mm>"
+        )
+
+
+def replicate(problem: Problem, groups: NDArray[np.intp], draws: Array, q: Array) -> Array:
+    """The poses at `q` of fits in which each group counts as often as each row of `draws` says."""
+    return refit(problem, groups.tolist(), draws, q)
+
+
+def bootstrap(
+    fit: "Fit",
+    count: int,
+    level: float,
+    q: ArrayLike | None,
+    sequence: str,
+    seed: int,
+    executor: Executor | None,
+) -> Bands:
+    """See `Fit.bootstrap`."""
+    from scipy.special import stdtrit
+
+    count, level = as_count(count, "count", least=2), as_number(level, "level", above=0)
+    if level >= 1:
+        raise InputError(f"level must be below 1, such as 0.95, got {level:g}")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor must be a concurrent.futures executor, got {type(executor).__name__}")
+    joint = fit.joint
+    places = fit._grid((101, 15, 7)[joint.nq - 1]) if q is None else as_array(q, "q", (None, joint.nq))
+    estimate = fit.components(places, sequence)
+
+    rows = np.arange(len(fit._groups))
+    by_trials = fit._by_trials and fit._groups.max() + 1 >= _FEWEST_TRIALS
+    groups = fit._groups if by_trials else rows * min(_BLOCKS, len(rows)) // len(rows)
+    size = int(groups.max()) + 1
+    draws = np.random.default_rng(as_count(seed, "seed")).multinomial(size, np.full(size, 1 / size), count)
+    controls = [len(joint.frames)] if isinstance(joint, SplineCurve) else list(joint.control.shape[:-1])
+    problem = replace(
+        fit._problem,
+        q=fit.q[fit._counted],
+        domain=joint.domain.tolist(),
+        controls=controls,
+        smoothing=fit.smoothing,
+    )
+    tasks = [
+        (problem, groups, part.astype(np.float64), places)
+        for part in np.array_split(draws, min(_TASKS, count))
+    ]
+    futures = [] if executor is None else [executor.submit(replicate, *task) for task in tasks]
+    parts = []
+    try:
+        with progress_bar("bootstrap") as report:
+            for index, task in enumerate(tasks):
+                parts.append(futures[index].result() if futures else replicate(*task))
+                if report is not None:
+                    report(len(parts) / len(tasks))
+    finally:
+        for future in futures:
+            future.cancel()
+
+    replicates = components(np.concatenate(parts), sequence, estimate)
+    error = replicates.std(axis=0, ddof=1) * np.sqrt(size / (size - 1))
+    half = stdtrit(size - 1, 0.5 + 0.5 * level) * error
+    resampled = "trials" if by_trials else "blocks"
+    return Bands(places, estimate, estimate - half, estimate + half, replicates, level, sequence, resampled)
