@@ -5,8 +5,12 @@ from html import escape
 
 import numpy as np
 
-from condyle import Body, Cone, Fit, Joint, Skeleton, Trajectory
+from condyle._body import Body
+from condyle._skeleton import Skeleton
+from condyle._trajectory import Trajectory
 from condyle._types import Array
+from condyle.fitting import Fit
+from condyle.joints import Cone, Joint
 
 #: A longer table shows only its first and last rows.
 _MOST_ROWS = 24
@@ -71,10 +75,10 @@ def _fit(fit: Fit) -> str:
     missing = int(np.isnan(fit.q[:, 0]).sum())
     rows = [
         ["poses", f"{len(fit.q)}" + (f", of which {missing} missing" if missing else "")],
-        ["outliers", f"{int(np.nansum(fit.outliers))}"],
+        ["outliers", f"{fit.outliers.sum()}"],
         ["RMS rotation error", f"{np.degrees(fit.rms_rotation):.3g}°"],
         ["RMS translation error", f"{1000 * fit.rms_translation:.3g} mm"],
-        ["range of q", "; ".join(map(_span, zip(np.nanmin(fit.q, 0), np.nanmax(fit.q, 0), strict=True)))],
+        ["domain", f"{'; '.join(map(_span, fit.joint.domain))} {fit.unit}".strip()],
         ["length scale", f"{1000 * fit.length_scale:.3g} mm per radian"],
     ]
     return _table(
@@ -83,6 +87,8 @@ def _fit(fit: Fit) -> str:
 
 
 def _trajectory(trajectory: Trajectory) -> str:
+    if not len(trajectory.t):
+        return _table("Trajectory", ["no rows"], [], [], 0)
     skeleton, t, q, energy = trajectory.skeleton, trajectory.t, trajectory.q, trajectory.energy
     summary = [
         f"{t[0]:g} to {t[-1]:g} s in {_count(len(t), 'row')}",
@@ -103,7 +109,7 @@ def _count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
-def _span(bounds: Array | tuple[float, float]) -> str:
+def _span(bounds: Array) -> str:
     low, high = bounds
     return f"{low:.4g} to {high:.4g}" if np.isfinite(bounds).any() else ""
 

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Unpack
 
-from condyle._types import PathLike
+from condyle._types import ArrayLike, PathLike
 from condyle.viewer._options import Options
 from condyle.viewer._view import ENDINGS, View
 
@@ -34,6 +34,14 @@ def show(thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options
     return view
 
 
-def save(thing: "Skeleton | Trajectory | Joint | Fit", path: PathLike, **options: Unpack[Options]) -> None:
-    """Write a view of `thing` as .html, .gif or .png. See `show` for the options, and `View.save` for more."""
-    View(thing, **options).save(path)
+def save(
+    thing: "Skeleton | Trajectory | Joint | Fit",
+    path: PathLike,
+    *,
+    size: tuple[int, int] | None = None,
+    time: ArrayLike | None = None,
+    fps: float | None = None,
+    **options: Unpack[Options],
+) -> None:
+    """Write a view of `thing` as .html, .gif or .png, with the keywords of `View.save` and of `show`."""
+    View(thing, **options).save(path, size=size, time=time, fps=fps)

@@ -52,8 +52,8 @@ def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Arr
         is_schematic = not body.shapes and (body.mass > 0 or not has_shapes)
         if is_schematic:
             _draw_inertia(drawing, node, body, color, 1.8 * radius * np.cbrt(body.mass / (heaviest or 1)))
-            ends = np.array(sockets[body.name] or [body.com])
-            drawing.rods("joints", node, body.in_child[:3, 3], ends, 0.3 * radius, BONE)
+            ends = np.array([body.in_child[:3, 3], *sockets[body.name]])
+            drawing.rods("joints", node, body.com if body.mass else ends[0], ends, 0.3 * radius, BONE)
         parts = [body.in_parent, *parts_of(body.joint, q_start, v_start), np.linalg.inv(body.in_child)]
         draw_joint(drawing, nodes[body.parent], node, parts, radius, is_schematic, q, rig)
         q_start, v_start = q_start + body.joint.nq, v_start + body.joint.nv
@@ -65,7 +65,7 @@ def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Arr
     for loop in skeleton.loops:
         _draw_symbol(drawing, nodes[loop.body_b], loop.in_b, loop.joint, radius)
     for marker in skeleton.markers:
-        drawing.balls("markers", nodes[marker.body], marker.point, 0.4 * radius, MARKER)
+        drawing.balls("markers", nodes[marker.body], marker.position, 0.4 * radius, MARKER)
     if springs := skeleton.springs:
         drawing.add_batch(
             Batch(
@@ -78,6 +78,19 @@ def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Arr
                 far_points=np.array([spring.point_b for spring in springs]),
             )
         )
+
+
+def draw_sticks(drawing: Drawing, skeleton: "Skeleton", poses: Array, view_size: float) -> None:
+    """Lines from each body to its parent, if the bodies at `poses` are too small to make out."""
+    nodes = {name: index + 1 for index, name in enumerate(skeleton.body_names)}
+    pairs = [(nodes[body.name], nodes[body.parent]) for body in skeleton.bodies if body.parent]
+    if len(pairs) < 40:
+        return
+    children, parents = np.transpose(pairs)
+    if np.linalg.norm(poses[children, :3, 3] - poses[parents, :3, 3], axis=1).mean() < view_size / 80:
+        origins = np.zeros((len(pairs), 3))
+        sticks = children, placement(origins, view_size / 500), np.tile(BONE, (len(pairs), 1))
+        drawing.add_batch(Batch(_meshes.rod(4), "sticks", *sticks, far_nodes=parents, far_points=origins))
 
 
 def _sockets(skeleton: "Skeleton") -> dict[str | None, list[Array]]:
@@ -142,7 +155,7 @@ def draw_joint(
     q: Array,
     rig: Rig | None,
 ) -> None:
-    """The first moving part lies fixed in the parent and the last in the child; those between are not drawn."""
+    """The first moving part is fixed in the parent and the last in the child; others are not drawn."""
     moving = [(place, part) for place, part in enumerate(parts) if isinstance(part, Part)]
     if not moving:
         return

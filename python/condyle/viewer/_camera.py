@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from condyle._types import Array
-from condyle.viewer._geometry import placement, spread_evenly, transformed, unit
+from condyle.viewer._geometry import placement, size_of, spread_evenly, transformed, unit
 from condyle.viewer._scene import WORLD, Batch, Camera, Indices
 
-#: A motion is followed when it sweeps a space this many times the size of what moves.
-_FOLLOW_RATIO = 4.0
+#: A motion is followed when it goes this many times the size of the scene.
+_FOLLOW_RATIO = 1.5
 _MARGIN = 1.12
 _DIRECTIONS = np.array([(x, y, z) for x in (-1, 0, 1) for y in (-1, 0, 1) for z in (-1, 0, 1) if x or y or z])
 
@@ -21,15 +21,25 @@ class Outline:
 
     moving: Array  # (some frames, n, 3)
     fixed: Array  # (m, 3)
-    centres: Array  # (frames, 3): the mean origin of the bodies
+    centres: Array  # (frames, 3): the point that a following camera keeps still
     frames: Indices  # the frames that `moving` holds
 
     @property
     def points(self) -> Array:
         return np.concatenate([self.moving.reshape(-1, 3), self.fixed])
 
+    @property
+    def around(self) -> Array:
+        """The moving points as a following camera sees them."""
+        return self.moving - self.centres[self.frames, None]
 
-def outline_of(batches: Sequence[Batch], poses: Array) -> Outline:
+    def is_outrun_by(self, travel: float) -> bool:
+        """Whether bodies that all go this many metres would be lost in a picture of their whole way."""
+        parts = [points for points in (self.around[0], self.fixed) if len(points)]
+        return travel > _FOLLOW_RATIO * max(map(size_of, parts))
+
+
+def outline_of(batches: Sequence[Batch], poses: Array, centres: Array) -> Outline:
     """The outline of `batches` over the motion `poses`, `(frames, nodes, 4, 4)`."""
     owners, points = [np.zeros(0, np.int64)], [np.zeros((0, 3))]
     for batch in batches:
@@ -48,7 +58,7 @@ def outline_of(batches: Sequence[Batch], poses: Array) -> Outline:
     fixed = local[~moves]
     if not len(local):
         fixed = 0.5 * _DIRECTIONS
-    return Outline(moving, fixed, poses[:, min(1, poses.shape[1] - 1) :, :3, 3].mean(axis=1), frames)
+    return Outline(moving, fixed, centres, frames)
 
 
 def level_axes(up: Array) -> Array:
@@ -59,13 +69,10 @@ def level_axes(up: Array) -> Array:
 
 
 def framing(
-    outline: Outline, up: Array, *, azimuth: float | None, elevation: float, zoom: float, follow: bool | None
+    outline: Outline, up: Array, *, azimuth: float | None, elevation: float, zoom: float, follow: bool
 ) -> Camera:
     """The camera that takes in `outline`. Angles are in radians, and azimuth 0 has x running to the right."""
-    around = outline.moving - outline.centres[outline.frames, None]
-    if follow is None:
-        swept = np.ptp(outline.centres, axis=0).max()
-        follow = bool(around.size and swept > _FOLLOW_RATIO * np.ptp(around, axis=1).max())
+    around = outline.around
     points = around.reshape(-1, 3) if follow and around.size else outline.points
 
     level = level_axes(up)

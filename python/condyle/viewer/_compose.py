@@ -1,15 +1,20 @@
 """The scene of a skeleton, a trajectory, a joint or a fit."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from condyle import Body, Fit, Inverted, Joint, Plane, Skeleton, Trajectory
+from condyle._body import Body
+from condyle._contacts import Contact
 from condyle._core.arrays import as_array
+from condyle._skeleton import Skeleton
+from condyle._trajectory import Trajectory
 from condyle._types import Array
 from condyle.errors import InputError
-from condyle.viewer._bodies import body_lengths, draw_joint, draw_skeleton
+from condyle.fitting import Fit
+from condyle.joints import Inverted, Joint
+from condyle.shapes import Plane
+from condyle.viewer._bodies import body_lengths, draw_joint, draw_skeleton, draw_sticks
 from condyle.viewer._camera import framing, outline_of
 from condyle.viewer._contacts import draw_contacts
 from condyle.viewer._drawing import Drawing
@@ -70,9 +75,12 @@ def _skeleton_scene(skeleton: Skeleton, settings: Settings) -> Scene:
 
 
 def _trajectory_scene(trajectory: Trajectory, settings: Settings) -> Scene:
+    if not len(trajectory.t) or (np.diff(trajectory.t) <= 0).any():
+        raise InputError("a trajectory can be shown only if it has rows and its times increase")
     skeleton, contacts = trajectory.skeleton, trajectory.contacts
     # A contact takes as many bytes as six poses.
-    poses_per_frame = len(skeleton.bodies) + 1 + 6 * sum(map(len, contacts)) // len(trajectory.t)
+    counts = [len(contacts[row]) for row in spread_evenly(len(contacts), 50)]
+    poses_per_frame = len(skeleton.bodies) + 1 + 6 * np.mean(counts)
     rows = spread_evenly(len(trajectory.t), int(np.clip(_MOST_POSES // poses_per_frame, 2, _MOST_FRAMES)))
     drawing, q = _drawing_for(skeleton), trajectory.q[rows]
     if len(rows) < len(trajectory.t):
@@ -131,7 +139,7 @@ def _finished(
     *,
     rig: Rig | None = None,
     times: list[float] | None = None,
-    contacts: Sequence[Sequence[Any]] = (),
+    contacts: Sequence[Sequence[Contact]] = (),
     default_up: Array = _Z,
     reachable: Array | None = None,
 ) -> Scene:
@@ -143,16 +151,19 @@ def _finished(
     layers = drawing.layers | settings.layers
     framed = [batch for batch in drawing.batches() if layers[batch.layer] and batch.layer != "outliers"]
     planes = [shape for shape in skeleton.world if isinstance(shape, Plane)]
-    outline = outline_of(framed, poses if reachable is None else _node_poses(skeleton, reachable))
+    swept = poses if reachable is None else _node_poses(skeleton, reachable)
+    centres = skeleton.center_of_mass(q) if skeleton.mass > 0 else swept[:, -1, :3, 3]
+    outline = outline_of(framed, swept, centres)
     camera = framing(
         outline,
         up,
         azimuth=settings.azimuth,
         elevation=settings.elevation,
         zoom=settings.zoom,
-        follow=settings.follow if times else False,
+        follow=outline.is_outrun_by(_travel(skeleton, poses)) if settings.follow is None else settings.follow,
     )
     view_size = 2 * settings.zoom * float(camera.half_size.max())
+    draw_sticks(drawing, skeleton, poses[0], view_size)
     draw_contacts(drawing, contacts, view_size)
     shadow = draw_floor(drawing, planes, outline.points, up, view_size)
     drawing.triads("axes", WORLD, np.eye(4), view_size / 8, bold=True)
@@ -177,6 +188,12 @@ def _finished(
 
 def _node_poses(skeleton: Skeleton, q: Array) -> Array:
     return np.concatenate([np.broadcast_to(np.eye(4), (len(q), 1, 4, 4)), skeleton.body_poses(q)], axis=1)
+
+
+def _travel(skeleton: Skeleton, poses: Array) -> float:
+    """How far the joint that moves least goes, in metres. It is zero for whatever is hinged to the world."""
+    joints = (poses[:, node] @ body.in_child[:, 3] for node, body in enumerate(skeleton.bodies, 1))
+    return min((size_of(path[:, :3]) for path in joints), default=0.0)
 
 
 def _default_speed(duration: float) -> float:

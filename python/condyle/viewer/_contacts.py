@@ -1,10 +1,10 @@
 """Contact points and forces, which come and go from frame to frame."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from condyle._contacts import Contact
 from condyle.viewer import _meshes
 from condyle.viewer._drawing import FORCE, Drawing
 from condyle.viewer._geometry import between, placement, round_down, unit
@@ -14,7 +14,7 @@ from condyle.viewer._scene import WORLD, Batch
 _LONGEST = 3.0
 
 
-def draw_contacts(drawing: Drawing, frames: Sequence[Sequence[Any]], view_size: float) -> None:
+def draw_contacts(drawing: Drawing, frames: Sequence[Sequence[Contact]], view_size: float) -> None:
     """A dot and an arrow for each contact of each frame. `view_size` is the picture's width in metres."""
     contacts = [contact for frame in frames for contact in frame]
     if not contacts:

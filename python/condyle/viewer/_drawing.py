@@ -27,6 +27,7 @@ LAYERS = (
     "hidden shapes",
     "inertia",
     "joints",
+    "sticks",
     "paths",
     "frames",
     "springs",

@@ -43,7 +43,7 @@ def merged(meshes: Sequence[TriangleMesh]) -> TriangleMesh:
 
 
 def tube(path: Array, radius: float, sides: int = 6, across: Array | None = None) -> TriangleMesh:
-    """An open tube along points `(n, 3)`. `across` gives a direction off the path at each, if one is known."""
+    """An open tube along points `(n, 3)`. `across` gives a normal to the path at each, if known."""
     tangents = unit(np.gradient(path, axis=0))
     if across is None:
         # Carrying one normal along the path keeps the tube from twisting.

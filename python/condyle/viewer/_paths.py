@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from condyle._types import Array
 from condyle.joints import Joint
@@ -93,11 +94,12 @@ def draw_axis_traces(drawing: Drawing, poses: Array, axis_length: float) -> None
         drawing.add("paths", WORLD, _meshes.tube(tips[:, axis], axis_length / 130), np.eye(4), color)
 
 
-def draw_measured(drawing: Drawing, poses: Array, outliers: Array, axis_length: float, *, tips: bool) -> None:
+def draw_measured(
+    drawing: Drawing, poses: Array, outliers: NDArray[np.bool_], axis_length: float, *, tips: bool
+) -> None:
     """A dot at each pose's origin and, with `tips`, at the tips of its axes. Outliers are whole frames."""
     present = np.isfinite(poses).all(axis=(1, 2))
-    is_outlier = outliers == 1
-    kept, rejected = poses[present & ~is_outlier], poses[present & is_outlier]
+    kept, rejected = poses[present & ~outliers], poses[present & outliers]
     if len(kept) > _MOST_MEASURED:
         drawing.notes.append(f"an even sample of the {len(kept)} measured poses is drawn")
         kept = kept[spread_evenly(len(kept), _MOST_MEASURED)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from condyle._types import Array
-from condyle.joints import Cone, Joint
+from condyle.joints import Cone, Inverted, Joint
 from condyle.viewer._geometry import axes_along, placement
 from condyle.viewer._parts import Part, parts_of
 from condyle.viewer._scene import Follower, Link, Rig, Slider, Table
@@ -104,10 +104,13 @@ def _tables(part: Part, q: Array, sliders: Sequence[Slider], notes: list[str]) -
     at_start = joint.transform(start)
     if joint.nq != joint.nv:
         twists = joint.jacobian(start).T
-        slides_first = sorted(range(joint.nv), key=lambda column: twists[column, :3].any())
+        # Slides come before turns, so that they keep their directions.
+        order = sorted(range(joint.nv), key=lambda column: twists[column, :3].any())
+        if isinstance(joint, Inverted):
+            order.reverse()
         return [
             _constant(at_start),
-            *(_screw_table(twists[k], own[k], sliders[own[k]]) for k in slides_first),
+            *(_screw_table(twists[k], own[k], sliders[own[k]]) for k in order),
         ]
 
     low, high = np.array([(sliders[index].low, sliders[index].high) for index in own]).T

@@ -29,7 +29,7 @@ _LARGEST_SIDE = 4096
 
 
 class View:
-    """A 3-D view, which a notebook displays as a widget. It takes the options of `show`, but opens nothing."""
+    """A 3-D view, which a notebook displays as a widget. It takes `show`'s options but opens nothing."""
 
     def __init__(self, thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options]) -> None:
         self._kind = type(thing).__name__
@@ -45,8 +45,8 @@ class View:
     ) -> None:
         """Write the view as a page that needs no network (.html), or as a picture (.png, .gif).
 
-        Pictures are drawn without a browser, and need the extra `plot`. A GIF plays a trajectory at the view's
-        speed, and goes once around anything else.
+        Pictures are drawn without a browser, and need the extra `plot`. A GIF plays a trajectory at the
+        view's speed, and goes once around anything else.
 
         size: a picture's (width, height) in pixels; by default (900, 600) for a PNG, (540, 360) for a GIF.
         time: the moment of a trajectory that a PNG shows, in seconds; by default the end. Given several, it
@@ -107,7 +107,7 @@ class View:
         return {**bundle, "text/plain": repr(self)}, metadata
 
     def __repr__(self) -> str:
-        return f"<View of a {self._kind}: .open() shows it in a browser, .save(path) writes {', '.join(ENDINGS)}>"
+        return f"<View of a {self._kind}: .open() it in a browser, or .save() it as {', '.join(ENDINGS)}>"
 
 
 def _as_size(size: Any, default: tuple[int, int]) -> tuple[int, int]:
