@@ -3,6 +3,7 @@
 from condyle import examples as examples
 from condyle._attachments import *
 from condyle._body import Body as Body
+from condyle._contacts import *
 from condyle._core import __version__ as __version__
 from condyle._inverse_kinematics import Reach as Reach
 from condyle._rolling import Rolling as Rolling

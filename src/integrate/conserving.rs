@@ -5,18 +5,18 @@
 
 use super::State;
 use super::chord::{Chord, Largest, widest_gap};
+use super::floating::{Carry, is_free_root, root_shift};
 use super::subdivide::{Attempt, Iterative, Pause, Step};
 use crate::error::Result;
 use crate::forces::{Loads, bodies, joints};
-use crate::joint::Chart;
 use crate::kinematics::Frames;
-use crate::model::{Link, Model, Path};
+use crate::model::Model;
 use crate::spatial::{Mat3, Twist, Vec3, Wrench};
 use crate::tree::Tree;
 
 /// Converged once the next correction is expected to move no body by more than this, in radians or metres.
 /// Whatever is left goes into the angular momentum, so it has to be round-off.
-const TOLERANCE: f64 = 1e-16;
+const TOLERANCE: f64 = 1e-17;
 /// Below this, corrections that have stopped shrinking are taken for round-off.
 const NOISE: f64 = 1e-11;
 const MOST_SOLVES: usize = 60;
@@ -39,6 +39,7 @@ pub struct Conserving {
     joint_kicks: Vec<f64>,
     /// Each link's momentum in mid-step, about its centre of mass.
     flying: Vec<Wrench>,
+    carry: Vec<Carry>,
     impulses: Vec<Wrench>,
     rates: Vec<f64>,
     twists: Vec<Twist>,
@@ -58,6 +59,7 @@ impl Conserving {
             kicked: twists.clone(),
             joint_kicks: vec![0.0; model.nv],
             flying: twists.clone(),
+            carry: vec![Carry::default(); model.trees.len()],
             impulses: twists.clone(),
             rates: vec![0.0; model.nv],
             twists,
@@ -79,6 +81,10 @@ impl Conserving {
         for (index, link) in model.links.iter().enumerate() {
             let frame = &self.start.links[index];
             self.kicked[index] = frame.momentum(link, self.twists[index]).force_from(frame.com);
+        }
+        self.carry.copy_from_slice(&state.carry);
+        for (tree, carry) in model.trees.iter().zip(&mut self.carry) {
+            carry.restore_momentum(step, tree, &mut self.kicked);
         }
         for (freedom, kick) in self.joint_kicks.iter_mut().enumerate() {
             *kick = model.armature[freedom] * state.v[freedom];
@@ -175,17 +181,13 @@ impl Conserving {
     /// Moves the state to the end of the step.
     fn commit(&mut self, step: &Step, state: &mut State) {
         let Step { model, dt, .. } = *step;
-        // Far from the origin, rounding a root's position each step would add up in the angular momentum.
-        for (tree, carry) in model.trees.iter().zip(&mut state.carry) {
-            let link = &model.links[tree.start];
-            if is_free_root(model, link) {
-                let shift = root_shift(link, &state.q, &self.chord.rates, dt) + *carry;
-                let before = Vec3::from_slice(&state.q[link.q..]);
-                let after = before + shift;
-                *carry = shift - (after - before);
-                self.chord.q[link.q..link.q + 3].copy_from_slice(&after.to_array());
+        for (tree, carry) in model.trees.iter().zip(&mut self.carry) {
+            let root = &model.links[tree.start];
+            if is_free_root(model, root) {
+                carry.move_root(root, &state.q, &self.chord.rates, dt, &mut self.chord.q);
             }
         }
+        state.carry.copy_from_slice(&self.carry);
         self.chord.learn_trend(&state.v, dt, &mut state.trend);
         std::mem::swap(&mut state.q, &mut self.chord.q);
         std::mem::swap(&mut state.v, &mut self.rates);
@@ -269,18 +271,6 @@ fn add_half_impulses(
     }
     joints::add_springs(model, &state.setpoints.rest, q, half, joint_impulses);
     joints::add_soft_limits(model, q, half, joint_impulses);
-}
-
-fn is_free_root(model: &Model, link: &Link) -> bool {
-    link.path == Path::Free && link.parent == model.world()
-}
-
-/// How far a free joint's position moves in a step, without the rounding that the position itself would add.
-fn root_shift(link: &Link, q: &[f64], rates: &[f64], dt: f64) -> Vec3 {
-    let mut from_origin = [0.0; 7];
-    from_origin[3..].copy_from_slice(&q[link.q + 3..link.q + 7]);
-    Chart::Rigid.advance(&mut from_origin, &rates[link.v..], dt);
-    Vec3::from_slice(&from_origin)
 }
 
 /// The axis of a rotation times the tangent of half its angle.

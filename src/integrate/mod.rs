@@ -3,6 +3,7 @@
 mod chord;
 mod conserving;
 mod explicit;
+mod floating;
 mod implicit;
 mod method;
 mod record;

@@ -1,10 +1,11 @@
 //! All that a restart needs.
 
+use super::floating::Carry;
 use super::implicit::Tension;
 use crate::constraint::Memory;
 use crate::kinematics::Frames;
 use crate::model::{Model, Setpoints};
-use crate::spatial::{Twist, Vec3};
+use crate::spatial::Twist;
 
 /// A run at a whole step. Stepping from equal states gives equal states, bit for bit.
 #[derive(Clone, Debug, Default)]
@@ -24,9 +25,11 @@ pub struct State {
     /// Per link, what the last projection added per second: to the angular momentum, in the link's own
     /// axes, and to the velocity of the centre of mass, in the world's.
     pub(super) rebound: Vec<Twist>,
+    /// The same for each entry of `v`, which the armature feels.
+    pub(super) joint_rebound: Vec<f64>,
     pub(super) tensions: Vec<Tension>,
-    /// Per tree, what rounding took from the position of a free root.
-    pub(super) carry: Vec<Vec3>,
+    /// One for each tree.
+    pub(super) carry: Vec<Carry>,
 }
 
 impl State {
@@ -45,8 +48,9 @@ impl State {
             setpoints,
             trend: vec![0.0; model.nv],
             rebound: model.per_link(Twist::ZERO),
+            joint_rebound: vec![0.0; model.nv],
             tensions: model.per_link(Tension::default()),
-            carry: vec![Vec3::ZERO; model.trees.len()],
+            carry: vec![Carry::default(); model.trees.len()],
             ..Self::default()
         }
     }
@@ -63,6 +67,7 @@ impl State {
             halvings,
             trend,
             rebound,
+            joint_rebound,
             tensions,
             carry,
         } = other;
@@ -73,6 +78,7 @@ impl State {
         self.constraints.copy_from(constraints);
         self.trend.clone_from(trend);
         self.rebound.clone_from(rebound);
+        self.joint_rebound.clone_from(joint_rebound);
         self.tensions.clone_from(tensions);
         self.carry.clone_from(carry);
     }

@@ -1,3 +1,4 @@
 """Ready-made models and synthetic data."""
 
 from condyle.examples._skeletons import *
+from condyle.examples._knee import *

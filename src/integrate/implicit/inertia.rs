@@ -84,13 +84,14 @@ impl Inertial {
     #[inline(always)]
     pub fn mismatch(
         &mut self,
-        model: &Model,
+        step: &Step,
         guess: &Frames,
         end: &Frames,
         rates: &[f64],
         twists: &mut [Twist],
         momenta: &mut [Wrench],
     ) {
+        let Step { model, dt, .. } = *step;
         for (index, link) in model.links.iter().enumerate() {
             let frame = &guess.links[index];
             let mean =
@@ -98,11 +99,20 @@ impl Inertial {
             let solved = mean + twists[index].motion_at(frame.com);
             twists[index] =
                 twists[link.parent].motion_at(end.links[index].offset) + end.joint_twist(link, rates);
-            let excess = solved - twists[index].motion_at(end.links[index].com);
-            let spin = link.inertia * frame.rotation.transpose_times(excess.angular) - self.gyroscopic[index];
+            let allowed = twists[index].motion_at(end.links[index].com);
+            // Spins are compared in the link's own axes, and the gyroscopic impulse is made up to what the
+            // corrected spin asks for. The last correction then leaves no trace in the energy, to first order.
+            let spin = frame.rotation.transpose_times(solved.angular);
+            let momentum = link.inertia * spin;
+            let gyroscopic = spin.cross(momentum) * dt - self.gyroscopic[index];
+            let allowed_spin = end.links[index].rotation.transpose_times(allowed.angular);
+            let excess = Twist::new(
+                momentum - gyroscopic - link.inertia * allowed_spin,
+                solved.linear - allowed.linear,
+            );
             momenta[index] =
-                Wrench::new(frame.rotation * spin, excess.linear * link.mass).force_from(frame.com);
-            self.coasting[index] = Twist::new(spin, excess.linear);
+                Wrench::new(frame.rotation * excess.angular, excess.linear * link.mass).force_from(frame.com);
+            self.coasting[index] = excess;
         }
     }
 

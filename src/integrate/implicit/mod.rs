@@ -112,7 +112,7 @@ impl Implicit {
 
         for freedom in 0..model.nv {
             let (rate, damping) = (self.chord.rates[freedom], model.damping[freedom]);
-            let lag = model.armature[freedom] * (state.v[freedom] - rate);
+            let lag = model.armature[freedom] * (state.v[freedom] + dt * state.joint_rebound[freedom] - rate);
             self.rates[freedom] = lag + dt * (step.torques[freedom] - damping * rate);
             rows[freedom] = [model.joint_inertia[freedom] + dt * damping, 0.0, 0.0];
         }
@@ -129,7 +129,7 @@ impl Implicit {
     fn finish(&mut self, step: &Step, state: &mut State, mut calm: bool) -> Option<usize> {
         let Step { model, dt, .. } = *step;
         self.inertial.mismatch(
-            model,
+            step,
             &self.guess,
             &self.corrected,
             &self.chord.rates,
@@ -159,7 +159,13 @@ impl Implicit {
         if calm {
             self.chord.learn_trend(&state.v, dt, &mut state.trend);
             self.inertial.learn_rebound(model, &self.guess, &self.twists, dt, &mut state.rebound);
+            for ((rebound, rate), mean) in
+                state.joint_rebound.iter_mut().zip(&self.rates).zip(&self.chord.rates)
+            {
+                *rebound = (rate - mean) / dt;
+            }
         } else {
+            state.joint_rebound.fill(0.0);
             state.trend.fill(0.0);
             state.rebound.fill(Twist::ZERO);
         }

@@ -1,0 +1,66 @@
+//! Keeping round-off from adding up in a free-floating tree.
+//!
+//! The angular momentum about the world's origin holds `position × linear momentum`. Once a tree has drifted a
+//! hundred metres, the last digits of either factor show in it, so both are carried from step to step.
+
+use std::ops::Range;
+
+use super::subdivide::Step;
+use crate::joint::Chart;
+use crate::model::{Link, Model, Path};
+use crate::spatial::{Vec3, Wrench};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Carry {
+    /// What rounding took from the root's position.
+    position: Vec3,
+    /// The tree's linear momentum, for as long as nothing outside has acted on it.
+    momentum: Option<Vec3>,
+}
+
+impl Carry {
+    /// Gives the root's entry of `momenta`, which has one for each link, what rounding took from their sum.
+    pub fn restore_momentum(&mut self, step: &Step, tree: &Range<usize>, momenta: &mut [Wrench]) {
+        if !is_isolated(step, tree) {
+            self.momentum = None;
+            return;
+        }
+        let total = momenta[tree.clone()].iter().fold(Vec3::ZERO, |sum, momentum| sum + momentum.linear);
+        momenta[tree.start].linear += *self.momentum.get_or_insert(total) - total;
+    }
+
+    /// Sets a free root's position in `end` to that in `start`, moved at `rates` for `dt`.
+    pub fn move_root(&mut self, root: &Link, start: &[f64], rates: &[f64], dt: f64, end: &mut [f64]) {
+        let (before, shift) =
+            (Vec3::from_slice(&start[root.q..]), root_shift(root, start, rates, dt) + self.position);
+        let after = before + shift;
+        self.position = shift - (after - before);
+        end[root.q..root.q + 3].copy_from_slice(&after.to_array());
+    }
+}
+
+pub fn is_free_root(model: &Model, link: &Link) -> bool {
+    link.path == Path::Free && link.parent == model.world()
+}
+
+/// How far a free joint's position moves in a step, without the rounding that the position itself would add.
+pub fn root_shift(link: &Link, q: &[f64], rates: &[f64], dt: f64) -> Vec3 {
+    let mut from_origin = [0.0; 7];
+    from_origin[3..].copy_from_slice(&q[link.q + 3..link.q + 7]);
+    Chart::Rigid.advance(&mut from_origin, &rates[link.v..], dt);
+    Vec3::from_slice(&from_origin)
+}
+
+fn is_isolated(step: &Step, tree: &Range<usize>) -> bool {
+    let (model, root) = (step.model, &step.model.links[tree.start]);
+    let on_root = [step.torques, &model.stiffness, &model.damping, &model.joint_inertia];
+    is_free_root(model, root)
+        && model.gravity == Vec3::ZERO
+        && on_root.iter().all(|values| values[root.freedoms()].iter().all(|&value| value == 0.0))
+        && !step.wrenches.iter().any(|(site, _)| tree.contains(&site.link))
+        && !model.tethers.iter().any(|tether| tree.contains(&tether.site.link))
+        && model
+            .springs
+            .iter()
+            .all(|spring| tree.contains(&spring.ends[0].link) == tree.contains(&spring.ends[1].link))
+}
