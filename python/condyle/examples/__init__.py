@@ -1,4 +1,5 @@
 """Ready-made models and synthetic data."""
 
+from condyle.examples._mechanisms import *
 from condyle.examples._skeletons import *
 from condyle.examples._knee import *

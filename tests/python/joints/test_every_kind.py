@@ -4,9 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
-from joint_zoo import every_kind, exp, moved, random_q
+from joint_zoo import carrying, every_kind, exp, moved, random_q
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
+
+import condyle as cd
 
 JOINTS = every_kind()
 
@@ -99,3 +101,44 @@ def test_copies_are_exact(joint, rng):
         assert_array_equal(copy.hessian(q), joint.hessian(q))
         assert_array_equal(copy.rest, joint.rest)
     assert joint.replace(name="other") != joint
+
+
+def test_saved_files_are_exact(joint, rng, tmp_path):
+    if joint.nv and joint.nq == joint.nv:
+        joint = joint.replace(limits=(None, 1 / 3), locked=np.arange(joint.nv) == 1, rest=random_q(joint, rng))
+    joint.save(tmp_path / "joint.json")
+    assert cd.load(tmp_path / "joint.json") == joint
+
+
+def swinging(joint, rng):
+    """`joint` beneath a pendulum, so that its parent moves too, and a state."""
+    upper = cd.Body("upper", joint=cd.Hinge((0, 1, 0.3)), mass=2, com=(0.1, 0, -0.2), inertia=(0.1, 0.1, 0.1))
+    skeleton = cd.Skeleton([upper, carrying(joint).bodies[0].replace(parent="upper", in_parent=(0, 0.1, -0.3))])
+    middle = np.where(np.isfinite(joint.domain), joint.domain, 0).mean(axis=1)
+    q = middle + 0.3 * (random_q(joint, rng) - middle)
+    return skeleton, {"q": [0.4, *q], "v": rng.normal(0, 0.5, skeleton.nv)}
+
+
+def test_inverse_dynamics_undoes_forward_dynamics(joint, rng):
+    skeleton, state = swinging(joint, rng)
+    tau = rng.normal(size=skeleton.nv)
+    assert_allclose(skeleton.inverse_dynamics(**state, a=skeleton.forward_dynamics(**state, tau=tau)), tau, atol=1e-10)
+
+
+@pytest.mark.parametrize(("method", "order"), [("euler", 1), ("implicit", 1), ("conserving", 2)])
+def test_each_method_converges_on_rk4(joint, rng, method, order):
+    skeleton, state = swinging(joint, rng)
+    wanted = skeleton.simulate(0.1, 2e-4, method="rk4", **state).q[-1]
+    coarse, fine = (
+        np.linalg.norm(skeleton.difference(skeleton.simulate(0.1, dt, method=method, **state).q[-1], wanted))
+        for dt in (2e-3, 2e-4)
+    )
+    assert fine < 2 * coarse / 10**order
+    assert fine < 1e-3**order
+
+
+@pytest.mark.parametrize("method", ["rk4", "conserving"])
+def test_energy_is_kept(joint, rng, method):
+    skeleton, state = swinging(joint, rng)
+    run = skeleton.simulate(0.15, 2e-4, method=method, **state)
+    assert np.ptp(run.energy) < 1e-5 * np.ptp(skeleton.energy(run.q, run.v).kinetic)
