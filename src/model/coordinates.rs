@@ -74,7 +74,7 @@ impl Model {
     /// The coordinates that a spline defines over a range only, with those ranges.
     pub fn bounded_domains(&self) -> Vec<(Coordinate, [f64; 2])> {
         let curved = self.links.iter().filter(|link| link.path == Path::General);
-        let domains = curved.flat_map(|link| link.freedoms().zip(link.kind.domain()));
+        let domains = curved.flat_map(|link| link.freedoms().zip(link.kind.valid_range()));
         let bounded = domains.filter(|(_, [low, high])| low.is_finite() && high.is_finite());
         bounded.map(|(v, domain)| (Coordinate { q: self.block_of_freedom(v).q, v }, domain)).collect()
     }

@@ -38,6 +38,7 @@ pub fn assemble(model: &Model, start: &[f64], hold: &[usize], poll: Poll<'_>) ->
     if model.loops.is_empty() && model.couplings.is_empty() {
         return Ok(q);
     }
+    poll(0.0)?;
     let mut feasible = Feasible::new(model, hold, false);
     feasible.place(&q);
     if feasible.rows.worst().1 < 1e-14 {

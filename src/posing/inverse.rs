@@ -171,14 +171,20 @@ impl<'a> InverseKinematics<'a> {
         // Damping that grows with the cost keeps the first steps short, so that they do not skip whole turns.
         let size = gradients.row_iter().map(|row| row.norm_squared()).fold(0.0, f64::max);
         let shift = damping * (size + 100.0 * here.cost);
-        let mut active = Vec::new();
+        // The stops that the gradient presses on go first. Else one might be held only because the step
+        // that ignores another passes it, and the search would stall short of the minimum.
+        let (mut active, mut by_gradient) = (Vec::new(), !touched.is_empty());
         loop {
             feasible.linearize(&here.q, feasible.rows.positional().len(), &active);
             let mut free = gradients.clone();
             free.as_mut_slice()
                 .chunks_mut(feasible.model.nv.max(1))
                 .for_each(|column| feasible.span.flatten(column));
-            let step = damped_solution(&free, &here.residual, shift);
+            let step = if by_gradient {
+                &free * &here.residual
+            } else {
+                damped_solution(&free, &here.residual, shift)
+            };
 
             let push = |index: usize| {
                 let stop = feasible.stops[index];
@@ -189,6 +195,7 @@ impl<'a> InverseKinematics<'a> {
                 touched.iter().copied().filter(|index| !active.contains(index) && push(*index) > 0.0);
             match pushed.max_by(|&a, &b| push(a).total_cmp(&push(b))) {
                 Some(index) => active.push(index),
+                None if by_gradient => by_gradient = false,
                 None => return step,
             }
         }

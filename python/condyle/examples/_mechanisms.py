@@ -35,7 +35,9 @@ def stepping_leg() -> tuple[Skeleton, Array]:
     # The tibia rolls back round a condyle whose radius shrinks as the knee bends.
     flexion = np.linspace(0, 2.3, 8)
     poses = Hinge(Y).transform(flexion[:, None])
-    poses[:, :3, 3] = np.outer(0.035 - 0.006 * flexion, -np.ones(3)) * poses[:, :3, 2] - np.outer(0.005 * flexion, X)
+    poses[:, :3, 3] = np.outer(0.035 - 0.006 * flexion, -np.ones(3)) * poses[:, :3, 2] - np.outer(
+        0.005 * flexion, X
+    )
     knee = SplineCurve.through(poses, flexion, name="knee", limits=(0, 2.3), default=0.2)
     condyles = [Sphere(0.03, pose=(0, y, -0.4), collide=False) for y in (-0.02, 0.02)]
     sole = Box((0.23, 0.08, 0.04), pose=(0.06, 0, -0.04), collide=False)
@@ -62,21 +64,25 @@ def shoulder() -> tuple[Skeleton, Controller]:
     radii = np.array([0.11, 0.15, 0.22])
     ribs = radii * _on_sphere(_round(24)[:, None], np.linspace(-1.5, 1.5, 13))
     back = 1.06 * radii * _on_sphere(np.linspace(2.9, 4.7, 7)[:, None], np.linspace(-0.3, 0.95, 6))
-    glide = SplineSurface.from_points(back, coordinates=("abduction", "elevation"), default=(0.5, 0.55), damping=0.3)
-    blade = Series([glide, Hinge(Z, name="upward_rotation", stiffness=3, damping=0.2)], name="scapulothoracic")
+    glide = SplineSurface.from_points(
+        back, coordinates=("abduction", "elevation"), default=(0.5, 0.55), damping=0.3
+    )
+    blade = Series(
+        [glide, Hinge(Z, name="upward_rotation", stiffness=0.5, damping=0.05)], name="scapulothoracic"
+    )
 
     acromion, sternum = np.array([0.085, 0.075, -0.005]), np.array([0.085, -0.02, 0.14])
     corners = np.array([(-0.04, 0.045, 0), (-0.025, -0.085, 0), (0.055, 0.02, 0), acromion])
     plate = Mesh(np.vstack([corners, corners + 0.008 * Z]), collide=False, color="tomato")
     reach = (blade.transform(blade.neutral) @ np.append(acromion, 1))[:3] - sternum
-    collar = Universal(Z, X, name="sternoclavicular", stiffness=200, damping=4)
+    collar = Universal(Z, X, name="sternoclavicular", stiffness=40, damping=1)
     skeleton = Skeleton(
         [
             Body("thorax", joint=Fixed(), shapes=[Mesh(ribs.reshape(-1, 3), collide=False)]),
             Body("clavicle", "thorax", joint=collar, in_parent=sternum, shapes=[_bone(reach, 0.008)]),
             Body("scapula", "thorax", joint=blade, mass=0.7, shapes=[plate]),
         ],
-        springs=[Spring("clavicle", reach, "scapula", acromion, stiffness=2e4, damping=50)],
+        springs=[Spring("clavicle", reach, "scapula", acromion, stiffness=5e4, damping=100)],
     )
 
     def control(t: float, q: Array, v: Array) -> dict[str, Any]:
@@ -91,7 +97,9 @@ def beads_on_wire() -> tuple[Skeleton, Array]:
     Returns the skeleton and a velocity `v` that sets the wire spinning.
     """
     angle = _round(60)
-    flower = (0.3 + 0.09 * np.cos(5 * angle))[:, None] * (np.outer(np.sin(angle), X) + np.outer(np.cos(angle), Z))
+    flower = (0.3 + 0.09 * np.cos(5 * angle))[:, None] * (
+        np.outer(np.sin(angle), X) + np.outer(np.cos(angle), Z)
+    )
     wire = SplineCurve.along(flower, Y, periodic=True)
     bead = [Sphere(0.02, collide=False), Box((0.01, 0.01, 0.04), pose=0.025 * Z, collide=False)]
     bodies = [Body("wire", joint=Hinge(Z), in_parent=0.5 * Z, mass=1, inertia=(0.05, 0.1, 0.05))]
@@ -128,9 +136,13 @@ def sliding_chain() -> tuple[Skeleton, Array]:
     """
     angle = _round(24)
     outward = np.outer(np.sin(angle), X) - np.outer(np.cos(angle), Y)
-    outlines = [(0.07 * (1 + 0.7 * np.cos(n * angle) / (1 + n**2)))[:, None] * outward for n in (4, 2, 3, 5, 2)]
+    outlines = [
+        (0.07 * (1 + 0.7 * np.cos(n * angle) / (1 + n**2)))[:, None] * outward for n in (4, 2, 3, 5, 2)
+    ]
     edges = [SplineCurve.along(outline, Z, periodic=True, damping=0.05) for outline in outlines]
-    plates = [[Mesh(np.vstack([outline - 0.01 * Z, outline + 0.01 * Z]), collide=False)] for outline in outlines]
+    plates = [
+        [Mesh(np.vstack([outline - 0.01 * Z, outline + 0.01 * Z]), collide=False)] for outline in outlines
+    ]
     upright = Hinge(X).transform(np.pi / 2)
     upright[2, 3] = 0.8
     bodies = [Body("plate0", joint=Fixed(), in_parent=upright, shapes=plates[0])]

@@ -188,11 +188,14 @@ class Joint(Value):
     def _mapped(self, similarity: Similarity) -> "Joint":
         raise NotImplementedError
 
-    def save(self, path: PathLike) -> None:
-        """Write the joint to a file whose format is chosen by its ending, such as `.json` or `.osim`."""
+    def save(self, path: PathLike, **options: Any) -> Any:
+        """Write the joint to a file whose format is chosen by its ending, such as `.json` or `.osim`.
+
+        The keywords go to that format's writer, whose report, if it makes one, is returned.
+        """
         from condyle._saving import save
 
-        save(self, path)
+        return save(self, path, **options)
 
     def show(self, **options: Any) -> "View":
         """Draw the joint in 3-D, with a slider for each coordinate. The keywords are `cd.viewer.show`'s."""

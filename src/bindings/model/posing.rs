@@ -69,10 +69,11 @@ impl PySkeleton {
     fn assemble<'py>(&self, q: Argument<'_, 'py>, hold: Option<Argument>) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, hold) = (positions(&mut batch, model, q, "q")?, held_freedoms(model, hold)?);
-        batch.map(py, &[model.nq], BRIEF_WORK, |index, item| {
-            item.copy_from_slice(&posing::assemble(model, batch.item(&q, index), &hold, &mut |_| Ok(()))?);
-            Ok(())
-        })
+        let starts = q.array.data.chunks(model.nq.max(1));
+        let closed = long_call::run(py, None, |poll| {
+            starts.map(|start| posing::assemble(model, start, &hold, poll)).collect::<Result<Vec<_>>>()
+        })?;
+        copy_out(py, &[q.array.leading(&[model.nq])?, &[model.nq]].concat(), &closed.concat())
     }
 
     /// The velocity `(..., nv)` nearest `v` that keeps every loop, coupling and rolling contact at `q`.

@@ -1,11 +1,10 @@
 """Loops, couplings and rolling, against mechanisms that need none and against closed forms."""
 
+import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import carrying, every_kind, pose, random_q
 from numpy.testing import assert_allclose, assert_array_equal
-
-import condyle as cd
 
 X, Y, Z = np.eye(3)
 JOINTS = every_kind()

@@ -2,13 +2,12 @@
 
 import pickle
 
+import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import carrying, every_kind, exp, moved, random_q
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
-
-import condyle as cd
 
 JOINTS = every_kind()
 
@@ -105,7 +104,9 @@ def test_copies_are_exact(joint, rng):
 
 def test_saved_files_are_exact(joint, rng, tmp_path):
     if joint.nv and joint.nq == joint.nv:
-        joint = joint.replace(limits=(None, 1 / 3), locked=np.arange(joint.nv) == 1, rest=random_q(joint, rng))
+        joint = joint.replace(
+            limits=(None, 1 / 3), locked=np.arange(joint.nv) == 1, rest=random_q(joint, rng)
+        )
     joint.save(tmp_path / "joint.json")
     assert cd.load(tmp_path / "joint.json") == joint
 
@@ -113,7 +114,9 @@ def test_saved_files_are_exact(joint, rng, tmp_path):
 def swinging(joint, rng):
     """`joint` beneath a pendulum, so that its parent moves too, and a state."""
     upper = cd.Body("upper", joint=cd.Hinge((0, 1, 0.3)), mass=2, com=(0.1, 0, -0.2), inertia=(0.1, 0.1, 0.1))
-    skeleton = cd.Skeleton([upper, carrying(joint).bodies[0].replace(parent="upper", in_parent=(0, 0.1, -0.3))])
+    skeleton = cd.Skeleton(
+        [upper, carrying(joint).bodies[0].replace(parent="upper", in_parent=(0, 0.1, -0.3))]
+    )
     middle = np.where(np.isfinite(joint.domain), joint.domain, 0).mean(axis=1)
     q = middle + 0.3 * (random_q(joint, rng) - middle)
     return skeleton, {"q": [0.4, *q], "v": rng.normal(0, 0.5, skeleton.nv)}
@@ -122,7 +125,9 @@ def swinging(joint, rng):
 def test_inverse_dynamics_undoes_forward_dynamics(joint, rng):
     skeleton, state = swinging(joint, rng)
     tau = rng.normal(size=skeleton.nv)
-    assert_allclose(skeleton.inverse_dynamics(**state, a=skeleton.forward_dynamics(**state, tau=tau)), tau, atol=1e-10)
+    assert_allclose(
+        skeleton.inverse_dynamics(**state, a=skeleton.forward_dynamics(**state, tau=tau)), tau, atol=1e-10
+    )
 
 
 @pytest.mark.parametrize(("method", "order"), [("euler", 1), ("implicit", 1), ("conserving", 2)])

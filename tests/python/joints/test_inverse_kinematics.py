@@ -1,13 +1,12 @@
 """Inverse kinematics, against known positions and against SciPy's optimisers."""
 
+import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import every_kind, pose, random_q
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
-
-import condyle as cd
 
 X, Y, Z = np.eye(3)
 
@@ -93,7 +92,9 @@ def test_weighted_targets_within_limits_are_a_minimum_that_scipy_cannot_improve(
 def test_a_cone_stops_a_ball_unless_limits_are_off():
     ball = arm(1, cd.Ball(limits=cd.Cone(0.5, 0.1, axis=X)))
     found = ball.inverse_kinematics({"tip": (0, 0.6, 0.8)})
-    assert_allclose(ball.marker_positions(found.q)[0], [np.cos(0.5), 0.6 * np.sin(0.5), 0.8 * np.sin(0.5)], atol=1e-6)
+    assert_allclose(
+        ball.marker_positions(found.q)[0], [np.cos(0.5), 0.6 * np.sin(0.5), 0.8 * np.sin(0.5)], atol=1e-6
+    )
     assert ball.inverse_kinematics({"tip": (0, 0.6, 0.8)}, limits=False).converged
 
 
