@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+import condyle as cd
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-import condyle as cd
 from benchmarks.harness import Result, compare, require_equal
 
 DT, STEPS, START = 1e-3, 2000, 0.6
@@ -23,13 +23,14 @@ def shank(knee: cd.Joint) -> cd.Skeleton:
 
 
 def mujoco_knee(knee: cd.Joint) -> tuple[Any, np.ndarray[Any, Any]]:
-    """Six joints, five of them tied to the flexion by quartics, and the position at which the swing starts."""
+    """Six joints, five of them tied to the flexion by quartics, and the position that starts the swing."""
     flexion = np.linspace(*knee.domain[0], 200)
     poses = knee.transform(flexion[:, None])
     angles = Rotation.from_matrix(poses[:, :3, :3]).as_euler("ZXY")
     quartics = np.polynomial.polynomial.polyfit(flexion, np.hstack([poses[:, :3, 3], angles[:, 1:]]), 4).T
+    stiff = 'solref="0.002 1" solimp="0.9999 0.9999"'
     equalities = "".join(
-        f'<joint joint1="{name}" joint2="flexion" polycoef="{_words(quartic)}" solref="0.002 1" solimp="0.9999 0.9999"/>'
+        f'<joint joint1="{name}" joint2="flexion" polycoef="{_words(quartic)}" {stiff}/>'
         for name, quartic in zip(("x", "y", "z", "rx", "ry"), quartics, strict=True)
     )
     model = mujoco.MjModel.from_xml_string(f"""
