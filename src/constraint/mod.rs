@@ -19,9 +19,9 @@ pub use ties::End;
 use self::contacts::Contacts;
 use self::islands::Islands;
 use self::rows::{Group, Rows, Source};
-use self::ties::TieMemory;
+use self::ties::{TieMemory, Ties};
 use crate::kinematics::Frames;
-use crate::linalg::lcp::{MOST_PIVOTED_ROWS, TOLERANCE, refill};
+use crate::linalg::lcp::{ACCEPTABLE, MOST_PIVOTED_ROWS, refill};
 use crate::model::Model;
 use crate::spatial::{Twist, Wrench};
 
@@ -54,7 +54,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(model: &Model, _q: &[f64]) -> Self {
+    pub fn new(model: &Model) -> Self {
         Self { contacts: Vec::new(), ties: TieMemory::new(model) }
     }
 
@@ -76,6 +76,7 @@ pub struct Response<'a> {
 #[derive(Clone)]
 pub struct Constraints {
     contacts: Option<Contacts>,
+    ties: Ties,
     islands: Islands,
     rows: Rows,
     /// The rows of the velocity's projection.
@@ -83,7 +84,6 @@ pub struct Constraints {
     /// The memory that this step will leave.
     next: Memory,
     is_new: Vec<bool>,
-    twists: Vec<Twist>,
     /// The groups that made the last attempt fail, and two links whose overlap it could not undo.
     unmet: Vec<Group>,
     wedged: Option<[usize; 2]>,
@@ -105,12 +105,12 @@ impl Constraints {
         let contacts = has_contacts(model).then(|| Contacts::new(model));
         (contacts.is_some() || ties::count(model) > 0).then(|| Self {
             contacts,
+            ties: Ties::new(model),
             islands: Islands::new(model),
             rows: Rows::default(),
             projected: Rows::default(),
             next: Memory::default(),
             is_new: Vec::new(),
-            twists: model.per_link(Twist::ZERO),
             unmet: Vec::new(),
             wedged: None,
             warned_of_wedge: false,
@@ -122,7 +122,9 @@ impl Constraints {
     /// Starts an attempt at a step.
     pub fn begin(&mut self, memory: &Memory) {
         self.next.ties.copy_from(&memory.ties);
+        self.ties.begin();
         self.contacts.iter_mut().for_each(Contacts::begin);
+        self.rows.truncate(0);
         self.unmet.clear();
         self.wedged = None;
     }
@@ -131,7 +133,7 @@ impl Constraints {
     pub fn solve(&mut self, at: &Iterate, system: &System, memory: &Memory) -> bool {
         self.unmet.clear();
         self.rows.truncate(0);
-        ties::add_rows(at, &mut self.next.ties, &mut self.rows);
+        self.ties.add_rows(at, &self.next.ties, &mut self.rows);
         self.islands.clear();
         self.find_contacts(at, system, memory, true);
         self.islands.solve(system, &mut self.rows, |_| true);
@@ -214,9 +216,11 @@ impl Constraints {
     /// Judges the `end` to which the last solve, made at `guess`, has `moved` the links. Returns the widest gap of
     /// a loop in metres, or `None` if the rows need another iteration.
     pub fn settle(&mut self, end: &End, guess: &Frames, moved: &[Twist]) -> Option<f64> {
-        let Self { rows, next, twists, projected, .. } = self;
-        let gap = ties::settle(end, (guess, moved), rows, &mut next.ties, twists, projected);
-        let gap = gap.map_err(|group| self.unmet.push(rows.groups[group].clone())).ok()?;
+        let Self { rows, next, ties, projected, unmet, .. } = self;
+        let gap = ties.settle(end, (guess, moved), rows, projected, unmet);
+        if !unmet.is_empty() {
+            return None;
+        }
         next.contacts.clear();
         if let Some(contacts) = &self.contacts {
             for (index, group) in rows.groups[ties::count(end.model)..].iter().enumerate() {
@@ -268,10 +272,10 @@ impl Constraints {
             ));
         }
         let (error, link) = self.islands.worst_error();
-        if error > TOLERANCE && !std::mem::replace(&mut self.warned_of_error, true) {
+        if error > ACCEPTABLE && !std::mem::replace(&mut self.warned_of_error, true) {
             self.warnings.push(format!(
                 "the forces on {} and the bodies touching or tied to it did not converge in a step: they kept a \
-                 relative error of {error:.0e}, where {TOLERANCE:.0e} is sought. Friction that jams can cause this, as \
+                 relative error of {error:.0e}, where {ACCEPTABLE:.0e} is allowed. Friction that jams can cause this, as \
                  can an island of over {MOST_PIVOTED_ROWS} rows; a smaller dt helps. This is said only once",
                 describe_link(model, link)
             ));
@@ -280,12 +284,15 @@ impl Constraints {
 
     /// Why the last attempt failed, if it was for these rows.
     pub fn explain(&self, model: &Model) -> Option<String> {
-        let mut names: Vec<String> = self.unmet.iter().map(|group| describe(model, group)).collect();
+        let open = self.rows.groups.iter().filter(|group| self.unmet.is_empty() && ties::is_open(group));
+        let mut names: Vec<String> =
+            self.unmet.iter().chain(open).map(|group| describe(model, group)).collect();
         names.dedup();
         names.truncate(8);
         (!names.is_empty()).then(|| {
             format!(
-                "{} cannot be kept; look for constraints that contradict each other, a limit or a locked joint",
+                "{} cannot be kept; look for constraints that contradict each other, a limit or a locked joint, \
+                 or for a huge torque or speed",
                 names.join(" and ")
             )
         })

@@ -97,7 +97,7 @@ const PARTS: &[Part] = &[
     Part {
         name: "loops",
         description: "loops",
-        methods: &[Method::Euler, Method::Rk4],
+        methods: &[Method::Implicit, Method::Euler, Method::Rk4],
         is_in: |model| !model.loops.is_empty(),
         remove: |model| model.loops.clear(),
     },
@@ -111,7 +111,7 @@ const PARTS: &[Part] = &[
     Part {
         name: "rolling",
         description: "rolling contacts",
-        methods: &[Method::Euler, Method::Rk4],
+        methods: &[Method::Implicit, Method::Euler, Method::Rk4],
         is_in: |model| !model.rollings.is_empty(),
         remove: |model| model.rollings.clear(),
     },

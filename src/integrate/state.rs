@@ -42,7 +42,7 @@ impl State {
             setpoints.anchors = Frames::at(model, &q).tether_poses(model);
         }
         Self {
-            constraints: Memory::new(model, &q),
+            constraints: Memory::new(model),
             q,
             v: v.to_vec(),
             setpoints,

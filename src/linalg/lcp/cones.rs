@@ -8,7 +8,7 @@
 use super::pivoting::{BoxLcp, refill};
 use super::{Cone, Outcome, Problem, REGULARIZATION, TOLERANCE, cone_error, length, yardstick};
 
-const MOST_PASSES: usize = 100;
+const MOST_PASSES: usize = 7;
 
 #[derive(Clone, Copy)]
 struct Frame {
@@ -78,13 +78,8 @@ impl ConeIteration {
         lcp.update_slack();
         let mut best = f64::INFINITY;
         for pass in 0..MOST_PASSES {
-            // Friction can make the loaded set cycle. Runs of damped passes, of changing weight, break that.
-            let damped = pass >= 8 && pass % 8 < 5;
-            let weight = if damped { [0.5, 0.3, 0.7][pass / 8 % 3] } else { 1.0 };
-            self.linearize(lcp, problem, weight);
-            if !damped {
-                self.predict_radii(lcp, problem);
-            }
+            self.linearize(lcp, problem);
+            self.predict_radii(lcp, problem);
             lcp.solve();
             let error = self.judge(lcp, problem);
             if error < best || pass == 0 {
@@ -98,14 +93,14 @@ impl ConeIteration {
         Outcome { error: best, iterations: MOST_PASSES }
     }
 
-    /// Replaces each cone by a box about the present `x`, moving its radius by `weight` toward `μ x_n`.
-    fn linearize(&mut self, lcp: &mut BoxLcp, problem: &Problem, weight: f64) {
+    /// Replaces each cone by a box about the present `x`.
+    fn linearize(&mut self, lcp: &mut BoxLcp, problem: &Problem) {
         self.sliders.clear();
         refill(&mut self.is_last, lcp.x.len(), false);
         for (index, (cone, frame)) in problem.cones.iter().zip(&mut self.frames).enumerate().rev() {
             let (first, second) = (cone.normal + 1, cone.normal + 2);
             let scale = problem.rows[first].scale;
-            let radius = weight * cone.friction * lcp.x[cone.normal] + (1.0 - weight) * frame.radius;
+            let radius = cone.friction * lcp.x[cone.normal];
             let (x, slip) = (pair(&lcp.x, cone), slip(lcp, cone));
             let trial = [x[0] - slip[0] / scale, x[1] - slip[1] / scale];
             let size = length(trial);
@@ -144,7 +139,11 @@ impl ConeIteration {
             self.system.extend((0..count).map(|k| f64::from(k == row) - slopes[k * cones.len() + index]));
             self.system.push(changes[index]);
         }
-        eliminate(&mut self.system, count);
+        // With a negative determinant, friction feeds the load that makes it: the root is not one that the
+        // contacts would settle in, and the step would lead away from the jam in which they do.
+        if !eliminate(&mut self.system, count) {
+            return;
+        }
         for (slope, equation) in slopes.chunks_exact(cones.len()).zip(self.system.chunks_exact(count + 1)) {
             changes.iter_mut().zip(slope).for_each(|(change, slope)| *change += slope * equation[count]);
         }
@@ -191,23 +190,17 @@ impl ConeIteration {
             }
         }
     }
-
-    /// Writes each pair's slip, in the problem's rows, into `slack`.
-    pub fn restore_slack(&self, lcp: &BoxLcp, problem: &Problem, slack: &mut [f64]) {
-        for (cone, frame) in problem.cones.iter().zip(&self.frames) {
-            slack[cone.normal + 1..][..2].copy_from_slice(&turned_back(frame.along, slip(lcp, cone)));
-        }
-    }
 }
 
 /// Gauss-Jordan elimination with row exchanges on `size` rows of `size + 1` entries. The last column becomes the
-/// solution, which is not finite if the matrix is singular.
-fn eliminate(system: &mut [f64], size: usize) {
-    let stride = size + 1;
+/// solution. Returns whether the determinant is positive.
+fn eliminate(system: &mut [f64], size: usize) -> bool {
+    let (stride, mut positive) = (size + 1, true);
     for k in 0..size {
         let magnitude = |row: &usize| system[row * stride + k].abs();
         let pivot = (k..size).max_by(|a, b| magnitude(a).total_cmp(&magnitude(b))).unwrap_or(k);
         let inverse = 1.0 / system[pivot * stride + k];
+        positive ^= (inverse < 0.0) != (pivot != k);
         for column in k..stride {
             system.swap(k * stride + column, pivot * stride + column);
             system[k * stride + column] *= inverse;
@@ -219,4 +212,5 @@ fn eliminate(system: &mut [f64], size: usize) {
             }
         }
     }
+    positive
 }

@@ -22,8 +22,13 @@ pub(crate) use pivoting::refill;
 
 /// Problems with more rows than this are solved by Gauss-Seidel sweeps instead of pivoting.
 pub const MOST_PIVOTED_ROWS: usize = 600;
+const LARGE_SWEEPS: usize = 300;
+/// The sweeps after each try by Newton's method that does not meet the cones.
+const ROUNDS: [usize; 7] = [20, 60, 180, 500, 1000, 2000, 4000];
 /// The relative error to which cones are met.
 pub const TOLERANCE: f64 = 1e-5;
+/// The relative error that sweeps may leave. Contacts that wedge each other can be this close to having no answer.
+pub const ACCEPTABLE: f64 = 1e-3;
 /// This share of each row's scale is added to `C`. Of the many answers that redundant rows allow, it picks the
 /// smallest.
 const REGULARIZATION: f64 = 1e-10;
@@ -140,7 +145,7 @@ pub struct Solver {
     spans: Vec<Range<usize>>,
     /// `Zᵀ x`.
     image: Vec<f64>,
-    slack: Vec<f64>,
+    swept: Vec<f64>,
     anchor: Vec<f64>,
     shortfall: Vec<f64>,
 }
@@ -148,10 +153,37 @@ pub struct Solver {
 impl Solver {
     /// Leaves the answer in each row's `x`.
     pub fn solve(&mut self, problem: &mut Problem) -> Outcome {
-        refill(&mut self.shortfall, problem.rows.len(), 0.0);
         if problem.rows.len() > MOST_PIVOTED_ROWS {
-            return sweeps::solve(problem, &mut self.image, &mut self.slack);
+            return self.sweep(problem, LARGE_SWEEPS);
         }
+        let mut passes = 0;
+        for (round, sweeps) in ROUNDS.into_iter().enumerate() {
+            let Outcome { error, iterations } = self.pivot(problem);
+            passes += iterations;
+            if error <= TOLERANCE || error.is_nan() {
+                return Outcome { error, iterations: passes };
+            }
+            // The sweeps go on from where they were, so that a failed try by Newton does not set them back.
+            if round > 0 {
+                problem.rows.iter_mut().zip(&self.swept).for_each(|(row, &x)| row.x = x);
+            }
+            let error = self.sweep(problem, sweeps).error;
+            if (round > 0 && error <= ACCEPTABLE) || round + 1 == ROUNDS.len() {
+                return Outcome { error, iterations: passes };
+            }
+            self.swept.clear();
+            self.swept.extend(problem.rows.iter().map(|row| row.x));
+        }
+        unreachable!("the last round returns")
+    }
+
+    fn sweep(&mut self, problem: &mut Problem, most_sweeps: usize) -> Outcome {
+        refill(&mut self.shortfall, problem.rows.len(), 0.0);
+        sweeps::solve(problem, &mut self.image, most_sweeps)
+    }
+
+    fn pivot(&mut self, problem: &mut Problem) -> Outcome {
+        refill(&mut self.shortfall, problem.rows.len(), 0.0);
         load(self, problem);
         self.cones.reset(problem);
         refill(&mut self.anchor, problem.rows.len(), 0.0);
@@ -167,21 +199,13 @@ impl Solver {
                 self.anchor[index] = row.x;
                 worst = worst.max(self.shortfall[index].abs());
             }
-            if worst < NEGLIGIBLE_SLACK || worst > 0.5 * last {
+            if pass.error > TOLERANCE || worst < NEGLIGIBLE_SLACK || worst > 0.5 * last {
                 break;
             }
             last = worst;
             self.cones.lower_offset(&mut self.lcp, problem, &self.shortfall);
         }
-        self.slack.clear();
-        self.slack.extend_from_slice(self.lcp.slack());
-        self.cones.restore_slack(&self.lcp, problem, &mut self.slack);
         outcome
-    }
-
-    /// Each row's slack after the last solve.
-    pub fn slack(&self) -> &[f64] {
-        &self.slack
     }
 
     /// The slack by which each row had to give way. It is negligible unless rows contradict each other.

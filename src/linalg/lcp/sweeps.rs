@@ -1,22 +1,19 @@
-//! Projected Gauss-Seidel sweeps on the sparse rows, for problems too large to pivot.
+//! Projected Gauss-Seidel sweeps on the sparse rows, for problems that are too large to pivot, and to lead
+//! Newton's method out of a cycle.
 
 use super::{Outcome, Problem, TOLERANCE, length, refill, within_disc, yardstick};
 
-const MOST_SWEEPS: usize = 500;
-
-/// `image` is left as `Zᵀ x`, and `slack` as each row's slack.
-pub fn solve(problem: &mut Problem, image: &mut Vec<f64>, slack: &mut Vec<f64>) -> Outcome {
+/// `image` is left as `Zᵀ x`.
+pub fn solve(problem: &mut Problem, image: &mut Vec<f64>, most_sweeps: usize) -> Outcome {
     refill(image, problem.columns, 0.0);
     for row in 0..problem.rows.len() {
         let x = std::mem::take(&mut problem.rows[row].x);
         assign(problem, image, row, x);
     }
     let mut outcome = Outcome { error: f64::INFINITY, iterations: 0 };
-    while outcome.error > TOLERANCE && outcome.iterations < MOST_SWEEPS {
+    while outcome.error > TOLERANCE && outcome.iterations < most_sweeps {
         outcome = Outcome { error: sweep(problem, image), iterations: outcome.iterations + 1 };
     }
-    slack.clear();
-    slack.extend((0..problem.rows.len()).map(|row| slack_of(problem, image, row)));
     outcome
 }
 
