@@ -32,5 +32,7 @@ pub mod closure;
 pub mod integrate;
 pub mod posing;
 
+pub mod batch;
+
 #[cfg(feature = "python")]
 mod bindings;

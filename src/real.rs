@@ -35,6 +35,12 @@ pub trait Real:
     fn abs(self) -> Self;
     fn atan2(self, x: Self) -> Self;
 
+    /// Calls `kernel` out of line, compiled for the instructions that this scalar needs. See [`apart!`].
+    #[inline(never)]
+    fn apart<R>(kernel: impl FnOnce() -> R) -> R {
+        kernel()
+    }
+
     #[inline(always)]
     fn times(self, factor: f64) -> Self {
         self * Self::of(factor)
@@ -60,6 +66,27 @@ pub trait Real:
         let x2 = x * x;
         ((x + x * x2 * series(x2, &SINE_TERMS)) * sign, (Self::ONE + x2 * series(x2, &COSINE_TERMS)) * sign)
     }
+}
+
+/// Evaluates a large expression on the scalar `T` as a function of its own, which is compiled once for each scalar.
+///
+/// All arithmetic beneath it must be `#[inline(always)]` or apart in turn: other functions lack the instructions
+/// of wide lanes, and would make a call of every operation.
+#[macro_export]
+macro_rules! apart {
+    ($scalar:ty, $kernel:expr) => {
+        <$scalar as $crate::real::Real>::apart(
+            #[inline(always)]
+            || $kernel,
+        )
+    };
+}
+
+/// Whether every value is smaller in size than `bound`, which NaN is not.
+#[inline]
+pub fn all_below(values: &[f64], bound: f64) -> bool {
+    // The fold has no early exit, so it is vectorised.
+    apart!(f64, values.iter().fold(0, |outliers, value| outliers | u64::from(value.abs().to_bits() as i64 >= bound.to_bits() as i64)) == 0)
 }
 
 /// π in three parts. The first two have 26 bits, so their products with a count of half turns are exact.
@@ -133,6 +160,22 @@ impl Real for f64 {
     #[inline(always)]
     fn atan2(self, x: Self) -> Self {
         f64::atan2(self, x)
+    }
+    /// AVX2 saves scalar code its register copies, and widens the loops that the compiler vectorises.
+    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+    #[inline(always)]
+    fn apart<R>(kernel: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        fn plain<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        #[inline(never)]
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        // SAFETY: the processor has the instructions.
+        if is_x86_feature_detected!("avx2") { unsafe { with_avx2(kernel) } } else { plain(kernel) }
     }
 }
 

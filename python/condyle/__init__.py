@@ -7,6 +7,7 @@ from condyle._contacts import *
 from condyle._core import __version__ as __version__
 from condyle._inverse_kinematics import Reach as Reach
 from condyle._rolling import Rolling as Rolling
+from condyle._rollout import Rollouts as Rollouts
 from condyle._saving import load as load
 from condyle._simulation import Simulation as Simulation
 from condyle._simulation import Snapshot as Snapshot

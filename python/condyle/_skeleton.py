@@ -12,6 +12,7 @@ from condyle._core import model
 from condyle._core.arrays import as_array
 from condyle._inverse_kinematics import Reach, solve
 from condyle._rolling import Rolling
+from condyle._rollout import rollout
 from condyle._simulation import Control, simulate
 from condyle._trajectory import Trajectory
 from condyle._types import Array, ArrayLike, PathLike
@@ -36,7 +37,8 @@ class Skeleton(model.Skeleton, Value):
     """One or more trees of `Body`, under `gravity` in m/s².
 
     `q` and `v` hold the joints in the order of `bodies`; a parent may be listed after its child. Kinematics and
-    dynamics broadcast over leading axes. A skeleton is immutable and safe to share between threads.
+    dynamics broadcast over leading axes, on at most `threads` threads: by default one for each core.
+    A skeleton is immutable and safe to share between threads.
 
     `world` holds shapes that are fixed in the world, and `exclude` pairs of body names (None for the world) that
     never collide. `left_out` says what a model file held that this skeleton does not.
@@ -214,22 +216,22 @@ class Skeleton(model.Skeleton, Value):
         """
         return solve(self, targets, q0, weights, points, hold, limits, tolerance)
 
-    def marker_positions(self, q: ArrayLike) -> Array:
+    def marker_positions(self, q: ArrayLike, *, threads: int | None = None) -> Array:
         """The markers in the world, `(..., markers, 3)`, in metres."""
-        poses = self.body_poses(q)
+        poses = self.body_poses(q, threads=threads)
         positions = np.empty((*poses.shape[:-3], len(self.markers), 3))
         for index, marker in enumerate(self.markers):
             pose = np.eye(4) if marker.body is None else poses[..., self._body_index(marker.body), :, :]
             positions[..., index, :] = pose[..., :3, :3] @ marker.position + pose[..., :3, 3]
         return positions
 
-    def energy(self, q: ArrayLike, v: ArrayLike) -> Energy:
+    def energy(self, q: ArrayLike, v: ArrayLike, *, threads: int | None = None) -> Energy:
         """`(kinetic, potential)` in joules.
 
         The kinetic energy includes the armature's. The potential is that of gravity, zero at the world's origin,
         and of the springs, tethers and soft limits.
         """
-        both = self._energy(q, v)
+        both = self._energy(q, v, threads)
         return Energy(*both.tolist()) if both.ndim == 1 else Energy(both[..., 0].copy(), both[..., 1].copy())
 
     def constraint_jacobian(self, q: ArrayLike) -> "csr_array[np.float64]":
@@ -265,6 +267,8 @@ class Skeleton(model.Skeleton, Value):
         If a step fails, the `SimulationError` has the run so far as its `trajectory`.
         """
         return simulate(self, duration, dt, q, v, control, method, record_every, progress, ignore)
+
+    rollout = rollout
 
     def save(self, path: PathLike, **options: Any) -> Any:
         """Write the skeleton in the format of the path's ending: `.json` is exact, `.xml` is MJCF, `.html` a view."""

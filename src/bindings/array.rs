@@ -36,14 +36,7 @@ impl<'n> Array<'n> {
 
     /// Any array-like of real numbers, NaN and infinity included. Masked entries become NaN.
     pub fn read_unchecked(value: &Bound<'_, PyAny>, name: &'n str) -> PyResult<Self> {
-        let converted;
-        let array = match value.cast_exact::<PyArrayDyn<f64>>() {
-            Ok(array) if array.is_c_contiguous() && array.is_aligned() => array,
-            _ => {
-                converted = convert(value, name)?;
-                &converted
-            }
-        };
+        let array = as_floats(value, name)?;
         Ok(Self { name, shape: array.shape().to_vec(), data: array.to_vec()? })
     }
 
@@ -88,17 +81,7 @@ impl<'n> Array<'n> {
 
     /// The axes before the trailing shape `item`. A bare number counts as an item of shape `(1,)`.
     pub fn leading(&self, item: &[usize]) -> Result<&[usize]> {
-        if self.shape.is_empty() && item == [1] {
-            return Ok(&[]);
-        }
-        self.shape.strip_suffix(item).ok_or_else(|| {
-            let wanted: Vec<String> =
-                std::iter::once("...".into()).chain(item.iter().map(usize::to_string)).collect();
-            let (name, got) = (self.name, show_shape(&self.shape));
-            let hint =
-                if item == [1] { format!("; for many values pass {name}[:, None]") } else { String::new() };
-            Error::Input(format!("{name} must have shape {}, got {got}{hint}", show_shape(&wanted)))
-        })
+        leading_axes(self.name, &self.shape, item)
     }
 
     /// One pose: a 4x4 matrix, or a 3-vector for a pure translation.
@@ -121,6 +104,28 @@ impl<'n> Array<'n> {
             let place = show_index(index, &self.shape[..self.shape.len() - 2]);
             Error::Input(format!("{}{place} must be a rigid pose, but {reason}", self.name))
         })
+    }
+}
+
+/// The axes of `shape` before the trailing ones, `item`. A bare number counts as an item of shape `(1,)`.
+#[inline]
+pub fn leading_axes<'s>(name: &str, shape: &'s [usize], item: &[usize]) -> Result<&'s [usize]> {
+    if shape.is_empty() && item == [1] {
+        return Ok(&[]);
+    }
+    shape.strip_suffix(item).ok_or_else(|| {
+        let wanted: Vec<String> = std::iter::once("...".into()).chain(item.iter().map(usize::to_string)).collect();
+        let hint = if item == [1] { format!("; for many values pass {name}[:, None]") } else { String::new() };
+        Error::Input(format!("{name} must have shape {}, got {}{hint}", show_shape(&wanted), show_shape(shape)))
+    })
+}
+
+/// Any array-like of real numbers as aligned float64 in row order: the array itself, if it is that already.
+#[inline]
+pub fn as_floats<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
+    match value.cast_exact::<PyArrayDyn<f64>>() {
+        Ok(array) if array.is_c_contiguous() && array.is_aligned() => Ok(array.clone()),
+        _ => convert(value, name),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The private extension module `condyle._core`: the only code that knows Python.
 
 mod array;
+mod batch;
 mod broadcast;
 mod error;
 mod fitting;
@@ -19,6 +20,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     let parts: &[(&str, Register)] = &[
         ("arrays", array::register),
+        ("batch", batch::register),
         ("fitting", fitting::register),
         ("joints", joints::register),
         ("model", model::register),

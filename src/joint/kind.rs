@@ -2,6 +2,7 @@
 
 use super::basic::{Ball, Fixed, Free, Hinge, Slider};
 use super::{Chart, Custom, Elliptic, Extent, Geometry, MAX_FREEDOMS, Motion, Series};
+use crate::apart;
 use crate::error::Result;
 use crate::fail;
 use crate::real::Real;
@@ -110,12 +111,12 @@ impl Kind {
     ///
     /// Everything beneath this call is inlined into it, and it is not inlined into its callers.
     pub fn motion<T: Real>(&self, q: &[T], v: &[T]) -> Motion<T> {
-        with_geometry!(self, geometry => geometry.motion(q, v))
+        apart!(T, with_geometry!(self, geometry => geometry.motion(q, v)))
     }
 
     /// The pose of [`Self::motion`], for less.
     pub fn pose<T: Real>(&self, q: &[T]) -> Pose<T> {
-        with_geometry!(self, geometry => geometry.pose(q))
+        apart!(T, with_geometry!(self, geometry => geometry.pose(q)))
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! The pose of every link, and the axes of every joint.
 
+use crate::apart;
 use crate::model::{Link, Model, Path, Site};
 use crate::real::Real;
 use crate::spatial::{Mat3, Pose, Quat, SpatialInertia, Sym3, Twist, Vec3, Wrench};
@@ -45,13 +46,17 @@ pub struct Frames<T = f64> {
     pub links: Vec<Frame<T>>,
     /// For each entry of `v`, the twist that it gives its link relative to the parent.
     pub axes: Vec<Twist<T>>,
+    /// By entry of `q`, for the hinges.
+    sines: Vec<T>,
+    cosines: Vec<T>,
 }
 
 impl<T: Real> Frames<T> {
     pub fn new(model: &Model) -> Self {
         let world =
             Frame { rotation: Mat3::IDENTITY, origin: Vec3::ZERO, offset: Vec3::ZERO, com: Vec3::ZERO };
-        Self { links: model.per_link(world), axes: vec![Twist::ZERO; model.nv] }
+        let [sines, cosines] = [T::ZERO; 2].map(|zero| vec![zero; model.nq]);
+Self { links: model.per_link(world), axes: vec![Twist::ZERO; model.nv], sines, cosines }
     }
 
     /// The frames at `q`.
@@ -61,10 +66,23 @@ impl<T: Real> Frames<T> {
         frames
     }
 
-    #[inline(always)]
     pub fn place(&mut self, model: &Model, q: &[T]) {
-        for (index, link) in model.links.iter().enumerate() {
-            self.place_link(index, link, q, &[T::ZERO; 6]);
+        apart!(T, {
+            self.turn_hinges(model, q);
+            for (index, link) in model.links.iter().enumerate() {
+                self.place_turned(index, link, q, &[T::ZERO; 6]);
+            }
+        })
+    }
+
+    /// Finds the sine and cosine of every hinge's angle. Taken together they overlap, and fill vector registers.
+    #[inline(always)]
+    pub fn turn_hinges(&mut self, model: &Model, q: &[T]) {
+        for run in &model.hinge_angles {
+            let results = self.sines[run.clone()].iter_mut().zip(&mut self.cosines[run.clone()]);
+            for (angle, (sine, cosine)) in q[run.clone()].iter().zip(results) {
+                (*sine, *cosine) = angle.sine_cosine();
+            }
         }
     }
 
@@ -73,13 +91,28 @@ impl<T: Real> Frames<T> {
     /// Returns `dS/dt · rates` in world axes.
     #[inline(always)]
     pub fn place_link(&mut self, index: usize, link: &Link, q: &[T], rates: &[T]) -> Twist<T> {
+        if link.path == Path::Hinge {
+            (self.sines[link.q], self.cosines[link.q]) = q[link.q].sine_cosine();
+        }
+        self.place_turned(index, link, q, rates)
+    }
+
+    /// [`Self::place_link`] after [`Self::turn_hinges`].
+    #[inline(always)]
+    pub fn place_turned(&mut self, index: usize, link: &Link, q: &[T], rates: &[T]) -> Twist<T> {
         let parent = &self.links[link.parent];
-        let base = parent.rotation * link.placement.rotation.lift();
+        let base = match link.aligned {
+            Some([x, y, z]) => {
+                let columns = [&parent.rotation.x, &parent.rotation.y, &parent.rotation.z];
+                Mat3 { x: *columns[usize::from(x)], y: *columns[usize::from(y)], z: *columns[usize::from(z)] }
+            }
+            None => parent.rotation * link.placement.rotation.lift(),
+        };
         let mut offset = parent.rotation * link.placement.translation.lift();
         let mut bias = Twist::ZERO;
         let rotation = match link.path {
             Path::Hinge => {
-                let (sine, cosine) = q[link.q].sine_cosine();
+                let (sine, cosine) = (self.sines[link.q], self.cosines[link.q]);
                 self.axes[link.v] = Twist::rotation(base.z);
                 Mat3 { x: base.x * cosine + base.y * sine, y: base.y * cosine - base.x * sine, z: base.z }
             }

@@ -1,5 +1,6 @@
 //! Forward and inverse dynamics of the tree in linear time.
 
+use crate::apart;
 use crate::forces::{Loads, bodies, joints};
 use crate::kinematics::Frames;
 use crate::model::{Model, Path};
@@ -36,20 +37,24 @@ impl<T: Real> Dynamics<T> {
     }
 
     /// The articulated-body algorithm. `a` holds NaN if the mass matrix is singular.
-    #[inline(always)]
     pub fn forward(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>, a: &mut [T]) {
-        self.sweep_out::<true>(model, q, v, &[]);
+        apart!(T, self.sweep_out::<true>(model, q, v, &[]));
         a.copy_from_slice(loads.torques);
         self.add_loads(model, q, v, loads, a);
         self.tree.factor_and_solve(model, &self.frames, &mut self.wrenches, a, &mut self.twists);
     }
 
     /// The recursive Newton-Euler algorithm: the `torques` that are needed besides the loads.
-    #[inline(always)]
     pub fn inverse(&mut self, model: &Model, q: &[T], v: &[T], a: &[T], loads: &Loads<T>, torques: &mut [T]) {
-        self.sweep_out::<false>(model, q, v, a);
+        apart!(T, self.sweep_out::<false>(model, q, v, a));
         torques.copy_from_slice(loads.torques);
         self.add_loads(model, q, v, loads, torques);
+        apart!(T, self.sweep_in(model, a, torques));
+    }
+
+    /// Passes the links' wrenches to the roots, and turns the applied `torques` into those that are missing.
+    #[inline(always)]
+    fn sweep_in(&mut self, model: &Model, a: &[T], torques: &mut [T]) {
         for (index, link) in model.links.iter().enumerate().rev() {
             let wrench = self.wrenches[index];
             for freedom in link.freedoms() {
@@ -71,8 +76,9 @@ impl<T: Real> Dynamics<T> {
     fn sweep_out<const FORWARD: bool>(&mut self, model: &Model, q: &[T], v: &[T], a: &[T]) {
         self.accelerations[model.world()] = Twist::translation(-model.gravity.lift());
         self.wrenches[model.world()] = Wrench::ZERO;
+        self.frames.turn_hinges(model, q);
         for (index, link) in model.links.iter().enumerate() {
-            let bias = self.frames.place_link(index, link, q, &v[link.v..]);
+            let bias = self.frames.place_turned(index, link, q, &v[link.v..]);
             let frame = &self.frames.links[index];
             let (carrying, relative) = (self.spins[link.parent], self.frames.joint_twist(link, v));
             let spin = carrying + relative.angular;
@@ -100,8 +106,8 @@ impl<T: Real> Dynamics<T> {
         }
     }
 
-    #[inline(always)]
     fn add_loads(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>, torques: &mut [T]) {
+      apart!(T, {
         loads.add_wrenches(&self.frames, T::ONE, &mut self.wrenches);
         let Some(setpoints) = loads.passive else { return };
         joints::add_springs(model, &setpoints.rest, q, T::ONE, torques);
@@ -117,5 +123,6 @@ impl<T: Real> Dynamics<T> {
                 &mut self.wrenches,
             );
         }
+        })
     }
 }

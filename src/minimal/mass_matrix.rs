@@ -1,5 +1,6 @@
 //! The composite-rigid-body algorithm.
 
+use crate::apart;
 use crate::kinematics::Frames;
 use crate::model::Model;
 use crate::real::Real;
@@ -48,11 +49,15 @@ impl<T: Real> MassMatrix<T> {
     }
 
     /// Writes the entries that the tree does not make zero into `matrix`, `nv` by `nv`. Armature is included.
-    #[inline(always)]
     pub fn compute(&mut self, model: &Model, q: &[T], matrix: &mut [T]) {
-        let nv = model.nv;
         self.frames.place(model, q);
-        let Frames { links: frames, axes } = &self.frames;
+        apart!(T, self.sweep_in(model, matrix));
+    }
+
+    #[inline(always)]
+    fn sweep_in(&mut self, model: &Model, matrix: &mut [T]) {
+        let nv = model.nv;
+        let Frames { links: frames, axes, .. } = &self.frames;
         for (index, link) in model.links.iter().enumerate() {
             let (frame, mass) = (&frames[index], T::of(link.mass));
             let moment = frame.com * mass;

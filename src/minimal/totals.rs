@@ -6,6 +6,7 @@ use crate::real::Real;
 use crate::spatial::{Twist, Vec3, Wrench};
 
 /// In the world. It is NaN for a skeleton without mass.
+#[inline(always)]
 pub fn center_of_mass<T: Real>(model: &Model, frames: &Frames<T>) -> Vec3<T> {
     let mut moment = Vec3::ZERO;
     for (link, frame) in model.links.iter().zip(&frames.links) {

@@ -103,9 +103,16 @@ impl Model {
         for (body, site) in self.bodies.iter().zip(&self.body_sites) {
             let (joint, first) = (&body.joint, self.nv);
             starts.push((self.nq, self.nv));
+            if joint.kind.hinge_axis().is_some() {
+                match self.hinge_angles.last_mut() {
+                    Some(run) if run.end == self.nq => run.end += 1,
+                    _ => self.hinge_angles.push(self.nq..self.nq + 1),
+                }
+            }
             for chart in joint.kind.charts() {
                 let block = Block { chart, q: self.nq, v: self.nv };
                 self.blocks.push(block);
+                self.quaternions.extend(chart.quaternion_offset().map(|offset| block.q + offset));
                 if block.freedoms().any(|v| joint.stiffness[v - first] != 0.0) {
                     self.sprung.push(block);
                 }
@@ -138,6 +145,8 @@ impl Model {
             }
             let MassProperties { mass, com, inertia } = body.mass.transformed(&self.body_sites[index].pose);
             let (moments, axes) = inertia.eigen();
+            let placement = parent.pose * body.in_parent * joint_from_link(body);
+            let same_axis = |axis| Mat3::IDENTITY.columns().iter().position(|&other| other == axis);
             self.links.push(Link {
                 parent: parent.link,
                 q: starts[index].0,
@@ -150,7 +159,11 @@ impl Model {
                     None => Path::General,
                 },
                 kind: Arc::clone(kind),
-                placement: parent.pose * body.in_parent * joint_from_link(body),
+                placement,
+                aligned: match placement.rotation.columns().map(same_axis) {
+                    [Some(x), Some(y), Some(z)] => Some([x, y, z].map(|axis| axis as u8)),
+                    _ => None,
+                },
                 mass,
                 com,
                 inertia,

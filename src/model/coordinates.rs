@@ -9,7 +9,7 @@ use super::{Block, Coordinate, Model, Path};
 use crate::error::Result;
 use crate::fail;
 use crate::joint::Chart;
-use crate::real::Real;
+use crate::real::{Real, all_below};
 use crate::spatial::{Mat3, Quat, Vec3};
 
 /// Past this size a coordinate has no digits left for a fraction of a turn, and a run counts as diverged.
@@ -39,10 +39,7 @@ impl Model {
             let place = self.describe_position(index);
             fail!(Input, "{name} must be finite and below {LARGEST_VALUE:e}, got {:?} for {place}", q[index]);
         }
-        if self.nq == self.nv {
-            return Ok(());
-        }
-        for start in self.quaternion_starts() {
+        for &start in &self.quaternions {
             let quaternion = Quat::from_slice(&q[start..]);
             if quaternion.dot(quaternion) < 1e-24 {
                 let place = self.describe_position(start);
@@ -57,7 +54,7 @@ impl Model {
 
     /// Refuses entries of a vector over the velocity coordinates that are not finite.
     pub fn check_rates(&self, values: &[f64], name: &str) -> Result<()> {
-        if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        if all_below(values, f64::INFINITY) {
             return Ok(());
         }
         let index = values.iter().position(|value| !value.is_finite()).unwrap_or(0);
@@ -79,14 +76,10 @@ impl Model {
         bounded.map(|(v, domain)| (Coordinate { q: self.block_of_freedom(v).q, v }, domain)).collect()
     }
 
-    fn quaternion_starts(&self) -> impl Iterator<Item = usize> {
-        self.blocks.iter().filter_map(|block| Some(block.q + block.chart.quaternion_offset()?))
-    }
-
     /// Scales each quaternion to unit length.
     #[inline(always)]
     pub fn normalize<T: Real>(&self, q: &mut [T]) {
-        for start in self.quaternion_starts() {
+        for &start in &self.quaternions {
             let unit = Quat::from_slice(&q[start..]).normalized();
             q[start..start + 4].copy_from_slice(&unit.to_array());
         }
@@ -149,10 +142,8 @@ impl Model {
 
 #[inline]
 fn first_unusable(values: &[f64]) -> Option<usize> {
-    let usable = |value: &f64| value.abs() < LARGEST_VALUE;
-    // The fold has no early exit, so it is vectorised.
-    if values.iter().fold(true, |all, value| all & usable(value)) {
+    if all_below(values, LARGEST_VALUE) {
         return None;
     }
-    values.iter().position(|value| !usable(value))
+    values.iter().position(|value| value.is_nan() || value.abs() >= LARGEST_VALUE)
 }

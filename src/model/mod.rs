@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 pub use attachments::{Coordinate, Coupling, Loop, Motor, Rolling, Site, Spring, Tether};
 pub use build::{Body, check_inertia};
+pub use coordinates::LARGEST_VALUE;
 pub use stop::Stop;
 
 use crate::error::Result;
@@ -46,6 +47,8 @@ pub struct Link {
     pub kind: Arc<Kind>,
     /// The frame that the joint moves from, in the parent link's frame.
     pub placement: Pose,
+    /// If each axis of the placement is one of the parent's, which one.
+    pub aligned: Option<[u8; 3]>,
     pub mass: f64,
     /// In the link's frame, like the inertia, which is about this point.
     pub com: Vec3,
@@ -117,6 +120,10 @@ pub struct Model {
     body_by_joint_name: HashMap<String, usize>,
 
     pub blocks: Vec<Block>,
+    /// Where each quaternion starts in `q`.
+    pub quaternions: Vec<usize>,
+    /// The entries of `q` that belong to links with [`Path::Hinge`], in as few runs as may be.
+    pub hinge_angles: Vec<Range<usize>>,
     /// The blocks that have a spring.
     pub sprung: Vec<Block>,
     /// Per velocity coordinate, like the five after it.
@@ -151,6 +158,12 @@ impl Model {
     #[inline(always)]
     pub fn world(&self) -> usize {
         self.links.len()
+    }
+
+    /// The cost of a sweep over the tree, in visits to a link.
+    #[inline]
+    pub fn visits(&self) -> usize {
+        self.links.len().max(1)
     }
 
     /// An array with `value` for each link and for the world.

@@ -69,9 +69,13 @@ impl Mat3 {
         Mat3 { x: self.x.lift(), y: self.y.lift(), z: self.z.lift() }
     }
 
-    /// A rotation whose third column is the unit vector `z`. It is exact for a coordinate axis.
+    /// A rotation whose third column is the unit vector `z`. For a coordinate axis, it cycles the axes.
     pub fn with_z_axis(z: Vec3) -> Self {
-        let guide = if z.x.abs() < 0.7 { Vec3::X } else { Vec3::Y };
+        let guide = match (z.x.abs() < 0.7, z.y.abs() < 0.7) {
+(true, true) => Vec3::X,
+(true, false) => Vec3::Z,
+(false, _) => Vec3::Y,
+};
         let x = guide - z * z.dot(guide);
         let x = x * (1.0 / x.norm());
         Self { x, y: z.cross(x), z }

@@ -127,7 +127,8 @@ impl<T: Real> Quat<T> {
         if (0..T::LANES).any(|lane| trace.lane(lane) < 1.0) {
             let rest = T::ONE - trace;
             let (xx, yy, zz) = (rest + r.x.x.times(2.0), rest + r.y.y.times(2.0), rest + r.z.z.times(2.0));
-            let mut largest = best[3];
+            // A lane that alone would skip this keeps its row.
+            let mut largest = trace.if_below(T::ONE, best[3], T::of(f64::INFINITY));
             for (k, row) in [[xx, xy, xz, wx], [xy, yy, yz, wy], [xz, yz, zz, wz]].iter().enumerate() {
                 for entry in 0..4 {
                     best[entry] = largest.if_below(row[k], row[entry], best[entry]);

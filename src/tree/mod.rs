@@ -12,6 +12,7 @@ use std::ops::Range;
 
 pub use carried::carried_inertia;
 
+use crate::apart;
 use crate::kinematics::Frames;
 use crate::model::{Link, Model, Path};
 use crate::real::Real;
@@ -69,18 +70,17 @@ impl<T: Real> Tree<T> {
     }
 
     /// Factors the mass matrix, plus whatever `joint_rows` holds.
-    #[inline(always)]
     pub fn factor_mass(&mut self, model: &Model, frames: &Frames<T>) {
+apart!(T, {
         for (index, link) in model.links.iter().enumerate() {
             self.blocks[index] = frames.links[index].spatial_inertia(link);
         }
         for (index, link) in model.links.iter().enumerate().rev() {
             self.eliminate(model, frames, index, link);
-        }
+        }})
     }
 
     /// Factors `blocks` and `joint_rows`, and solves like [`Self::solve`] in the same sweep.
-    #[inline(always)]
     pub fn factor_and_solve(
         &mut self,
         model: &Model,
@@ -89,18 +89,17 @@ impl<T: Real> Tree<T> {
         rates: &mut [T],
         twists: &mut [Twist<T>],
     ) {
-        for (index, link) in model.links.iter().enumerate().rev() {
+apart!(T, {for (index, link) in model.links.iter().enumerate().rev() {
             self.eliminate(model, frames, index, link);
             self.pass_up(frames, index, link, wrenches, rates);
         }
-        self.pass_down(model, frames, 0..model.links.len(), rates, twists);
+        self.pass_down(model, frames, 0..model.links.len(), rates, twists);})
     }
 
     /// Solves on `links`, which are whole trees. `rates` come in as the torques `t` and leave as `u`.
     ///
     /// `wrenches` come in as `b` and leave with what the descendants pass up added, so that the wrench of
     /// a parent on its child is `blocks[child] * twists[child] - wrenches[child]`.
-    #[inline(always)]
     pub fn solve(
         &self,
         model: &Model,
@@ -110,10 +109,10 @@ impl<T: Real> Tree<T> {
         rates: &mut [T],
         twists: &mut [Twist<T>],
     ) {
-        for index in links.clone().rev() {
+apart!(T, {for index in links.clone().rev() {
             self.pass_up(frames, index, &model.links[index], wrenches, rates);
         }
-        self.pass_down(model, frames, links, rates, twists);
+        self.pass_down(model, frames, links, rates, twists);})
     }
 
     /// The inertia that a coordinate meets while the later ones of its joint are held: NaN if there is none.

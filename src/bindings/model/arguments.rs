@@ -7,6 +7,7 @@ use crate::bindings::array::Array;
 use crate::bindings::broadcast::{Batch, Vectors};
 use crate::fail;
 use crate::model::{Model, Site};
+use crate::real::all_below;
 use crate::spatial::Pose;
 
 pub type Argument<'a, 'py> = &'a Bound<'py, PyAny>;
@@ -18,15 +19,17 @@ pub fn positions<'n>(
     value: Argument,
     name: &'n str,
 ) -> PyResult<Vectors<'n>> {
-    let vectors = batch.include(Array::read_unchecked(value, name)?, model.nq)?;
+    let vectors = batch.include(value, name, &[model.nq])?;
     vectors.check_each(|q, name| model.check_position(q, name))?;
     Ok(vectors)
 }
 
 /// Velocities, accelerations or torques of shape `(..., nv)`.
 pub fn rates<'n>(batch: &mut Batch, model: &Model, value: Argument, name: &'n str) -> PyResult<Vectors<'n>> {
-    let vectors = batch.include(Array::read_unchecked(value, name)?, model.nv)?;
-    vectors.check_each(|values, name| model.check_rates(values, name))?;
+    let vectors = batch.include(value, name, &[model.nv])?;
+    if !all_below(vectors.data(), f64::INFINITY) {
+        vectors.check_each(|values, name| model.check_rates(values, name))?;
+    }
     Ok(vectors)
 }
 

@@ -3,6 +3,7 @@
 pub mod arguments;
 mod attachments;
 mod body;
+pub mod cases;
 mod dynamics;
 mod kinematics;
 mod posing;

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::PySkeleton;
 use super::arguments::{Argument, name_of, positions, rates};
 use crate::bindings::array::{Array, Output, RIGID_TOLERANCE, copy_out};
-use crate::bindings::broadcast::{BRIEF_WORK, Batch};
+use crate::bindings::broadcast::{BRIEF_WORK, Batch, thread_limit};
 use crate::bindings::long_call;
 use crate::error::{Poll, Result};
 use crate::fail;
@@ -65,31 +65,36 @@ impl PySkeleton {
     /// Nearness is the length of `difference`. The search is local, so a linkage keeps to the branch that
     /// `q` is nearest. `hold` names joints or coordinates that must not move; locked ones never do. Limits
     /// play no part. If nothing closes the loops, a `ModelError` names those that stay open.
-    #[pyo3(signature = (q, *, hold=None))]
-    fn assemble<'py>(&self, q: Argument<'_, 'py>, hold: Option<Argument>) -> PyResult<Output<'py>> {
+    #[pyo3(signature = (q, *, hold=None, threads=None))]
+    fn assemble<'py>(&self, q: Argument<'_, 'py>, hold: Option<Argument>, threads: Option<Argument>) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, hold) = (positions(&mut batch, model, q, "q")?, held_freedoms(model, hold)?);
-        let starts = q.array.data.chunks(model.nq.max(1));
-        let closed = long_call::run(py, None, |poll| {
-            starts.map(|start| posing::assemble(model, start, &hold, poll)).collect::<Result<Vec<_>>>()
-        })?;
-        copy_out(py, &[q.array.leading(&[model.nq])?, &[model.nq]].concat(), &closed.concat())
+        let (threads, work) = (thread_limit(threads)?, batch.count() * BRIEF_WORK);
+        batch.output(py, &[model.nq], |entries| {
+            batch.run(py, BRIEF_WORK, |poll| {
+                threads.share(entries.chunks_mut(model.nq.max(1)), work, poll, || (), |_, index, item, tick| {
+                    let closed = posing::assemble(model, batch.item(&q, index), &hold, &mut |_| tick(0));
+                    item.copy_from_slice(&closed.map_err(|error| batch.blame(index, error))?);
+                    tick(BRIEF_WORK)
+                })
+            })
+        })
     }
 
     /// The velocity `(..., nv)` nearest `v` that keeps every loop, coupling and rolling contact at `q`.
     ///
     /// `hold` names joints or coordinates whose velocity must stay as given; locked ones always do.
-    #[pyo3(signature = (q, v, *, hold=None))]
+    #[pyo3(signature = (q, v, *, hold=None, threads=None))]
     fn assemble_velocity<'py>(
         &self,
         q: Argument<'_, 'py>,
         v: Argument,
-        hold: Option<Argument>,
+        hold: Option<Argument>, threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, v) = (positions(&mut batch, model, q, "q")?, rates(&mut batch, model, v, "v")?);
         let hold = held_freedoms(model, hold)?;
-        batch.map(py, &[model.nv], BRIEF_WORK, |index, item| {
+        batch.map(py, &[model.nv], (BRIEF_WORK, thread_limit(threads)?), || (), |_, index, item| {
             item.copy_from_slice(&posing::assemble_velocity(
                 model,
                 batch.item(&q, index),
@@ -117,7 +122,7 @@ impl PySkeleton {
         let Some(frames) = targets.first().map(Vec::len) else {
             fail!(Input, "targets must name at least one body or marker, got none");
         };
-        let run = frames / starts.array.shape[0].max(1);
+        let run = frames / batch.count().max(1);
 
         let work = |poll: Poll<'_>| {
             let mut solver = InverseKinematics::new(model, &hold, limited, tolerance);

@@ -1,29 +1,32 @@
 //! The native class that `condyle.Skeleton` extends: building it, and its sizes and names.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use pyo3::prelude::*;
 
 use super::arguments::{Argument, name_of};
 use super::attachments::attach;
 use super::body::PyBody;
+use crate::batch::Scratch;
 use crate::bindings::array::Array;
-use crate::closure::{Closures, Constraints};
+use crate::closure::Constraints;
 use crate::error::Result;
-use crate::forces::Loads;
-use crate::minimal::{Dynamics, MassMatrix};
 use crate::model::Model;
 use crate::spatial::Vec3;
 use crate::tree::carried_inertia;
 
-/// Scratch that is kept between calls. A call that finds it taken makes its own.
-pub struct Spare<S>(Mutex<Option<S>>);
+/// The scratch that a skeleton keeps between calls, or else scratch of the caller's own.
+pub(super) enum Lease<'a> {
+    Kept(MutexGuard<'a, Scratch>),
+    Own(Box<Scratch>),
+}
 
-impl<S> Spare<S> {
-    pub fn with<R>(&self, make: impl FnOnce() -> S, work: impl FnOnce(&mut S) -> R) -> R {
-        match self.0.try_lock() {
-            Ok(mut kept) => work(kept.get_or_insert_with(make)),
-            Err(_) => work(&mut make()),
+impl Lease<'_> {
+    #[inline]
+    pub fn get(&mut self) -> &mut Scratch {
+        match self {
+            Self::Kept(scratch) => scratch,
+            Self::Own(scratch) => scratch,
         }
     }
 }
@@ -31,27 +34,16 @@ impl<S> Spare<S> {
 #[pyclass(frozen, subclass, name = "Skeleton", module = "condyle._core.model")]
 pub struct PySkeleton {
     pub model: Arc<Model>,
-    pub(super) dynamics: Spare<Dynamics>,
-    pub(super) mass_matrix: Spare<MassMatrix>,
-    closures: Spare<Closures>,
+    scratch: Mutex<Scratch>,
+    /// One for each entry of `v`.
+    pub(super) zeros: Vec<f64>,
     carries_inertia: OnceLock<Result<()>>,
 }
 
 impl PySkeleton {
-    /// [`Dynamics::forward`], with the forces of loops, couplings and rolling contacts.
-    pub(super) fn accelerate(
-        &self,
-        scratch: &mut Dynamics,
-        q: &[f64],
-        v: &[f64],
-        loads: &Loads,
-        a: &mut [f64],
-    ) {
-        let model = &*self.model;
-        scratch.forward(model, q, v, loads, a);
-        if model.has_closures() {
-            self.closures.with(|| Closures::new(model), |closures| closures.correct(model, scratch, q, v, a));
-        }
+    #[inline]
+    pub(super) fn scratch(&self) -> Lease<'_> {
+        self.scratch.try_lock().map_or_else(|_| Lease::Own(Box::new(Scratch::new(&self.model))), Lease::Kept)
     }
 
     /// Refuses a skeleton in which a moving joint carries no inertia.
@@ -69,10 +61,9 @@ impl PySkeleton {
         let mut model = attachments.py().detach(|| Model::new(bodies, gravity))?;
         attach(&mut model, attachments)?;
         Ok(Self {
+            scratch: Mutex::new(Scratch::new(&model)),
+            zeros: vec![0.0; model.nv],
             model: Arc::new(model),
-            dynamics: Spare(Mutex::new(None)),
-            mass_matrix: Spare(Mutex::new(None)),
-            closures: Spare(Mutex::new(None)),
             carries_inertia: OnceLock::new(),
         })
     }

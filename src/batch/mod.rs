@@ -1,0 +1,18 @@
+//! Many independent computations at once: side by side in vector lanes, and across threads.
+//!
+//! Every lane does exactly the arithmetic of the scalar code, so a result depends neither on the processor nor
+//! on the number of threads, the size of the batch or the position in it.
+
+mod lanes;
+mod query;
+mod rollout;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+pub use lanes::Width;
+pub use query::{Case, Cases, Query, Scratch};
+pub use rollout::{Paths, Rollouts};
+pub use rows::Rows;
+pub use threads::Threads;

@@ -1,0 +1,215 @@
+//! The kinematics and dynamics of one state or of many.
+
+use super::lanes::{Job, Lanes};
+use super::threads::WORK_PER_TICK;
+use super::{Rows, Threads, Width};
+use crate::apart;
+use crate::closure::Closures;
+use crate::error::{Poll, Result};
+use crate::forces::Loads;
+use crate::kinematics::{Frames, point_jacobian};
+use crate::minimal::{self, Dynamics, MassMatrix};
+use crate::model::{Model, Site};
+use crate::real::Real;
+use crate::spatial::Wrench;
+
+/// Larger answers are not found in lanes, whose copies of them would fall out of the cache.
+const LARGEST_ANSWER_IN_LANES: usize = 1 << 14;
+
+/// What to compute. `passive` says whether springs, dampers and tethers act.
+#[derive(Clone, Copy, Debug)]
+pub enum Query<'a> {
+    /// A 4x4 matrix for each body.
+    BodyPoses,
+    CenterOfMass,
+    /// Six rows for the origin of a site.
+    Jacobian(&'a Site),
+    MassMatrix,
+    Forward { passive: bool },
+    Inverse { passive: bool },
+}
+
+/// One state and its loads. What a query does not need may be empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Case<'a, T = f64> {
+    pub q: &'a [T],
+    pub v: &'a [T],
+    /// The torques, or for inverse dynamics the accelerations.
+    pub given: &'a [T],
+    pub wrenches: &'a [(Site, Wrench<T>)],
+}
+
+impl<'a, T> Case<'a, T> {
+    /// With `given` as the torques.
+    #[inline(always)]
+    pub fn loads(&self, model: &'a Model, passive: bool) -> Loads<'a, T> {
+        Loads { torques: self.given, wrenches: self.wrenches, passive: passive.then_some(&model.setpoints) }
+    }
+}
+
+/// A [`Case`] for each item of a batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Cases<'a> {
+    pub q: Rows<'a>,
+    pub v: Rows<'a>,
+    pub given: Rows<'a>,
+    pub wrenches: &'a [(Site, Rows<'a>)],
+}
+
+impl Cases<'_> {
+    #[inline]
+    pub fn with<R>(&self, index: usize, work: impl FnOnce(Case) -> R) -> R {
+        let mut wrenches = Vec::new();
+        for (site, rows) in self.wrenches {
+            wrenches.push((*site, Wrench::from_slice(rows.get(index))));
+        }
+        work(Case { q: self.q.get(index), v: self.v.get(index), given: self.given.get(index), wrenches: &wrenches })
+    }
+}
+
+/// For any query on one model. Each part is made when it is first needed.
+#[derive(Debug)]
+pub struct Scratch<T = f64> {
+    frames: Option<Frames<T>>,
+    mass_matrix: Option<MassMatrix<T>>,
+    dynamics: Option<Dynamics<T>>,
+    closures: Option<Closures>,
+    zeros: Vec<T>,
+}
+
+impl<T: Real> Scratch<T> {
+    pub fn new(model: &Model) -> Self {
+        Self { frames: None, mass_matrix: None, dynamics: None, closures: None, zeros: vec![T::ZERO; model.nv] }
+    }
+
+    pub fn dynamics(&mut self, model: &Model) -> &mut Dynamics<T> {
+        self.dynamics.get_or_insert_with(|| Dynamics::new(model))
+    }
+}
+
+impl Query<'_> {
+    /// Entries that are zero at every state are not written.
+    #[inline]
+    pub fn answer(self, model: &Model, scratch: &mut Scratch, case: Case, answer: &mut [f64]) {
+        self.answer_for_tree(model, scratch, case, answer);
+        if self.needs_closures(model)
+            && let Some(dynamics) = &mut scratch.dynamics
+        {
+            let closures = scratch.closures.get_or_insert_with(|| Closures::new(model));
+            closures.correct(model, dynamics, case.q, case.v, answer);
+        }
+    }
+
+    fn needs_closures(self, model: &Model) -> bool {
+        matches!(self, Self::Forward { .. }) && model.has_closures()
+    }
+
+    fn answer_for_tree<T: Real>(self, model: &Model, scratch: &mut Scratch<T>, case: Case<T>, answer: &mut [T]) {
+        match self {
+            Self::Forward { passive } => {
+                scratch.dynamics(model).forward(model, case.q, case.v, &case.loads(model, passive), answer)
+            }
+            Self::Inverse { passive } => {
+                let dynamics = scratch.dynamics.get_or_insert_with(|| Dynamics::new(model));
+                let loads = Loads { torques: &scratch.zeros, ..case.loads(model, passive) };
+                dynamics.inverse(model, case.q, case.v, case.given, &loads, answer);
+            }
+            Self::MassMatrix => {
+                scratch.mass_matrix.get_or_insert_with(|| MassMatrix::new(model)).compute(model, case.q, answer)
+            }
+            _ => {
+                let frames = scratch.frames.get_or_insert_with(|| Frames::new(model));
+                frames.place(model, case.q);
+                apart!(T, self.read_off(model, frames, answer));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read_off<T: Real>(self, model: &Model, frames: &Frames<T>, answer: &mut [T]) {
+        match self {
+            Self::BodyPoses => {
+                for (site, pose) in model.body_sites.iter().zip(answer.chunks_exact_mut(16)) {
+                    pose.copy_from_slice(&frames.pose(site).to_rows());
+                }
+            }
+            Self::Jacobian(site) => {
+                point_jacobian(model, frames, site.link, frames.lever(site), #[inline(always)] |freedom, twist| {
+                    for (row, entry) in twist.to_array().into_iter().enumerate() {
+                        answer[row * model.nv + freedom] = entry;
+                    }
+                })
+            }
+            _ => answer.copy_from_slice(&minimal::center_of_mass(model, frames).to_array()),
+        }
+    }
+
+    /// Fills `answers`, which come in as zeros, with `size` entries for each case.
+    pub fn answer_all(
+        self,
+        model: &Model,
+        cases: &Cases,
+        (answers, size): (&mut [f64], usize),
+        (threads, widest): (Threads, Width),
+        poll: Poll,
+    ) -> Result<()> {
+        let fits_lanes = size <= LARGEST_ANSWER_IN_LANES && !self.needs_closures(model);
+let items = if fits_lanes { answers.len() / size } else { 1 };
+        let all = All { query: self, model, cases, answers, size, threads, poll };
+        Width::for_items(items).min(widest).run(all)
+    }
+}
+
+struct All<'a, 'p> {
+    query: Query<'a>,
+    model: &'a Model,
+    cases: &'a Cases<'a>,
+    answers: &'a mut [f64],
+    size: usize,
+    threads: Threads,
+    poll: Poll<'p>,
+}
+
+impl Job for All<'_, '_> {
+    type Output = Result<()>;
+
+    fn one_by_one(self) -> Result<()> {
+        let Self { query, model, cases, answers, size, threads, poll } = self;
+        let answer = |scratch: &mut Scratch, index, answer: &mut [f64]| {
+            cases.with(index, |case| query.answer(model, scratch, case, answer));
+            Ok(())
+        };
+        threads.fill(answers, [size, model.visits()], poll, || Scratch::new(model), answer)
+    }
+
+    fn in_lanes<T: Lanes>(self) -> Result<()> {
+        let Self { query, model, cases, answers, size, threads, poll } = self;
+        let (count, run) = (answers.len() / size, WORK_PER_TICK.div_ceil(model.visits()).next_multiple_of(T::LANES));
+        let (pieces, inputs) = (answers.chunks_mut(run * size), [cases.q, cases.v, cases.given]);
+        let scratch = || {
+            let wrenches: Vec<_> = cases.wrenches.iter().map(|(site, _)| (*site, Wrench::ZERO)).collect();
+            (Scratch::<T>::new(model), inputs.map(|rows| vec![T::ZERO; rows.width()]), wrenches, vec![T::ZERO; size])
+        };
+        threads.share(pieces, count.saturating_mul(model.visits()), poll, scratch, |own, number, piece, tick| {
+            let (scratch, packed, wrenches, answer) = own;
+            for (first, items) in (number * run..).step_by(T::LANES).zip(piece.chunks_mut(T::LANES * size)) {
+                // Spare lanes repeat the last item.
+                let index = |lane: usize| (first + lane).min(count - 1);
+                for (packed, rows) in packed.iter_mut().zip(&inputs) {
+                    T::pack(packed, |lane| rows.get(index(lane)));
+                }
+                for ((_, wrench), (_, rows)) in wrenches.iter_mut().zip(cases.wrenches) {
+                    let mut entries = [T::ZERO; 6];
+                    T::pack(&mut entries, |lane| rows.get(index(lane)));
+                    *wrench = Wrench::from_slice(&entries);
+                }
+                let [q, v, given] = &*packed;
+                query.answer_for_tree(model, scratch, Case { q, v, given, wrenches }, answer);
+                for (lane, item) in items.chunks_mut(size).enumerate() {
+                    T::unpack(answer, lane, item);
+                }
+            }
+            tick(run * model.visits())
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Running a skeleton's computation on each of the states and loads that a call gives.
+
+use pyo3::prelude::*;
+
+use super::PySkeleton;
+use super::arguments::{Argument, by_body, positions, rates};
+use crate::batch::{Case, Cases, Query, Rows, Scratch, Threads};
+use crate::bindings::array::{Output, copy_out};
+use crate::bindings::batch::widest;
+use crate::bindings::broadcast::{BRIEF_WORK, Batch, Vectors, thread_limit};
+use crate::error::{Error, Result};
+use crate::kinematics::Frames;
+use crate::model::{Model, Site};
+use crate::real::all_below;
+use crate::tree::Tree;
+
+/// The checked arguments of a call.
+pub struct Call<'a, 'py> {
+    py: Python<'py>,
+    skeleton: &'a PySkeleton,
+    threads: Threads,
+    batch: Batch,
+    q: Vectors<'static>,
+    v: Option<Vectors<'static>>,
+    given: Option<Vectors<'static>>,
+    wrenches: Vec<(Site, Vectors<'static>)>,
+}
+
+impl<'a, 'py> Call<'a, 'py> {
+    #[inline]
+    pub fn new(skeleton: &'a PySkeleton, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Self> {
+        let (py, threads, mut batch) = (q.py(), thread_limit(threads)?, Batch::default());
+        let q = positions(&mut batch, &skeleton.model, q, "q")?;
+        Ok(Self { py, skeleton, threads, batch, q, v: None, given: None, wrenches: Vec::new() })
+    }
+
+    /// Adds the velocities, and the named torques or accelerations, which are zero if they are left out.
+    #[inline]
+    pub fn moving(&mut self, v: Argument, given: Option<Argument>, name: &'static str) -> PyResult<&mut Self> {
+        let model = &self.skeleton.model;
+        self.v = Some(rates(&mut self.batch, model, v, "v")?);
+        if let Some(given) = given {
+            self.given = Some(rates(&mut self.batch, model, given, name)?);
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    pub fn loaded(&mut self, wrenches: Option<Argument>) -> PyResult<&mut Self> {
+        if let Some(mapping) = wrenches {
+            for (site, array) in by_body(&self.skeleton.model, Some(mapping), "wrenches")? {
+                let array = copy_out(self.py, &array.shape, &array.data)?;
+                self.wrenches.push((site, self.batch.include(&array, "wrenches", &[6])?));
+            }
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    fn with_cases<R>(&self, work: impl FnOnce(&Cases) -> R) -> R {
+        let zeros = if self.v.is_some() { &self.skeleton.zeros[..] } else { &[] };
+        let [v, given] = [&self.v, &self.given]
+            .map(|vectors| vectors.as_ref().map_or(Rows::new(zeros, zeros.len()), |vectors| self.batch.rows(vectors)));
+        let mut wrenches = Vec::new();
+        for (site, vectors) in &self.wrenches {
+            wrenches.push((*site, self.batch.rows(vectors)));
+        }
+        work(&Cases { q: self.batch.rows(&self.q), v, given, wrenches: &wrenches })
+    }
+
+    /// The answers to a query, of shape `(..., item_shape)`.
+    pub fn answer(&self, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
+        let (model, size) = (&*self.skeleton.model, item_shape.iter().product::<usize>());
+        let (batch, threads, skeleton) = (&self.batch, self.threads, self.skeleton);
+        batch.output(self.py, item_shape, |answers| {
+            if answers.is_empty() {
+                return Ok(());
+            }
+            let brief = batch.count().saturating_mul(model.visits()) < BRIEF_WORK;
+            self.with_cases(|cases| {
+                batch.run(self.py, model.visits().max(size / 16), |poll| {
+                    if brief || answers.len() == size {
+let mut scratch = skeleton.scratch();
+for index in 0..batch.count() {
+let answer = &mut answers[index * size..][..size];
+cases.with(index, |case| query.answer(model, scratch.get(), case, answer));
+}
+                    } else {
+                        query.answer_all(model, cases, (answers, size), (threads, widest()), poll)?;
+                    }
+                    if matches!(query, Query::Forward { .. } | Query::Inverse { .. }) && !all_below(answers, f64::INFINITY) {
+                        let index = answers.iter().position(|entry| !entry.is_finite()).unwrap_or(0) / size;
+                        return Err(batch.blame(index, not_finite(model, cases.q.get(index))));
+                    }
+                    Ok(())
+                })
+            })
+        })
+    }
+
+    /// An array of shape `(..., item_shape)` that `fill` writes for each case, with finite entries.
+    pub fn map(
+        &self,
+        item_shape: &[usize],
+        fill: impl Fn(&mut Scratch, Case, &mut [f64]) -> Result<()> + Sync,
+    ) -> PyResult<Output<'py>> {
+        let (skeleton, model) = (self.skeleton, &*self.skeleton.model);
+        self.with_cases(|cases| {
+            self.batch.map(self.py, item_shape, (model.visits(), self.threads), || skeleton.scratch(), |own, index, item| {
+                cases.with(index, |case| fill(own.get(), case, item))?;
+                if all_below(item, f64::INFINITY) { Ok(()) } else { Err(not_finite(model, cases.q.get(index))) }
+            })
+        })
+    }
+}
+
+/// Explains a result that is not finite although the arguments were.
+#[cold]
+pub fn not_finite(model: &Model, q: &[f64]) -> Error {
+    let mut tree = Tree::new(model);
+    tree.factor_mass(model, &Frames::at(model, q));
+    let mut outermost_first = model.links.iter().rev().flat_map(|link| link.freedoms());
+    Error::Input(match outermost_first.find(|&freedom| tree.pivot(freedom).is_nan()) {
+        Some(freedom) => {
+            format!("the mass matrix is singular at this q: {} moves no inertia", model.describe_freedom(freedom))
+        }
+        None => "the result overflows; expected velocities and forces of a size that a skeleton can have".into(),
+    })
+}
