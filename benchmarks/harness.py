@@ -27,6 +27,8 @@ class Result:
     #: The ratio that we aim for, if there is an aim.
     at_least: float | None = None
     note: str = ""
+    #: The length of the chain, on a row that belongs in the scaling plot.
+    links: int | None = None
 
     @property
     def ratio(self) -> float:
@@ -71,7 +73,9 @@ def compare(
     note: str = "",
 ) -> Result:
     """Time both sides in turn. `units` says how many steps, links or items a call of each does; times are per unit."""
-    sides = [(side, _calls_per_timing(side), count) for side, count in zip((ours, theirs), units, strict=True)]
+    sides = [
+        (side, _calls_per_timing(side), count) for side, count in zip((ours, theirs), units, strict=True)
+    ]
     gc.collect()
     gc.disable()
     try:

@@ -26,7 +26,15 @@ def humanoid() -> cd.Skeleton:
             name, joint = f"limb{limb}_{part}", cd.Hinge(np.eye(3)[part % 3])
             inertia = (0.012, 0.011, 0.004)
             bodies.append(
-                cd.Body(name, parent, joint=joint, in_parent=place, mass=1, com=(0.01, 0.005, -0.07), inertia=inertia)
+                cd.Body(
+                    name,
+                    parent,
+                    joint=joint,
+                    in_parent=place,
+                    mass=1,
+                    com=(0.01, 0.005, -0.07),
+                    inertia=inertia,
+                )
             )
             parent, place = name, (0.02, 0.01, -0.15)
     return cd.Skeleton(bodies)
@@ -94,9 +102,13 @@ def to_pinocchio(skeleton: cd.Skeleton) -> PinocchioTwin:
             v_order += rates[3:] + rates[:3]
         frame = frame @ np.linalg.inv(body.in_child)
         placed[body.name] = joint, frame
-        model.appendBodyToJoint(joint, pin.Inertia(body.mass, np.array(body.com), np.array(body.inertia)), pin.SE3(frame))
+        model.appendBodyToJoint(
+            joint, pin.Inertia(body.mass, np.array(body.com), np.array(body.inertia)), pin.SE3(frame)
+        )
         frames[body.name] = model.addFrame(pin.Frame(body.name, joint, pin.SE3(frame), pin.FrameType.BODY))
-    return PinocchioTwin(model, model.createData(), frames, np.array(q_order, np.intp), np.array(v_order, np.intp))
+    return PinocchioTwin(
+        model, model.createData(), frames, np.array(q_order, np.intp), np.array(v_order, np.intp)
+    )
 
 
 @dataclass(frozen=True)
@@ -120,7 +132,9 @@ class MujocoTwin:
         qpos, qvel = self.qpos(q), np.ascontiguousarray(np.asarray(v, float)[..., self.v_order])
         for at_q, at_v in self.free:
             quaternions = np.roll(qpos[..., at_q + 3 : at_q + 7], -1, axis=-1)
-            rotations = Rotation.from_quat(quaternions.reshape(-1, 4)).as_matrix().reshape(*qpos.shape[:-1], 3, 3)
+            rotations = (
+                Rotation.from_quat(quaternions.reshape(-1, 4)).as_matrix().reshape(*qpos.shape[:-1], 3, 3)
+            )
             qvel[..., at_v : at_v + 3] = (rotations @ qvel[..., at_v : at_v + 3, None])[..., 0]
         return qvel
 
@@ -157,7 +171,9 @@ def to_mujoco(skeleton: cd.Skeleton, dt: float = 1e-3, integrator: str = "euler"
         twin.fullinertia = body.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
         if not joint.nv:
             continue
-        gains = {gain: np.unique(getattr(joint, gain)).item() for gain in ("stiffness", "damping", "armature")}
+        gains = {
+            gain: np.unique(getattr(joint, gain)).item() for gain in ("stiffness", "damping", "armature")
+        }
         kind = getattr(mujoco.mjtJoint, f"mjJNT_{types[type(joint)]}")
         twin.add_joint(name=name, type=kind, axis=getattr(joint, "axis", (0, 0, 1)), **gains)
         if isinstance(joint, cd.Free):
@@ -166,4 +182,6 @@ def to_mujoco(skeleton: cd.Skeleton, dt: float = 1e-3, integrator: str = "euler"
         q_order += positions[:-4] + positions[-1:] + positions[-4:-1]
         v_order += rates[3:] + rates[:3]
     model = spec.compile()
-    return MujocoTwin(model, mujoco.MjData(model), np.array(q_order, np.intp), np.array(v_order, np.intp), free)
+    return MujocoTwin(
+        model, mujoco.MjData(model), np.array(q_order, np.intp), np.array(v_order, np.intp), free
+    )

@@ -86,7 +86,12 @@ macro_rules! apart {
 #[inline]
 pub fn all_below(values: &[f64], bound: f64) -> bool {
     // The fold has no early exit, so it is vectorised.
-    apart!(f64, values.iter().fold(0, |outliers, value| outliers | u64::from(value.abs().to_bits() as i64 >= bound.to_bits() as i64)) == 0)
+    apart!(
+        f64,
+        values.iter().fold(0, |outliers, value| outliers
+            | u64::from(value.abs().to_bits() as i64 >= bound.to_bits() as i64))
+            == 0
+    )
 }
 
 /// π in three parts. The first two have 26 bits, so their products with a count of half turns are exact.

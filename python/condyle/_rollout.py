@@ -80,7 +80,9 @@ def rollout(
         else:
             fill = _LANES if method in ("euler", "rk4") else 1
             size = chunk_size or fill * max(1, math.ceil(math.prod(plan.shape) / (fill * _MOST_CHUNKS)))
-            positions, rates, ok, warnings = _in_chunks(executor, size, self, plan, (options, threads or 1), report)
+            positions, rates, ok, warnings = _in_chunks(
+                executor, size, self, plan, (options, threads or 1), report
+            )
     for warning in warnings:
         _warn(warning)
     return Rollouts(positions, rates, ok.reshape(plan.shape))
@@ -105,7 +107,9 @@ def _in_chunks(
     pending = {}
     try:
         for start in range(0, count, size):
-            pending[start] = executor.submit(_run_chunk, skeleton, plan.chunk(start, start + size), start, *settings)
+            pending[start] = executor.submit(
+                _run_chunk, skeleton, plan.chunk(start, start + size), start, *settings
+            )
         for start in list(pending):
             chunk = slice(start, start + size)
             q[chunk], v[chunk], ok[chunk], doubts = pending[start].result()

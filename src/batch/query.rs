@@ -4,7 +4,7 @@ use super::lanes::{Job, Lanes};
 use super::threads::WORK_PER_TICK;
 use super::{Rows, Threads, Width};
 use crate::apart;
-use crate::closure::Closures;
+use crate::closure::{Closures, Constraints};
 use crate::error::{Poll, Result};
 use crate::forces::Loads;
 use crate::kinematics::{Frames, point_jacobian};
@@ -25,8 +25,12 @@ pub enum Query<'a> {
     /// Six rows for the origin of a site.
     Jacobian(&'a Site),
     MassMatrix,
-    Forward { passive: bool },
-    Inverse { passive: bool },
+    Forward {
+        passive: bool,
+    },
+    Inverse {
+        passive: bool,
+    },
 }
 
 /// One state and its loads. What a query does not need may be empty.
@@ -63,7 +67,12 @@ impl Cases<'_> {
         for (site, rows) in self.wrenches {
             wrenches.push((*site, Wrench::from_slice(rows.get(index))));
         }
-        work(Case { q: self.q.get(index), v: self.v.get(index), given: self.given.get(index), wrenches: &wrenches })
+        work(Case {
+            q: self.q.get(index),
+            v: self.v.get(index),
+            given: self.given.get(index),
+            wrenches: &wrenches,
+        })
     }
 }
 
@@ -79,7 +88,13 @@ pub struct Scratch<T = f64> {
 
 impl<T: Real> Scratch<T> {
     pub fn new(model: &Model) -> Self {
-        Self { frames: None, mass_matrix: None, dynamics: None, closures: None, zeros: vec![T::ZERO; model.nv] }
+        Self {
+            frames: None,
+            mass_matrix: None,
+            dynamics: None,
+            closures: None,
+            zeros: vec![T::ZERO; model.nv],
+        }
     }
 
     pub fn dynamics(&mut self, model: &Model) -> &mut Dynamics<T> {
@@ -104,7 +119,13 @@ impl Query<'_> {
         matches!(self, Self::Forward { .. }) && model.has_closures()
     }
 
-    fn answer_for_tree<T: Real>(self, model: &Model, scratch: &mut Scratch<T>, case: Case<T>, answer: &mut [T]) {
+    fn answer_for_tree<T: Real>(
+        self,
+        model: &Model,
+        scratch: &mut Scratch<T>,
+        case: Case<T>,
+        answer: &mut [T],
+    ) {
         match self {
             Self::Forward { passive } => {
                 scratch.dynamics(model).forward(model, case.q, case.v, &case.loads(model, passive), answer)
@@ -114,9 +135,10 @@ impl Query<'_> {
                 let loads = Loads { torques: &scratch.zeros, ..case.loads(model, passive) };
                 dynamics.inverse(model, case.q, case.v, case.given, &loads, answer);
             }
-            Self::MassMatrix => {
-                scratch.mass_matrix.get_or_insert_with(|| MassMatrix::new(model)).compute(model, case.q, answer)
-            }
+            Self::MassMatrix => scratch
+                .mass_matrix
+                .get_or_insert_with(|| MassMatrix::new(model))
+                .compute(model, case.q, answer),
             _ => {
                 let frames = scratch.frames.get_or_insert_with(|| Frames::new(model));
                 frames.place(model, case.q);
@@ -133,13 +155,18 @@ impl Query<'_> {
                     pose.copy_from_slice(&frames.pose(site).to_rows());
                 }
             }
-            Self::Jacobian(site) => {
-                point_jacobian(model, frames, site.link, frames.lever(site), #[inline(always)] |freedom, twist| {
+            Self::Jacobian(site) => point_jacobian(
+                model,
+                frames,
+                site.link,
+                frames.lever(site),
+                #[inline(always)]
+                |freedom, twist| {
                     for (row, entry) in twist.to_array().into_iter().enumerate() {
                         answer[row * model.nv + freedom] = entry;
                     }
-                })
-            }
+                },
+            ),
             _ => answer.copy_from_slice(&minimal::center_of_mass(model, frames).to_array()),
         }
     }
@@ -154,7 +181,7 @@ impl Query<'_> {
         poll: Poll,
     ) -> Result<()> {
         let fits_lanes = size <= LARGEST_ANSWER_IN_LANES && !self.needs_closures(model);
-let items = if fits_lanes { answers.len() / size } else { 1 };
+        let items = if fits_lanes { answers.len() / size } else { 1 };
         let all = All { query: self, model, cases, answers, size, threads, poll };
         Width::for_items(items).min(widest).run(all)
     }
@@ -184,32 +211,46 @@ impl Job for All<'_, '_> {
 
     fn in_lanes<T: Lanes>(self) -> Result<()> {
         let Self { query, model, cases, answers, size, threads, poll } = self;
-        let (count, run) = (answers.len() / size, WORK_PER_TICK.div_ceil(model.visits()).next_multiple_of(T::LANES));
+        let (count, run) =
+            (answers.len() / size, WORK_PER_TICK.div_ceil(model.visits()).next_multiple_of(T::LANES));
         let (pieces, inputs) = (answers.chunks_mut(run * size), [cases.q, cases.v, cases.given]);
         let scratch = || {
             let wrenches: Vec<_> = cases.wrenches.iter().map(|(site, _)| (*site, Wrench::ZERO)).collect();
-            (Scratch::<T>::new(model), inputs.map(|rows| vec![T::ZERO; rows.width()]), wrenches, vec![T::ZERO; size])
+            (
+                Scratch::<T>::new(model),
+                inputs.map(|rows| vec![T::ZERO; rows.width()]),
+                wrenches,
+                vec![T::ZERO; size],
+            )
         };
-        threads.share(pieces, count.saturating_mul(model.visits()), poll, scratch, |own, number, piece, tick| {
-            let (scratch, packed, wrenches, answer) = own;
-            for (first, items) in (number * run..).step_by(T::LANES).zip(piece.chunks_mut(T::LANES * size)) {
-                // Spare lanes repeat the last item.
-                let index = |lane: usize| (first + lane).min(count - 1);
-                for (packed, rows) in packed.iter_mut().zip(&inputs) {
-                    T::pack(packed, |lane| rows.get(index(lane)));
+        threads.share(
+            pieces,
+            count.saturating_mul(model.visits()),
+            poll,
+            scratch,
+            |own, number, piece, tick| {
+                let (scratch, packed, wrenches, answer) = own;
+                for (first, items) in
+                    (number * run..).step_by(T::LANES).zip(piece.chunks_mut(T::LANES * size))
+                {
+                    // Spare lanes repeat the last item.
+                    let index = |lane: usize| (first + lane).min(count - 1);
+                    for (packed, rows) in packed.iter_mut().zip(&inputs) {
+                        T::pack(packed, |lane| rows.get(index(lane)));
+                    }
+                    for ((_, wrench), (_, rows)) in wrenches.iter_mut().zip(cases.wrenches) {
+                        let mut entries = [T::ZERO; 6];
+                        T::pack(&mut entries, |lane| rows.get(index(lane)));
+                        *wrench = Wrench::from_slice(&entries);
+                    }
+                    let [q, v, given] = &*packed;
+                    query.answer_for_tree(model, scratch, Case { q, v, given, wrenches }, answer);
+                    for (lane, item) in items.chunks_mut(size).enumerate() {
+                        T::unpack(answer, lane, item);
+                    }
                 }
-                for ((_, wrench), (_, rows)) in wrenches.iter_mut().zip(cases.wrenches) {
-                    let mut entries = [T::ZERO; 6];
-                    T::pack(&mut entries, |lane| rows.get(index(lane)));
-                    *wrench = Wrench::from_slice(&entries);
-                }
-                let [q, v, given] = &*packed;
-                query.answer_for_tree(model, scratch, Case { q, v, given, wrenches }, answer);
-                for (lane, item) in items.chunks_mut(size).enumerate() {
-                    T::unpack(answer, lane, item);
-                }
-            }
-            tick(run * model.visits())
-        })
+                tick(run * model.visits())
+            },
+        )
     }
 }

@@ -72,7 +72,8 @@ impl Rollouts<'_> {
         let fits_lanes = matches!(self.method, Method::Euler | Method::Rk4)
             && model.tethers.is_empty()
             && !model.has_closures();
-        let width = if fits_lanes { Width::for_items(count.div_ceil(threads.for_work(work))) } else { Width::One };
+        let width =
+            if fits_lanes { Width::for_items(count.div_ceil(threads.for_work(work))) } else { Width::One };
         width.min(widest).run(All { rollouts: self, paths: &mut paths, threads, work, poll })?;
 
         for (ok, path) in into.ok.iter_mut().zip(&paths) {
@@ -139,7 +140,13 @@ impl Rollouts<'_> {
     }
 
     /// Runs the rollouts from `first` on, one in each lane.
-    fn run_abreast<T: Lanes>(&self, stepper: &mut Explicit<T>, first: usize, paths: &mut [Path], tick: Tick) -> Result<()> {
+    fn run_abreast<T: Lanes>(
+        &self,
+        stepper: &mut Explicit<T>,
+        first: usize,
+        paths: &mut [Path],
+        tick: Tick,
+    ) -> Result<()> {
         let (model, last, stride) = (&**self.model, first + paths.len() - 1, self.stride(T::LANES));
         let domains = model.bounded_domains();
         // Spare lanes repeat the last rollout.
@@ -204,7 +211,13 @@ impl Job for All<'_, '_, '_> {
 
     fn one_by_one(self) -> Result<()> {
         let Self { rollouts, paths, threads, work, poll } = self;
-        threads.share(paths.iter_mut(), work, poll, || (), |_, index, path, tick| rollouts.run_one(index, path, tick))
+        threads.share(
+            paths.iter_mut(),
+            work,
+            poll,
+            || (),
+            |_, index, path, tick| rollouts.run_one(index, path, tick),
+        )
     }
 
     fn in_lanes<T: Lanes>(self) -> Result<()> {

@@ -44,7 +44,9 @@ fn queries_in_lanes_equal_scalar_ones() {
     ] {
         require_equal_in_every_width(|width| {
             let mut answers = vec![0.0; COUNT * size];
-            query.answer_all(&model, &cases, (&mut answers, size), (Threads(Some(1)), width), &mut |_| Ok(())).unwrap();
+            query
+                .answer_all(&model, &cases, (&mut answers, size), (Threads(Some(1)), width), &mut |_| Ok(()))
+                .unwrap();
             answers
         });
     }

@@ -114,9 +114,15 @@ pub fn leading_axes<'s>(name: &str, shape: &'s [usize], item: &[usize]) -> Resul
         return Ok(&[]);
     }
     shape.strip_suffix(item).ok_or_else(|| {
-        let wanted: Vec<String> = std::iter::once("...".into()).chain(item.iter().map(usize::to_string)).collect();
-        let hint = if item == [1] { format!("; for many values pass {name}[:, None]") } else { String::new() };
-        Error::Input(format!("{name} must have shape {}, got {}{hint}", show_shape(&wanted), show_shape(shape)))
+        let wanted: Vec<String> =
+            std::iter::once("...".into()).chain(item.iter().map(usize::to_string)).collect();
+        let hint =
+            if item == [1] { format!("; for many values pass {name}[:, None]") } else { String::new() };
+        Error::Input(format!(
+            "{name} must have shape {}, got {}{hint}",
+            show_shape(&wanted),
+            show_shape(shape)
+        ))
     })
 }
 

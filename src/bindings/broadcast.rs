@@ -63,7 +63,12 @@ pub fn thread_limit(threads: Option<&Bound<'_, PyAny>>) -> PyResult<Threads> {
 impl Batch {
     /// Takes in an argument of shape `(..., *item)`, not yet checked for its values.
     #[inline]
-    pub fn include<'n>(&mut self, value: &Bound<'_, PyAny>, name: &'n str, item: &[usize]) -> PyResult<Vectors<'n>> {
+    pub fn include<'n>(
+        &mut self,
+        value: &Bound<'_, PyAny>,
+        name: &'n str,
+        item: &[usize],
+    ) -> PyResult<Vectors<'n>> {
         let array = as_floats(value, name)?;
         let leading = leading_axes(name, array.shape(), item)?;
         if !leading.is_empty() {
@@ -74,7 +79,13 @@ impl Batch {
             // SAFETY: the entries are aligned and in one run, and NumPy keeps them there while we hold the array.
             length => unsafe { std::slice::from_raw_parts(array.data().cast_const(), length) },
         };
-        Ok(Vectors { name, leading: leading.to_vec(), width: item.iter().product(), data, _owner: array.unbind() })
+        Ok(Vectors {
+            name,
+            leading: leading.to_vec(),
+            width: item.iter().product(),
+            data,
+            _owner: array.unbind(),
+        })
     }
 
     fn widen(&mut self, name: &str, leading: &[usize]) -> Result<()> {
@@ -143,7 +154,12 @@ impl Batch {
 
     /// Runs `work`, of `cost` link visits an item, without the interpreter and with a progress bar if that pays.
     #[inline]
-    pub fn run(&self, py: Python<'_>, cost: usize, mut work: impl FnMut(Poll) -> Result<()> + Send) -> PyResult<()> {
+    pub fn run(
+        &self,
+        py: Python<'_>,
+        cost: usize,
+        mut work: impl FnMut(Poll) -> Result<()> + Send,
+    ) -> PyResult<()> {
         match self.count().saturating_mul(cost) {
             0..BRIEF_WORK => Ok(work(&mut |_| Ok(()))?),
             visits => run_detached(py, visits, &mut work),
@@ -161,7 +177,9 @@ impl Batch {
         fill: impl Fn(&mut S, usize, &mut [f64]) -> Result<()> + Sync,
     ) -> PyResult<Output<'py>> {
         let size = item_shape.iter().product::<usize>().max(1);
-        let fill = |own: &mut S, index, item: &mut [f64]| fill(own, index, item).map_err(|error| self.blame(index, error));
+        let fill = |own: &mut S, index, item: &mut [f64]| {
+            fill(own, index, item).map_err(|error| self.blame(index, error))
+        };
         self.output(py, item_shape, |entries| {
             self.run(py, cost, |poll| match self.count() {
                 1 if !entries.is_empty() => fill(&mut scratch(), 0, entries),
@@ -171,6 +189,14 @@ impl Batch {
     }
 }
 
-fn run_detached(py: Python<'_>, visits: usize, work: &mut (dyn FnMut(Poll) -> Result<()> + Send)) -> PyResult<()> {
-    if visits < WORK_FOR_A_BAR { long_call::run(py, None, work) } else { long_call::run_with_bar(py, "batch", work) }
+fn run_detached(
+    py: Python<'_>,
+    visits: usize,
+    work: &mut (dyn FnMut(Poll) -> Result<()> + Send),
+) -> PyResult<()> {
+    if visits < WORK_FOR_A_BAR {
+        long_call::run(py, None, work)
+    } else {
+        long_call::run_with_bar(py, "batch", work)
+    }
 }

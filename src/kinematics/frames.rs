@@ -56,7 +56,7 @@ impl<T: Real> Frames<T> {
         let world =
             Frame { rotation: Mat3::IDENTITY, origin: Vec3::ZERO, offset: Vec3::ZERO, com: Vec3::ZERO };
         let [sines, cosines] = [T::ZERO; 2].map(|zero| vec![zero; model.nq]);
-Self { links: model.per_link(world), axes: vec![Twist::ZERO; model.nv], sines, cosines }
+        Self { links: model.per_link(world), axes: vec![Twist::ZERO; model.nv], sines, cosines }
     }
 
     /// The frames at `q`.

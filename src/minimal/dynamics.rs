@@ -107,22 +107,22 @@ impl<T: Real> Dynamics<T> {
     }
 
     fn add_loads(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>, torques: &mut [T]) {
-      apart!(T, {
-        loads.add_wrenches(&self.frames, T::ONE, &mut self.wrenches);
-        let Some(setpoints) = loads.passive else { return };
-        joints::add_springs(model, &setpoints.rest, q, T::ONE, torques);
-        joints::add_dampers(model, v, T::ONE, torques);
-        if !(model.tethers.is_empty() && model.springs.is_empty()) {
-            self.frames.twists(model, v, &mut self.twists);
-            bodies::add_wrenches(
-                model,
-                &setpoints.anchors,
-                &self.frames,
-                &self.twists,
-                T::ONE,
-                &mut self.wrenches,
-            );
-        }
+        apart!(T, {
+            loads.add_wrenches(&self.frames, T::ONE, &mut self.wrenches);
+            let Some(setpoints) = loads.passive else { return };
+            joints::add_springs(model, &setpoints.rest, q, T::ONE, torques);
+            joints::add_dampers(model, v, T::ONE, torques);
+            if !(model.tethers.is_empty() && model.springs.is_empty()) {
+                self.frames.twists(model, v, &mut self.twists);
+                bodies::add_wrenches(
+                    model,
+                    &setpoints.anchors,
+                    &self.frames,
+                    &self.twists,
+                    T::ONE,
+                    &mut self.wrenches,
+                );
+            }
         })
     }
 }

@@ -72,10 +72,10 @@ impl Mat3 {
     /// A rotation whose third column is the unit vector `z`. For a coordinate axis, it cycles the axes.
     pub fn with_z_axis(z: Vec3) -> Self {
         let guide = match (z.x.abs() < 0.7, z.y.abs() < 0.7) {
-(true, true) => Vec3::X,
-(true, false) => Vec3::Z,
-(false, _) => Vec3::Y,
-};
+            (true, true) => Vec3::X,
+            (true, false) => Vec3::Z,
+            (false, _) => Vec3::Y,
+        };
         let x = guide - z * z.dot(guide);
         let x = x * (1.0 / x.norm());
         Self { x, y: z.cross(x), z }

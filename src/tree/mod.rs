@@ -71,13 +71,14 @@ impl<T: Real> Tree<T> {
 
     /// Factors the mass matrix, plus whatever `joint_rows` holds.
     pub fn factor_mass(&mut self, model: &Model, frames: &Frames<T>) {
-apart!(T, {
-        for (index, link) in model.links.iter().enumerate() {
-            self.blocks[index] = frames.links[index].spatial_inertia(link);
-        }
-        for (index, link) in model.links.iter().enumerate().rev() {
-            self.eliminate(model, frames, index, link);
-        }})
+        apart!(T, {
+            for (index, link) in model.links.iter().enumerate() {
+                self.blocks[index] = frames.links[index].spatial_inertia(link);
+            }
+            for (index, link) in model.links.iter().enumerate().rev() {
+                self.eliminate(model, frames, index, link);
+            }
+        })
     }
 
     /// Factors `blocks` and `joint_rows`, and solves like [`Self::solve`] in the same sweep.
@@ -89,11 +90,13 @@ apart!(T, {
         rates: &mut [T],
         twists: &mut [Twist<T>],
     ) {
-apart!(T, {for (index, link) in model.links.iter().enumerate().rev() {
-            self.eliminate(model, frames, index, link);
-            self.pass_up(frames, index, link, wrenches, rates);
-        }
-        self.pass_down(model, frames, 0..model.links.len(), rates, twists);})
+        apart!(T, {
+            for (index, link) in model.links.iter().enumerate().rev() {
+                self.eliminate(model, frames, index, link);
+                self.pass_up(frames, index, link, wrenches, rates);
+            }
+            self.pass_down(model, frames, 0..model.links.len(), rates, twists);
+        })
     }
 
     /// Solves on `links`, which are whole trees. `rates` come in as the torques `t` and leave as `u`.
@@ -109,10 +112,12 @@ apart!(T, {for (index, link) in model.links.iter().enumerate().rev() {
         rates: &mut [T],
         twists: &mut [Twist<T>],
     ) {
-apart!(T, {for index in links.clone().rev() {
-            self.pass_up(frames, index, &model.links[index], wrenches, rates);
-        }
-        self.pass_down(model, frames, links, rates, twists);})
+        apart!(T, {
+            for index in links.clone().rev() {
+                self.pass_up(frames, index, &model.links[index], wrenches, rates);
+            }
+            self.pass_down(model, frames, links, rates, twists);
+        })
     }
 
     /// The inertia that a coordinate meets while the later ones of its joint are held: NaN if there is none.

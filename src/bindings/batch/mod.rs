@@ -21,7 +21,10 @@ static MOST_LANES: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// The widest lanes that may be used.
 pub fn widest() -> Width {
-    Width::available().filter(|&width| width as usize <= MOST_LANES.load(Relaxed)).last().unwrap_or(Width::One)
+    Width::available()
+        .filter(|&width| width as usize <= MOST_LANES.load(Relaxed))
+        .last()
+        .unwrap_or(Width::One)
 }
 
 /// The numbers of lanes that this processor and this build have.
@@ -59,7 +62,8 @@ impl Plan {
         method: Argument,
         ignore: Vec<String>,
     ) -> PyResult<Self> {
-        let (model, method) = (leave_out(&skeleton.model, &ignore)?, Method::named(&name_of(method, "the method")?)?);
+        let (model, method) =
+            (leave_out(&skeleton.model, &ignore)?, Method::named(&name_of(method, "the method")?)?);
         method.check(&model)?;
         skeleton.require_inertia()?;
         let ([q, v, tau], mut batch) = (&arrays, Batch::default());
@@ -112,8 +116,10 @@ impl Plan {
         first_number: usize,
     ) -> PyResult<Results<'py>> {
         let Self { model, method, dt, steps, batch, arrays } = self;
-        let (limits, [q, v, torques]) = ((thread_limit(threads)?, widest()), arrays.each_ref().map(|array| batch.rows(array)));
-        let rollouts = Rollouts { model, method: *method, dt: *dt, steps: *steps, q, v, torques, first_number };
+        let (limits, [q, v, torques]) =
+            ((thread_limit(threads)?, widest()), arrays.each_ref().map(|array| batch.rows(array)));
+        let rollouts =
+            Rollouts { model, method: *method, dt: *dt, steps: *steps, q, v, torques, first_number };
         let (mut rates, mut ok, mut warnings) = (None, Vec::new(), Vec::new());
         let q = batch.output(py, &[steps + 1, model.nq], |q| {
             rates = Some(batch.output(py, &[steps + 1, model.nv], |v| {

@@ -36,7 +36,12 @@ impl<'a, 'py> Call<'a, 'py> {
 
     /// Adds the velocities, and the named torques or accelerations, which are zero if they are left out.
     #[inline]
-    pub fn moving(&mut self, v: Argument, given: Option<Argument>, name: &'static str) -> PyResult<&mut Self> {
+    pub fn moving(
+        &mut self,
+        v: Argument,
+        given: Option<Argument>,
+        name: &'static str,
+    ) -> PyResult<&mut Self> {
         let model = &self.skeleton.model;
         self.v = Some(rates(&mut self.batch, model, v, "v")?);
         if let Some(given) = given {
@@ -59,8 +64,9 @@ impl<'a, 'py> Call<'a, 'py> {
     #[inline]
     fn with_cases<R>(&self, work: impl FnOnce(&Cases) -> R) -> R {
         let zeros = if self.v.is_some() { &self.skeleton.zeros[..] } else { &[] };
-        let [v, given] = [&self.v, &self.given]
-            .map(|vectors| vectors.as_ref().map_or(Rows::new(zeros, zeros.len()), |vectors| self.batch.rows(vectors)));
+        let [v, given] = [&self.v, &self.given].map(|vectors| {
+            vectors.as_ref().map_or(Rows::new(zeros, zeros.len()), |vectors| self.batch.rows(vectors))
+        });
         let mut wrenches = Vec::new();
         for (site, vectors) in &self.wrenches {
             wrenches.push((*site, self.batch.rows(vectors)));
@@ -80,15 +86,17 @@ impl<'a, 'py> Call<'a, 'py> {
             self.with_cases(|cases| {
                 batch.run(self.py, model.visits().max(size / 16), |poll| {
                     if brief || answers.len() == size {
-let mut scratch = skeleton.scratch();
-for index in 0..batch.count() {
-let answer = &mut answers[index * size..][..size];
-cases.with(index, |case| query.answer(model, scratch.get(), case, answer));
-}
+                        let mut scratch = skeleton.scratch();
+                        for index in 0..batch.count() {
+                            let answer = &mut answers[index * size..][..size];
+                            cases.with(index, |case| query.answer(model, scratch.get(), case, answer));
+                        }
                     } else {
                         query.answer_all(model, cases, (answers, size), (threads, widest()), poll)?;
                     }
-                    if matches!(query, Query::Forward { .. } | Query::Inverse { .. }) && !all_below(answers, f64::INFINITY) {
+                    if matches!(query, Query::Forward { .. } | Query::Inverse { .. })
+                        && !all_below(answers, f64::INFINITY)
+                    {
                         let index = answers.iter().position(|entry| !entry.is_finite()).unwrap_or(0) / size;
                         return Err(batch.blame(index, not_finite(model, cases.q.get(index))));
                     }
@@ -106,10 +114,20 @@ cases.with(index, |case| query.answer(model, scratch.get(), case, answer));
     ) -> PyResult<Output<'py>> {
         let (skeleton, model) = (self.skeleton, &*self.skeleton.model);
         self.with_cases(|cases| {
-            self.batch.map(self.py, item_shape, (model.visits(), self.threads), || skeleton.scratch(), |own, index, item| {
-                cases.with(index, |case| fill(own.get(), case, item))?;
-                if all_below(item, f64::INFINITY) { Ok(()) } else { Err(not_finite(model, cases.q.get(index))) }
-            })
+            self.batch.map(
+                self.py,
+                item_shape,
+                (model.visits(), self.threads),
+                || skeleton.scratch(),
+                |own, index, item| {
+                    cases.with(index, |case| fill(own.get(), case, item))?;
+                    if all_below(item, f64::INFINITY) {
+                        Ok(())
+                    } else {
+                        Err(not_finite(model, cases.q.get(index)))
+                    }
+                },
+            )
         })
     }
 }
@@ -122,8 +140,13 @@ pub fn not_finite(model: &Model, q: &[f64]) -> Error {
     let mut outermost_first = model.links.iter().rev().flat_map(|link| link.freedoms());
     Error::Input(match outermost_first.find(|&freedom| tree.pivot(freedom).is_nan()) {
         Some(freedom) => {
-            format!("the mass matrix is singular at this q: {} moves no inertia", model.describe_freedom(freedom))
+            format!(
+                "the mass matrix is singular at this q: {} moves no inertia",
+                model.describe_freedom(freedom)
+            )
         }
-        None => "the result overflows; expected velocities and forces of a size that a skeleton can have".into(),
+        None => {
+            "the result overflows; expected velocities and forces of a size that a skeleton can have".into()
+        }
     })
 }

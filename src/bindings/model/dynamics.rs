@@ -30,7 +30,7 @@ impl PySkeleton {
     ) -> PyResult<Output<'py>> {
         let model = &*self.model;
         Call::new(self, q, threads)?.moving(v, None, "")?.map(&[N], |scratch, case, item| {
-let Dynamics { frames, twists, .. } = scratch.dynamics(model);
+            let Dynamics { frames, twists, .. } = scratch.dynamics(model);
             frames.place(model, case.q);
             frames.twists(model, case.v, twists);
             item.copy_from_slice(&sums(frames, twists, case));
@@ -68,7 +68,8 @@ impl PySkeleton {
         v: Argument<'_, 'py>,
         tau: Option<Argument<'_, 'py>>,
         wrenches: Option<Argument<'_, 'py>>,
-        passive: bool, threads: Option<Argument>,
+        passive: bool,
+        threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
         self.require_inertia()?;
         let (query, mut call) = (Query::Forward { passive }, Call::new(self, q, threads)?);
@@ -85,7 +86,8 @@ impl PySkeleton {
         v: Argument<'_, 'py>,
         a: Argument<'_, 'py>,
         wrenches: Option<Argument<'_, 'py>>,
-        passive: bool, threads: Option<Argument>,
+        passive: bool,
+        threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
         let (query, mut call) = (Query::Inverse { passive }, Call::new(self, q, threads)?);
         call.moving(v, Some(a), "a")?.loaded(wrenches)?.answer(query, &[self.model.nv])
@@ -99,29 +101,38 @@ impl PySkeleton {
         &self,
         q: Argument<'_, 'py>,
         v: Argument<'_, 'py>,
-        tau: Option<Argument<'_, 'py>>, threads: Option<Argument>,
+        tau: Option<Argument<'_, 'py>>,
+        threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
         self.require_inertia()?;
         let model = &*self.model;
-        Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(&[model.bodies.len(), 6], |scratch, case, reactions| {
-            // The accelerations, which are not wanted, fit where the reactions will go.
-Query::Forward { passive: true }.answer(model, scratch, case, &mut reactions[..model.nv]);
-let scratch = scratch.dynamics(model);
-            for ((body, site), item) in
-                model.bodies.iter().zip(&model.body_sites).zip(reactions.chunks_exact_mut(6))
-            {
-                let axes = scratch.frames.pose(site).rotation * body.in_child.rotation;
-                item.copy_from_slice(&(axes.transpose() * scratch.reaction(site.link)).to_array());
-            }
-            Ok(())
-        })
+        Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(
+            &[model.bodies.len(), 6],
+            |scratch, case, reactions| {
+                // The accelerations, which are not wanted, fit where the reactions will go.
+                Query::Forward { passive: true }.answer(model, scratch, case, &mut reactions[..model.nv]);
+                let scratch = scratch.dynamics(model);
+                for ((body, site), item) in
+                    model.bodies.iter().zip(&model.body_sites).zip(reactions.chunks_exact_mut(6))
+                {
+                    let axes = scratch.frames.pose(site).rotation * body.in_child.rotation;
+                    item.copy_from_slice(&(axes.transpose() * scratch.reaction(site.link)).to_array());
+                }
+                Ok(())
+            },
+        )
     }
 
     /// `inv(mass_matrix(q)) @ rhs` for vectors `rhs` of shape `(..., nv)`, in linear time.
     ///
     /// Locked coordinates count as free here, as they do in the mass matrix.
     #[pyo3(signature = (q, rhs, *, threads=None))]
-    fn solve_mass<'py>(&self, q: Argument<'_, 'py>, rhs: Argument, threads: Option<Argument>) -> PyResult<Output<'py>> {
+    fn solve_mass<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        rhs: Argument,
+        threads: Option<Argument>,
+    ) -> PyResult<Output<'py>> {
         self.require_inertia()?;
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, rhs) = (positions(&mut batch, model, q, "q")?, rates(&mut batch, model, rhs, "rhs")?);
@@ -149,7 +160,12 @@ let scratch = scratch.dynamics(model);
 
     /// The kinetic and the potential energy, `(..., 2)`.
     #[pyo3(signature = (q, v, threads=None))]
-    fn _energy<'py>(&self, q: Argument<'_, 'py>, v: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
+    fn _energy<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        v: Argument<'_, 'py>,
+        threads: Option<Argument>,
+    ) -> PyResult<Output<'py>> {
         let model = &*self.model;
         self.totals([q, v], threads, |frames, twists, case| {
             let potential = potential_energy(model, &model.setpoints, frames, case.q);
@@ -159,8 +175,15 @@ let scratch = scratch.dynamics(model);
 
     /// The total momentum `[angular; linear]`, `(..., 6)`, in world axes and about the world's origin.
     #[pyo3(signature = (q, v, *, threads=None))]
-    fn momentum<'py>(&self, q: Argument<'_, 'py>, v: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
-        self.totals([q, v], threads, |frames, twists, _| minimal::momentum(&self.model, frames, twists).to_array())
+    fn momentum<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        v: Argument<'_, 'py>,
+        threads: Option<Argument>,
+    ) -> PyResult<Output<'py>> {
+        self.totals([q, v], threads, |frames, twists, _| {
+            minimal::momentum(&self.model, frames, twists).to_array()
+        })
     }
 
     /// The height of the constraint Jacobian, and the rows, columns and values of its entries.

@@ -18,25 +18,47 @@ impl PySkeleton {
 
     /// The position `(..., nq)` that is reached from `q` by moving at the velocity `dv`, `(..., nv)`, for unit time.
     #[pyo3(signature = (q, dv, *, threads=None))]
-    fn integrate<'py>(&self, q: Argument<'_, 'py>, dv: Argument, threads: Option<Argument>) -> PyResult<Output<'py>> {
+    fn integrate<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        dv: Argument,
+        threads: Option<Argument>,
+    ) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, dv) = (positions(&mut batch, model, q, "q")?, rates(&mut batch, model, dv, "dv")?);
-        batch.map(py, &[model.nq], (model.visits(), thread_limit(threads)?), || (), |_, index, item| {
-            item.copy_from_slice(batch.item(&q, index));
-            model.advance(item, batch.item(&dv, index), 1.0);
-            model.check_position(item, "the position that dv leads to")
-        })
+        batch.map(
+            py,
+            &[model.nq],
+            (model.visits(), thread_limit(threads)?),
+            || (),
+            |_, index, item| {
+                item.copy_from_slice(batch.item(&q, index));
+                model.advance(item, batch.item(&dv, index), 1.0);
+                model.check_position(item, "the position that dv leads to")
+            },
+        )
     }
 
     /// The `dv`, `(..., nv)`, for which `integrate(q0, dv)` is `q1`. Quaternions take the shorter way.
     #[pyo3(signature = (q0, q1, *, threads=None))]
-    fn difference<'py>(&self, q0: Argument<'_, 'py>, q1: Argument, threads: Option<Argument>) -> PyResult<Output<'py>> {
+    fn difference<'py>(
+        &self,
+        q0: Argument<'_, 'py>,
+        q1: Argument,
+        threads: Option<Argument>,
+    ) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q0.py(), &*self.model, Batch::default());
         let (from, to) = (positions(&mut batch, model, q0, "q0")?, positions(&mut batch, model, q1, "q1")?);
-        batch.map(py, &[model.nv], (model.visits(), thread_limit(threads)?), || (), |_, index, item| {
-            model.difference(batch.item(&from, index), batch.item(&to, index), item);
-            Ok(())
-        })
+        batch.map(
+            py,
+            &[model.nv],
+            (model.visits(), thread_limit(threads)?),
+            || (),
+            |_, index, item| {
+                model.difference(batch.item(&from, index), batch.item(&to, index), item);
+                Ok(())
+            },
+        )
     }
 
     /// The pose of each body in the world, `(..., bodies, 4, 4)`, in metres.
@@ -52,7 +74,8 @@ impl PySkeleton {
         &self,
         q: Argument<'_, 'py>,
         body: Argument,
-        point: Option<Argument>, threads: Option<Argument>,
+        point: Option<Argument>,
+        threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
         let (model, mut site) = (&*self.model, body_frame(&self.model, body)?);
         if let Some(point) = point {

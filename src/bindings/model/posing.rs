@@ -66,7 +66,12 @@ impl PySkeleton {
     /// `q` is nearest. `hold` names joints or coordinates that must not move; locked ones never do. Limits
     /// play no part. If nothing closes the loops, a `ModelError` names those that stay open.
     #[pyo3(signature = (q, *, hold=None, threads=None))]
-    fn assemble<'py>(&self, q: Argument<'_, 'py>, hold: Option<Argument>, threads: Option<Argument>) -> PyResult<Output<'py>> {
+    fn assemble<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        hold: Option<Argument>,
+        threads: Option<Argument>,
+    ) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, hold) = (positions(&mut batch, model, q, "q")?, held_freedoms(model, hold)?);
         let (threads, work) = (thread_limit(threads)?, batch.count() * BRIEF_WORK);
@@ -89,20 +94,27 @@ impl PySkeleton {
         &self,
         q: Argument<'_, 'py>,
         v: Argument,
-        hold: Option<Argument>, threads: Option<Argument>,
+        hold: Option<Argument>,
+        threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
         let (py, model, mut batch) = (q.py(), &*self.model, Batch::default());
         let (q, v) = (positions(&mut batch, model, q, "q")?, rates(&mut batch, model, v, "v")?);
         let hold = held_freedoms(model, hold)?;
-        batch.map(py, &[model.nv], (BRIEF_WORK, thread_limit(threads)?), || (), |_, index, item| {
-            item.copy_from_slice(&posing::assemble_velocity(
-                model,
-                batch.item(&q, index),
-                batch.item(&v, index),
-                &hold,
-            )?);
-            Ok(())
-        })
+        batch.map(
+            py,
+            &[model.nv],
+            (BRIEF_WORK, thread_limit(threads)?),
+            || (),
+            |_, index, item| {
+                item.copy_from_slice(&posing::assemble_velocity(
+                    model,
+                    batch.item(&q, index),
+                    batch.item(&v, index),
+                    &hold,
+                )?);
+                Ok(())
+            },
+        )
     }
 
     /// Positions `(frames, nq)` and errors `(frames,)`. Each row of `starts` begins an equal run of frames.

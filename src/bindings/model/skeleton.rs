@@ -9,7 +9,6 @@ use super::attachments::attach;
 use super::body::PyBody;
 use crate::batch::Scratch;
 use crate::bindings::array::Array;
-use crate::closure::Constraints;
 use crate::error::Result;
 use crate::model::Model;
 use crate::spatial::Vec3;
