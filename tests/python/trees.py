@@ -1,4 +1,4 @@
-"""Seeded random skeletons, and their twins in Pinocchio."""
+"""Seeded random skeletons."""
 
 import numpy as np
 from joint_zoo import every_kind, pose
@@ -76,40 +76,3 @@ def rotor(joint, inertia=0.01, **keywords):
     return cd.Skeleton(
         [cd.Body("rotor", joint=joint, mass=1, inertia=[inertia] * 3)], gravity=(0, 0, 0), **keywords
     )
-
-
-class PinocchioTwin:
-    """`q_order` and `v_order` list, for each of Pinocchio's coordinates, the index of ours."""
-
-    def __init__(self, skeleton):
-        import pinocchio as pin
-
-        self.model, self.frames, self.q_order, self.v_order = pin.Model(), {}, [], []
-        self.model.gravity.linear = np.array(skeleton.gravity)
-        placed = {None: (0, np.eye(4))}
-        pending = [body for body in skeleton.bodies if body.parent is None]
-        while pending:
-            # Pinocchio needs each subtree in one run.
-            body = pending.pop()
-            pending += [child for child in skeleton.bodies if child.parent == body.name]
-            joint, frame = placed[body.parent]
-            frame = frame @ body.in_parent
-            if body.joint.nv:
-                kind = {
-                    cd.Hinge: lambda j: pin.JointModelRevoluteUnaligned(*j.axis / np.linalg.norm(j.axis)),
-                    cd.Slider: lambda j: pin.JointModelPrismaticUnaligned(*j.axis / np.linalg.norm(j.axis)),
-                    cd.Ball: lambda j: pin.JointModelSpherical(),
-                    cd.Free: lambda j: pin.JointModelFreeFlyer(),
-                }[type(body.joint)](body.joint)
-                joint, frame = self.model.addJoint(joint, kind, pin.SE3(frame), body.name), np.eye(4)
-                rates = np.arange(skeleton.nv)[skeleton.v_slice(body.name)]
-                self.q_order += list(np.arange(skeleton.nq)[skeleton.q_slice(body.name)])
-                self.v_order += list(np.roll(rates, 3) if len(rates) == 6 else rates)
-            frame = frame @ np.linalg.inv(body.in_child)
-            placed[body.name] = joint, frame
-            inertia = pin.Inertia(body.mass, np.array(body.com), np.array(body.inertia))
-            self.model.appendBodyToJoint(joint, inertia, pin.SE3(frame))
-            self.frames[body.name] = self.model.addFrame(
-                pin.Frame(body.name, joint, pin.SE3(frame), pin.FrameType.BODY)
-            )
-        self.data = self.model.createData()

@@ -77,11 +77,17 @@ impl PySkeleton {
         let (threads, work) = (thread_limit(threads)?, batch.count() * BRIEF_WORK);
         batch.output(py, &[model.nq], |entries| {
             batch.run(py, BRIEF_WORK, |poll| {
-                threads.share(entries.chunks_mut(model.nq.max(1)), work, poll, || (), |_, index, item, tick| {
-                    let closed = posing::assemble(model, batch.item(&q, index), &hold, &mut |_| tick(0));
-                    item.copy_from_slice(&closed.map_err(|error| batch.blame(index, error))?);
-                    tick(BRIEF_WORK)
-                })
+                threads.share(
+                    entries.chunks_mut(model.nq.max(1)),
+                    work,
+                    poll,
+                    || (),
+                    |_, index, item, tick| {
+                        let closed = posing::assemble(model, batch.item(&q, index), &hold, &mut |_| tick(0));
+                        item.copy_from_slice(&closed.map_err(|error| batch.blame(index, error))?);
+                        tick(BRIEF_WORK)
+                    },
+                )
             })
         })
     }

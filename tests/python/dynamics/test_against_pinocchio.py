@@ -1,7 +1,9 @@
 import numpy as np
 import pinocchio as pin
 import pytest
-from trees import PinocchioTwin, random_tree
+from trees import random_tree
+
+from benchmarks.scenes import to_pinocchio
 
 
 def close(ours, theirs):
@@ -12,7 +14,7 @@ def close(ours, theirs):
 def test_random_trees_agree(seed):
     rng = np.random.default_rng(seed)
     skeleton = random_tree(seed, 12, gravity=rng.normal(0, 5, 3))
-    twin = PinocchioTwin(skeleton)
+    twin = to_pinocchio(skeleton)
     model, data, order = twin.model, twin.data, twin.v_order
     q, (v, a, tau) = skeleton.random_q(seed), rng.normal(size=(3, skeleton.nv))
     their_q = q[twin.q_order]
