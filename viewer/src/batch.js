@@ -57,7 +57,9 @@ export class Batch extends Group {
     const look = {
       side: closed ? FrontSide : DoubleSide,
       opacity: data.opacity,
-      transparent: data.opacity < 1,
+      // Transparent things are drawn last, which is also what stays on top needs.
+      transparent: data.opacity < 1 || data.on_top,
+      depthTest: !data.on_top,
       depthWrite: data.opacity === 1,
     };
     const material = data.lit
@@ -68,6 +70,7 @@ export class Batch extends Group {
     const capacity = starts ? starts.reduce((most, end, i) => Math.max(most, end - (starts[i - 1] ?? 0)), 1) : nodes.length;
     this.solid = new InstancedMesh(geometry, material, capacity);
     this.solid.instanceColor = new InstancedBufferAttribute(new Float32Array(3 * capacity), 3);
+    this.solid.renderOrder = data.on_top ? 1 : 0;
     this.add(this.solid);
 
     if (shadow && data.casts_shadow) {

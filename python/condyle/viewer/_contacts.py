@@ -25,7 +25,7 @@ def draw_contacts(drawing: Drawing, frames: Sequence[Sequence[Contact]], view_si
     newtons = np.linalg.norm(forces, axis=-1)
     nodes, colors = np.full(len(points), WORLD), np.tile(FORCE, (len(points), 1))
     dots = placement(points, view_size / 130)
-    drawing.add_batch(Batch(_meshes.sphere(8), "contacts", nodes, dots, colors, starts=starts))
+    drawing.add_batch(Batch(_meshes.sphere(8), "contacts", nodes, dots, colors, starts=starts, on_top=True))
     if not newtons.any():
         return
     typical = np.percentile(newtons[newtons > 0], 75)
@@ -33,6 +33,6 @@ def draw_contacts(drawing: Drawing, frames: Sequence[Sequence[Contact]], view_si
     lengths = np.minimum(newtons, _LONGEST * typical) / per_metre
     radii = np.clip(lengths / 12, view_size * 1e-6, view_size / 260)
     arrows = between(points, points + lengths[:, None] * unit(forces), radii)
-    drawing.add_batch(Batch(_meshes.arrow(), "contacts", nodes, arrows, colors, starts=starts))
+    drawing.add_batch(Batch(_meshes.arrow(), "contacts", nodes, arrows, colors, starts=starts, on_top=True))
     cut = f", cut off at {_LONGEST * typical:.3g} N" if newtons.max() > _LONGEST * typical else ""
     drawing.notes.append(f"arrows {per_metre:g} N per metre{cut}")

@@ -1,5 +1,6 @@
 """A depth-buffered triangle renderer in NumPy, for pictures without a browser or a graphics card."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,11 +28,16 @@ def render(scene: Scene, frames: Sequence[int], width: int, height: int) -> NDAr
     *ghost_frames, frame = frames
     eye_from_world = np.linalg.inv(eye_pose(scene.camera, frame, width / height))
     shown = [batch for batch in scene.batches if scene.layers[batch.layer]]
-    opaque, ghosts, translucent = [], [], []
+    opaque: list[_Triangles] = []
+    ghosts, on_top = [], []
+    translucent = defaultdict(list)
     for batch in shown:
         _, matrices, colors = _instances(batch, scene.poses[frame], frame)
         triangles = _shaded(batch, frame, eye_from_world @ matrices, colors, batch.opacity, scene.light)
-        (opaque if batch.opacity == 1 else translucent).append(triangles)
+        if batch.on_top:
+            on_top.append(triangles)
+        else:
+            (opaque if batch.opacity == 1 else translucent[batch.layer]).append(triangles)
         if batch.casts_shadow and scene.shadow:
             flat = transformed(eye_from_world @ scene.shadow.projection @ matrices, batch.mesh.vertices)
             corners = flat[:, batch.mesh.faces].reshape(-1, 3, 3)
@@ -45,8 +51,10 @@ def render(scene: Scene, frames: Sequence[int], width: int, height: int) -> NDAr
 
     canvas = _Canvas(width, height, scene.camera.field_of_view)
     canvas.paint(opaque, hides=True)
-    canvas.paint(ghosts, hides=False)
-    canvas.paint(translucent, hides=False)
+    for layer in (ghosts, *translucent.values()):
+        canvas.paint(layer, hides=False)
+    canvas.nearness[:] = 0
+    canvas.paint(on_top, hides=True)
     return canvas.pixels.reshape(height, width, 3)
 
 

@@ -56,6 +56,7 @@ class Batch:
     far_points: Array | None = None  # (n, 3)
     starts: Indices | None = None  # (frames + 1,): frame f shows only instances starts[f]:starts[f + 1]
     morph: Morph | None = None
+    on_top: bool = False  # seen through everything else
 
 
 @dataclass(frozen=True)
