@@ -42,14 +42,15 @@ def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Arr
     sockets = _sockets(skeleton)
     radii = (_SYMBOL * lengths).tolist()
     heaviest = max((body.mass for body in skeleton.bodies), default=0.0)
-    # Among bodies with shapes, a massless one without any is a mere frame, and is not drawn.
-    has_shapes = any(body.shapes for body in skeleton.bodies)
+    shaped = {body.name for body in skeleton.bodies if body.shapes}
     q_start = v_start = 0
     for index, (body, radius) in enumerate(zip(skeleton.bodies, radii, strict=True)):
         node, color = index + 1, BODY_COLORS[index % len(BODY_COLORS)]
         for shape in body.shapes:
             _draw_shape(drawing, node, shape, color, 4 * lengths[index])
-        is_schematic = not body.shapes and (body.mass > 0 or not has_shapes)
+        # Among bodies with shapes, one that is massless or welded to them is a mere frame or sensor.
+        is_detail = shaped and (body.mass == 0 or (body.joint.nv == 0 and body.parent in shaped))
+        is_schematic = not body.shapes and not is_detail
         if is_schematic:
             _draw_inertia(drawing, node, body, color, 1.8 * radius * np.cbrt(body.mass / (heaviest or 1)))
             ends = np.array([body.in_child[:3, 3], *sockets[body.name]])
@@ -97,7 +98,14 @@ def _sockets(skeleton: "Skeleton") -> dict[str | None, list[Array]]:
     """Where other bodies are jointed to each body, in its frame."""
     sockets = defaultdict(list)
     for body in skeleton.bodies:
-        sockets[body.parent].append(body.in_parent[:3, 3])
+        centre = body.joint.transform(body.joint.neutral)[:, 3]
+        # A short path far from its frame's origin, as in OpenSim's knees, is itself the place of the joint.
+        span = path_range(body.joint) if centre[:3].any() else None
+        if span is None or 2 * size_of(path_poses(body.joint, span, 5)[..., :3, 3]) > np.linalg.norm(
+            centre[:3]
+        ):
+            centre = np.eye(4)[3]
+        sockets[body.parent].append((body.in_parent @ centre)[:3])
     for loop in skeleton.loops:
         sockets[loop.body_a].append(loop.in_a[:3, 3])
         sockets[loop.body_b].append(loop.in_b[:3, 3])

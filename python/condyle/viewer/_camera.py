@@ -33,6 +33,13 @@ class Outline:
         """The moving points as a following camera sees them."""
         return self.moving - self.centres[self.frames, None]
 
+    def with_room_to_move(self) -> "Outline":
+        """The outline made rounder, so that a flat or thin thing stays in the picture as it is posed."""
+        points = self.points
+        middle = (points.min(axis=0) + points.max(axis=0)) / 2
+        ball = middle + 0.4 * np.ptp(points, axis=0).max() * unit(_DIRECTIONS)
+        return dataclasses.replace(self, fixed=np.concatenate([self.fixed, ball]))
+
     def is_outrun_by(self, travel: float) -> bool:
         """Whether bodies that all go this many metres would be lost in a picture of their whole way."""
         parts = [points for points in (self.around[0], self.fixed) if len(points)]

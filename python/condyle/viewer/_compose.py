@@ -107,7 +107,7 @@ def _joint_scene(joint: Joint, fit: Fit | None, settings: Settings) -> Scene:
     traces = joint.nv == 1 and bool(paths) and (fit is not None or travel < _SHORT_CURVE)
     axis_length = round_down(travel * (1.5 if traces else 0.3)) if travel > 1e-6 else 0.1
     if fit is not None and traces:
-        axis_length = max(axis_length, round_down(fit.length_scale))
+        axis_length = max(axis_length, round_down(max(fit.length_scale, 40 * fit.rms_translation)))
     drawing.triads("joints", 1, np.eye(4), axis_length, bold=True)
     if traces:
         poses = path_poses(joint, spans[0], 257)
@@ -154,6 +154,8 @@ def _finished(
     swept = poses if reachable is None else _node_poses(skeleton, reachable)
     centres = skeleton.center_of_mass(q) if skeleton.mass > 0 else swept[:, -1, :3, 3]
     outline = outline_of(framed, swept, centres)
+    if rig and rig.sliders:
+        outline = outline.with_room_to_move()
     camera = framing(
         outline,
         up,
