@@ -1,22 +1,20 @@
 """A skeleton's bodies and joints, and what is tied to them."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from condyle._body import Body
+from condyle._skeleton import Skeleton
 from condyle._types import Array
 from condyle.joints import Inverted, Joint
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
 from condyle.viewer import _meshes
 from condyle.viewer._drawing import BODY_COLORS, BONE, JOINT, MARKER, SCENERY, SPRING, Drawing
-from condyle.viewer._geometry import placement, size_of, unit
+from condyle.viewer._geometry import inverse, placement, size_of, unit
 from condyle.viewer._parts import Part, parts_of
 from condyle.viewer._paths import Depth, draw_curve, draw_surface, path_poses, path_range
 from condyle.viewer._scene import WORLD, Batch, Color, Rig, TriangleMesh
-
-if TYPE_CHECKING:
-    from condyle import Body, Skeleton
 
 #: The radius of a joint's symbol, as a share of its body's length.
 _SYMBOL = 0.075
@@ -24,7 +22,7 @@ _SYMBOL = 0.075
 _DEFAULT_LENGTH = 0.3
 
 
-def body_lengths(skeleton: "Skeleton") -> Array:
+def body_lengths(skeleton: Skeleton) -> Array:
     """A length for each body that sets the size of its symbols, in metres."""
     sockets = _sockets(skeleton)
     lengths = np.zeros(len(skeleton.bodies))
@@ -35,7 +33,7 @@ def body_lengths(skeleton: "Skeleton") -> Array:
     return np.where(lengths > 0, np.clip(lengths, typical / 4, 2 * typical), typical)
 
 
-def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Array, rig: Rig | None) -> None:
+def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array, rig: Rig | None) -> None:
     """Everything but the world's planes. `q` is `(frames, nq)`."""
     nodes: dict[str | None, int] = {name: index + 1 for index, name in enumerate(skeleton.body_names)}
     nodes[None] = WORLD
@@ -55,7 +53,7 @@ def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Arr
             _draw_inertia(drawing, node, body, color, 1.8 * radius * np.cbrt(body.mass / (heaviest or 1)))
             ends = np.array([body.in_child[:3, 3], *sockets[body.name]])
             drawing.rods("joints", node, body.com if body.mass else ends[0], ends, 0.3 * radius, BONE)
-        parts = [body.in_parent, *parts_of(body.joint, q_start, v_start), np.linalg.inv(body.in_child)]
+        parts = [body.in_parent, *parts_of(body.joint, q_start, v_start), inverse(body.in_child)]
         draw_joint(drawing, nodes[body.parent], node, parts, radius, is_schematic, q, rig)
         q_start, v_start = q_start + body.joint.nq, v_start + body.joint.nv
 
@@ -81,7 +79,7 @@ def draw_skeleton(drawing: Drawing, skeleton: "Skeleton", q: Array, lengths: Arr
         )
 
 
-def draw_sticks(drawing: Drawing, skeleton: "Skeleton", poses: Array, view_size: float) -> None:
+def draw_sticks(drawing: Drawing, skeleton: Skeleton, poses: Array, view_size: float) -> None:
     """Lines from each body to its parent, if the bodies at `poses` are too small to make out."""
     nodes = {name: index + 1 for index, name in enumerate(skeleton.body_names)}
     pairs = [(nodes[body.name], nodes[body.parent]) for body in skeleton.bodies if body.parent]
@@ -94,7 +92,7 @@ def draw_sticks(drawing: Drawing, skeleton: "Skeleton", poses: Array, view_size:
         drawing.add_batch(Batch(_meshes.rod(4), "sticks", *sticks, far_nodes=parents, far_points=origins))
 
 
-def _sockets(skeleton: "Skeleton") -> dict[str | None, list[Array]]:
+def _sockets(skeleton: Skeleton) -> dict[str | None, list[Array]]:
     """Where other bodies are jointed to each body, in its frame."""
     sockets = defaultdict(list)
     for body in skeleton.bodies:
@@ -135,7 +133,7 @@ def _draw_shape(drawing: Drawing, node: int, shape: Shape, default_color: Color,
         drawing.add("shapes", node, mesh, shape.pose @ matrix, color, opacity=opacity)
 
 
-def _ellipsoid(body: "Body") -> tuple[Array, Array]:
+def _ellipsoid(body: Body) -> tuple[Array, Array]:
     """The semi-axes and axes of the solid ellipsoid that has the body's mass and inertia."""
     if body.mass == 0:
         return np.zeros(3), np.eye(3)
@@ -143,7 +141,7 @@ def _ellipsoid(body: "Body") -> tuple[Array, Array]:
     return np.sqrt(np.maximum(2.5 * (moments.sum() - 2 * moments) / body.mass, 0)), axes * np.linalg.det(axes)
 
 
-def _draw_inertia(drawing: Drawing, node: int, body: "Body", color: Color, point_radius: float) -> None:
+def _draw_inertia(drawing: Drawing, node: int, body: Body, color: Color, point_radius: float) -> None:
     semi_axes, axes = _ellipsoid(body)
     if semi_axes.any():
         # A thin rod or plate is given enough thickness to be seen.
@@ -168,7 +166,7 @@ def draw_joint(
     if not moving:
         return
     (head, first), (tail, last) = moving[0], moving[-1]
-    in_parent, in_child = _product(parts[:head]), np.linalg.inv(_product(parts[tail + 1 :]))
+    in_parent, in_child = _product(parts[:head]), inverse(_product(parts[tail + 1 :]))
     if not isinstance(first.joint, Inverted):
         _draw_path(drawing, parent, in_parent, first, radius, q, rig)
     if isinstance(last.joint, Inverted) and path_range(last.joint.joint) is not None:

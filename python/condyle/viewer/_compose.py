@@ -12,25 +12,22 @@ from condyle._trajectory import Trajectory
 from condyle._types import Array
 from condyle.errors import InputError
 from condyle.fitting import Fit
-from condyle.joints import Inverted, Joint
+from condyle.joints import Joint
 from condyle.shapes import Plane
-from condyle.viewer._bodies import body_lengths, draw_joint, draw_skeleton, draw_sticks
+from condyle.viewer._bodies import body_lengths, draw_skeleton, draw_sticks
 from condyle.viewer._camera import framing, outline_of
+from condyle.viewer._close_up import draw_close_up
 from condyle.viewer._contacts import draw_contacts
 from condyle.viewer._drawing import Drawing
 from condyle.viewer._floor import draw_floor
 from condyle.viewer._geometry import round_down, size_of, spread_evenly, unit
 from condyle.viewer._options import Settings
-from condyle.viewer._parts import Part, parts_of
-from condyle.viewer._paths import draw_axis_traces, draw_curve, draw_measured, path_poses, path_range
 from condyle.viewer._rig import rig_of
 from condyle.viewer._scene import WORLD, Rig, Scene
 
 #: A long motion is thinned to this many frames, and to this many poses in all, which take 28 bytes each.
 _MOST_FRAMES, _MOST_POSES = 3001, 400_000
 _MOST_SLIDERS = 6000
-#: In metres.
-_SHORT_CURVE = 0.1
 _Y, _Z = np.eye(3)[1:]
 
 
@@ -47,11 +44,9 @@ def scene_of(thing: object, settings: Settings) -> Scene:
         raise InputError("speed and follow apply only to a trajectory")
     if isinstance(thing, Skeleton):
         return _skeleton_scene(thing, settings)
-    return (
-        _joint_scene(thing.joint, thing, settings)
-        if isinstance(thing, Fit)
-        else _joint_scene(thing, None, settings)
-    )
+    if isinstance(thing, Fit):
+        return _joint_scene(thing.joint, thing, settings)
+    return _joint_scene(thing, None, settings)
 
 
 def _drawing_for(skeleton: Skeleton) -> Drawing:
@@ -59,12 +54,14 @@ def _drawing_for(skeleton: Skeleton) -> Drawing:
     return Drawing(sides=32 if bodies <= 30 else 16 if bodies <= 300 else 8)
 
 
-def _start(settings: Settings, nq: int) -> Array:
-    return as_array(np.atleast_1d(as_array(settings.q, "q")), "q", (nq,))
+def _start(skeleton: Skeleton, settings: Settings) -> Array:
+    if settings.q is None:
+        return skeleton.neutral()
+    return as_array(np.atleast_1d(as_array(settings.q, "q")), "q", (skeleton.nq,))
 
 
 def _skeleton_scene(skeleton: Skeleton, settings: Settings) -> Scene:
-    q = skeleton.neutral() if settings.q is None else _start(settings, skeleton.nq)
+    q = _start(skeleton, settings)
     drawing, lengths, rig = _drawing_for(skeleton), body_lengths(skeleton), None
     if skeleton.nv <= _MOST_SLIDERS:
         rig = rig_of(skeleton, q, float(lengths.max(initial=0.0)), drawing.notes)
@@ -91,42 +88,20 @@ def _trajectory_scene(trajectory: Trajectory, settings: Settings) -> Scene:
 
 
 def _joint_scene(joint: Joint, fit: Fit | None, settings: Settings) -> Scene:
-    """The joint's child frame moving in its parent's, which is the world."""
     skeleton = Skeleton([Body(joint.name or "q", joint=joint)], gravity=(0, 0, 0))
-    q = skeleton.neutral() if settings.q is None else _start(settings, joint.nq)
+    q = _start(skeleton, settings)
     drawing = _drawing_for(skeleton)
     rig = rig_of(skeleton, q, 0.2, drawing.notes)
-    parts = parts_of(joint, 0, 0)
-    paths, spans = [], []
-    for part in parts:
-        if isinstance(part, Part) and (span := path_range(part.joint)) is not None:
-            paths.append(path_poses(part.joint, span, 9, q[part.q_slice][-1]))
-            spans.append(span)
-    travel = max((size_of(path[..., :3, 3]) for path in paths), default=0.0)
-    # A curve that is short for its turning, as a knee's, is best read from what long axes trace.
-    traces = joint.nv == 1 and bool(paths) and (fit is not None or travel < _SHORT_CURVE)
-    axis_length = round_down(travel * (1.5 if traces else 0.3)) if travel > 1e-6 else 0.1
-    if fit is not None and traces:
-        axis_length = max(axis_length, round_down(max(fit.length_scale, 40 * fit.rms_translation)))
-    drawing.triads("joints", 1, np.eye(4), axis_length, bold=True)
-    if traces:
-        poses = path_poses(joint, spans[0], 257)
-        draw_curve(drawing, WORLD, poses, axis_length / 4)
-        draw_axis_traces(drawing, poses, axis_length)
-    else:
-        draw_joint(drawing, WORLD, 1, parts, axis_length / 6, True, q[None], rig)
-    if not paths or isinstance(joint, Inverted):
-        drawing.triads("frames", WORLD, np.eye(4), 1.3 * axis_length)
-    if fit is not None:
-        draw_measured(drawing, fit.poses, fit.outliers, axis_length, tips=traces)
-        drawing.layers["frames"] = False
+    draw_close_up(drawing, joint, fit, q, rig)
 
     # With no gravity to go by, a joint that turns mostly about z is taken to be in a frame whose y is up.
     turn_rates = np.abs(joint.jacobian(q)[:3]).sum(axis=1)
     up = _Y if joint.nv == 1 and turn_rates.argmax() == 2 else _Z
     # The camera takes in wherever the sliders can go.
-    ends = np.array([(slider.low - slider.value, slider.high - slider.value) for slider in rig.sliders])
-    moves = np.random.default_rng(0).uniform(*ends.reshape(-1, 2).T, (100, joint.nv))
+    low, high, start = np.reshape(
+        [(slider.low, slider.high, slider.value) for slider in rig.sliders], (-1, 3)
+    ).T
+    moves = np.random.default_rng(0).uniform(low, high, (100, joint.nv)) - start
     reachable = np.vstack([q, skeleton.integrate(q, moves)])
     return _finished(drawing, skeleton, q[None], settings, rig=rig, default_up=up, reachable=reachable)
 

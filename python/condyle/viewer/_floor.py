@@ -9,7 +9,7 @@ from condyle.shapes import Plane
 from condyle.viewer import _meshes
 from condyle.viewer._camera import level_axes
 from condyle.viewer._drawing import Drawing
-from condyle.viewer._geometry import placement, round_down, size_of, transformed
+from condyle.viewer._geometry import inverse, placement, round_down, size_of, transformed
 from condyle.viewer._scene import WORLD, Shadow
 
 _FLOOR = (0.93, 0.94, 0.95)
@@ -40,7 +40,7 @@ def draw_floor(
         drawing.add("floor", WORLD, _meshes.SQUARE, plane.pose @ area, color, lit=False)
         if shadow is None and plane.pose[:3, 2] @ up > 0.5:
             flatten = placement((0, 0, 2 * lift), (1, 1, 0))
-            shadow = Shadow(plane.pose @ flatten @ np.linalg.inv(plane.pose), tuple((0.82 * color).tolist()))
+            shadow = Shadow(plane.pose @ flatten @ inverse(plane.pose), tuple((0.82 * color).tolist()))
     return shadow
 
 
@@ -53,7 +53,7 @@ def _draw_grid(
     color: Sequence[float] | Array,
 ) -> Array:
     """Rule the xy-plane of `pose` under `points`, and return the matrix that lays a square on that area."""
-    under = transformed(np.linalg.inv(pose), points)[:, :2] / spacing
+    under = transformed(inverse(pose), points)[:, :2] / spacing
     low, high = np.floor(under.min(axis=0) - 1.5), np.ceil(under.max(axis=0) + 1.5)
     middle, size = spacing * (low + high) / 2, spacing * (high - low)
     for axis in (0, 1):

@@ -37,6 +37,10 @@ def between(start: ArrayLike, end: ArrayLike, radius: ArrayLike) -> Array:
     return placement(start, scale, axes_along(span))
 
 
+def inverse(matrices: Array) -> Array:
+    return np.asarray(np.linalg.inv(matrices), dtype=float)
+
+
 def transformed(matrices: Array, points: Array) -> Array:
     """Sets of points `(..., n, 3)`, each moved by its matrix `(..., 4, 4)`."""
     return points @ matrices[..., :3, :3].swapaxes(-1, -2) + matrices[..., None, :3, 3]

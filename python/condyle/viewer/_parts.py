@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from condyle._types import Array
 from condyle.joints import Inverted, Joint, Series
+from condyle.viewer._geometry import inverse
 
 
 class Part(NamedTuple):
@@ -24,7 +23,7 @@ def parts_of(joint: Joint, q_start: int, v_start: int) -> list[Part | Array]:
     """The factors from parent to child. An inverted part is the inverse of a simple joint."""
     if isinstance(joint, Inverted):
         return [
-            part._replace(joint=part.joint.inverted()) if isinstance(part, Part) else np.linalg.inv(part)
+            part._replace(joint=part.joint.inverted()) if isinstance(part, Part) else inverse(part)
             for part in reversed(parts_of(joint.joint, q_start, v_start))
         ]
     if not isinstance(joint, Series):

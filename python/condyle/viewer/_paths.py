@@ -34,7 +34,7 @@ def path_range(joint: Joint) -> Array | None:
     if joint.nv == 1:
         assert isinstance(joint.limits, np.ndarray)
         span = joint.limits if np.ptp(joint.limits) < 4 * np.pi else np.array([(-np.pi, np.pi)])
-        if np.ptp(joint.jacobian(np.linspace(*span.T, 7)), axis=0).max() > 1e-9:
+        if np.ptp(joint.jacobian(np.linspace(span[:, 0], span[:, 1], 7)), axis=0).max() > 1e-9:
             return span
     return None
 

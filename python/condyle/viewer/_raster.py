@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from condyle._types import Array
 from condyle.viewer._camera import eye_pose
-from condyle.viewer._geometry import between, transformed, unit
+from condyle.viewer._geometry import between, inverse, transformed, unit
 from condyle.viewer._scene import WORLD, Batch, Indices, Light, Scene
 
 _GAMMA = 2.2
@@ -26,11 +26,11 @@ class _Triangles(NamedTuple):
 def render(scene: Scene, frames: Sequence[int], width: int, height: int) -> NDArray[np.uint8]:
     """The RGB picture `(height, width, 3)` of the last of `frames`, with the bodies faint at the others."""
     *ghost_frames, frame = frames
-    eye_from_world = np.linalg.inv(eye_pose(scene.camera, frame, width / height))
+    eye_from_world = inverse(eye_pose(scene.camera, frame, width / height))
     shown = [batch for batch in scene.batches if scene.layers[batch.layer]]
     opaque: list[_Triangles] = []
     ghosts, on_top = [], []
-    translucent = defaultdict(list)
+    translucent: dict[str, list[_Triangles]] = defaultdict(list)
     for batch in shown:
         _, matrices, colors = _instances(batch, scene.poses[frame], frame)
         triangles = _shaded(batch, frame, eye_from_world @ matrices, colors, batch.opacity, scene.light)
@@ -88,7 +88,7 @@ def _shaded(
         if normals is None:
             outward = unit(facing[kept])[:, None]
         else:
-            outward = unit(normals @ np.linalg.inv(matrices[:, :3, :3]))[instance[:, None], mesh.faces[face]]
+            outward = unit(normals @ inverse(matrices[:, :3, :3]))[instance[:, None], mesh.faces[face]]
         outward = outward * side[kept][:, None, None]
         diffuse = light.ambient + light.direct * np.maximum(outward @ unit(light.direction), 0)
         gloss = 0.07 * np.maximum(outward @ unit(np.add(light.direction, (0, 0, 1))), 0) ** 40

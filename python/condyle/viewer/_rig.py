@@ -3,18 +3,15 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from graphlib import TopologicalSorter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from condyle._skeleton import Skeleton
 from condyle._types import Array
 from condyle.joints import Cone, Inverted, Joint
-from condyle.viewer._geometry import axes_along, placement
+from condyle.viewer._geometry import axes_along, inverse, placement
 from condyle.viewer._parts import Part, parts_of
 from condyle.viewer._scene import Follower, Link, Rig, Slider, Table
-
-if TYPE_CHECKING:
-    from condyle import Skeleton
 
 #: A table is refined until leaving out every other row would cost less than this share of the motion.
 _TOLERANCE = 4e-3
@@ -23,7 +20,7 @@ _MOST_TABLE_ROWS = 40_000
 _FARTHEST_LIMIT = 500.0
 
 
-def rig_of(skeleton: "Skeleton", q: Array, reach: float, notes: list[str]) -> Rig:
+def rig_of(skeleton: Skeleton, q: Array, reach: float, notes: list[str]) -> Rig:
     """The rig that starts at `q`. A slide without limits gets `reach` metres either way."""
     nodes = {name: index + 1 for index, name in enumerate(skeleton.body_names)}
     names, units = skeleton.coordinate_names, skeleton.coordinate_units
@@ -49,7 +46,7 @@ def rig_of(skeleton: "Skeleton", q: Array, reach: float, notes: list[str]) -> Ri
     links = {}
     for body, parts in zip(skeleton.bodies, factors, strict=True):
         tables = []
-        for part in [body.in_parent, *parts, np.linalg.inv(body.in_child)]:
+        for part in [body.in_parent, *parts, inverse(body.in_child)]:
             tables += _tables(part, q, sliders, notes) if isinstance(part, Part) else [_constant(part)]
         tables = [table for table in tables if table.sliders or not np.array_equal(table.poses, np.eye(4))]
         links[nodes[body.name]] = Link(nodes[body.name], nodes[body.parent] if body.parent else 0, tables)
@@ -76,7 +73,7 @@ def _range(start: float, bounds: Array, reach: float) -> tuple[float, float]:
     return min(low, start), max(high, start)
 
 
-def _couple(skeleton: "Skeleton", sliders: list[Slider]) -> list[Follower]:
+def _couple(skeleton: Skeleton, sliders: list[Slider]) -> list[Follower]:
     """Tabulate the couplings, and give each follower's slider the range that its leader takes it through."""
     index = {slider.name: place for place, slider in enumerate(sliders)}
     couplings = {coupling.follower: coupling for coupling in skeleton.couplings}
@@ -131,7 +128,7 @@ def _tables(part: Part, q: Array, sliders: Sequence[Slider], notes: list[str]) -
     # A grid over all coordinates would be coarse, so first split off each one whose motion can be applied
     # before or after that of all the others.
     probes = np.random.default_rng(0).uniform(low, high, (4, joint.nv))
-    undo, identity = np.linalg.inv(at_start), np.eye(4)
+    undo, identity = inverse(at_start), np.eye(4)
     left, right, entangled = [], [], list(range(joint.nv))
     while len(entangled) > 1:
         whole = moved(entangled, probes[:, entangled])
@@ -158,7 +155,7 @@ def _screw_table(twist: Array, index: int, slider: Slider) -> Table:
         cos, sin, zero = np.cos(amounts), np.sin(amounts), np.zeros_like(amounts)
         about_z = np.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], axis=-1).reshape(-1, 3, 3)
         line = placement(np.cross(angular, linear), axes=axes_along(angular))
-        poses = line @ placement(axes=about_z) @ np.linalg.inv(line)
+        poses = line @ placement(axes=about_z) @ inverse(line)
     else:
         poses = placement(np.outer(amounts[[0, -1]], linear))
     return Table((index,), (len(poses),), poses)
