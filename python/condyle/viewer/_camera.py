@@ -33,6 +33,10 @@ class Outline:
         """The moving points as a following camera sees them."""
         return self.moving - self.centres[self.frames, None]
 
+    def seen(self, follow: bool) -> Array:
+        """The points that a camera has to take in."""
+        return self.around.reshape(-1, 3) if follow and self.moving.size else self.points
+
     def with_room_to_move(self) -> "Outline":
         """The outline made rounder, so that a flat or thin thing stays in the picture as it is posed."""
         points = self.points
@@ -75,18 +79,21 @@ def level_axes(up: Array) -> Array:
     return np.stack([right, np.cross(up, right), up], axis=-1)
 
 
+def broadside(points: Array, up: Array) -> float:
+    """The azimuth that faces the broadest side of `points`, a little askew so that depth shows."""
+    azimuths = np.radians(np.arange(-45, 135, 15))
+    sights = np.stack([np.sin(azimuths), -np.cos(azimuths)])
+    depths = np.ptp(points @ level_axes(up)[:, :2] @ sights, axis=0)
+    # Where no side is clearly the broadest, x runs to the right.
+    depths[azimuths == 0] /= 1.3
+    return float(azimuths[depths.argmin()] + np.radians(25))
+
+
 def framing(
-    outline: Outline, up: Array, *, azimuth: float | None, elevation: float, zoom: float, follow: bool
+    outline: Outline, up: Array, azimuth: float, elevation: float, zoom: float, *, follow: bool
 ) -> Camera:
     """The camera that takes in `outline`. Angles are in radians, and azimuth 0 has x running to the right."""
-    around = outline.around
-    points = around.reshape(-1, 3) if follow and around.size else outline.points
-
-    level = level_axes(up)
-    if azimuth is None:
-        # Face the broader side, a little askew so that depth shows.
-        right, away, _ = np.ptp(points @ level, axis=0)
-        azimuth = np.radians(115 if away > 1.3 * right else 25)
+    points, level = outline.seen(follow), level_axes(up)
     flat = np.cos(elevation)
     back = level @ (flat * np.sin(azimuth), -flat * np.cos(azimuth), np.sin(elevation))
 

@@ -15,7 +15,7 @@ from condyle.fitting import Fit
 from condyle.joints import Joint
 from condyle.shapes import Plane
 from condyle.viewer._bodies import body_lengths, draw_skeleton, draw_sticks
-from condyle.viewer._camera import framing, outline_of
+from condyle.viewer._camera import broadside, framing, outline_of
 from condyle.viewer._close_up import draw_close_up
 from condyle.viewer._contacts import draw_contacts
 from condyle.viewer._drawing import Drawing
@@ -129,16 +129,11 @@ def _finished(
     swept = poses if reachable is None else _node_poses(skeleton, reachable)
     centres = skeleton.center_of_mass(q) if skeleton.mass > 0 else swept[:, -1, :3, 3]
     outline = outline_of(framed, swept, centres)
+    follow = outline.is_outrun_by(_travel(skeleton, poses)) if settings.follow is None else settings.follow
+    azimuth = broadside(outline.seen(follow), up) if settings.azimuth is None else settings.azimuth
     if rig and rig.sliders:
         outline = outline.with_room_to_move()
-    camera = framing(
-        outline,
-        up,
-        azimuth=settings.azimuth,
-        elevation=settings.elevation,
-        zoom=settings.zoom,
-        follow=outline.is_outrun_by(_travel(skeleton, poses)) if settings.follow is None else settings.follow,
-    )
+    camera = framing(outline, up, azimuth, settings.elevation, settings.zoom, follow=follow)
     view_size = 2 * settings.zoom * float(camera.half_size.max())
     draw_sticks(drawing, skeleton, poses[0], view_size)
     draw_contacts(drawing, contacts, view_size)

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
 from condyle._checks import as_number, import_extra
 from condyle._core.arrays import as_array
+from condyle._progress import Bar
 from condyle._types import ArrayLike
 from condyle.errors import InputError
 from condyle.viewer._camera import turned
@@ -36,7 +38,7 @@ def write_gif(scene: Scene, file: BinaryIO, size: tuple[int, int], fps: float) -
     delay = round(100 / fps) / 100
     if scene.times is None:
         angles = np.arange(0, 1, delay / _SECONDS_PER_TURN) * 2 * np.pi
-        shots = [(dataclasses.replace(scene, camera=turned(scene.camera, angle)), 0) for angle in angles]
+        shots = [(dataclasses.replace(scene, camera=turned(scene.camera, angle)), [0]) for angle in angles]
     else:
         count = round((scene.times[-1] - scene.times[0]) / (scene.speed * delay)) + 1
         if count > _MOST_GIF_FRAMES:
@@ -44,21 +46,19 @@ def write_gif(scene: Scene, file: BinaryIO, size: tuple[int, int], fps: float) -
                 f"the GIF would have {count} frames and may have {_MOST_GIF_FRAMES}; raise speed or lower fps"
             )
         times = np.linspace(scene.times[0], scene.times[-1], count)
-        shots = [(scene, frame) for frame in _frames_at(scene, times)]
+        shots = [(scene, [frame]) for frame in _frames_at(scene, times)]
 
     # One palette for all frames keeps the colours from flickering, and the file small.
-    first = _picture(shots[0][0], [shots[0][1]], size)
-    samples = first.resize((size[0], 3 * size[1]))
-    for index, (shot, frame) in enumerate([shots[0], shots[len(shots) // 2], shots[-1]]):
-        samples.paste(_picture(shot, [frame], size), (0, index * size[1]))
     pillow = import_extra("PIL.Image", "plot")
-    palette = samples.quantize(255, pillow.Quantize.MAXCOVERAGE)
-    pictures = (
-        _picture(shot, [frame], size).quantize(palette=palette, dither=pillow.Dither.NONE)
-        for shot, frame in shots
-    )
-    next(pictures).save(
-        file, "GIF", save_all=True, append_images=pictures, duration=round(1000 * delay), loop=0
+    samples = np.vstack([_picture(*shots[index], size) for index in (0, len(shots) // 2, -1)])
+    palette = pillow.fromarray(samples).quantize(255, pillow.Quantize.MAXCOVERAGE)
+    pictures = []
+    with closing(Bar("drawing")) as report:
+        for shot in shots:
+            pictures.append(_picture(*shot, size).quantize(palette=palette, dither=pillow.Dither.NONE))
+            report(len(pictures) / len(shots))
+    pictures[0].save(
+        file, "GIF", save_all=True, append_images=pictures[1:], duration=round(1000 * delay), loop=0
     )
 
 

@@ -130,3 +130,36 @@ def test_a_long_run_is_thinned_but_keeps_its_ends():
     assert (scene.times[0], scene.times[-1]) == (swing.t[0], swing.t[-1])
     assert scene.poses[-1, 1] == pytest.approx(swing.body_poses[-1, 0])
     assert "one recorded row in 4 is shown" in scene.notes
+
+
+def test_the_camera_faces_a_flat_scene():
+    for angle in np.linspace(0, np.pi, 7):
+        wall = cd.Box((1, 0.01, 1), pose=exp([0, 0, angle, 0, 0, 0]))
+        camera = View(cd.Skeleton([], world=[wall]))._scene.camera
+        assert abs(camera.back @ wall.pose[:3, 1]) > 0.8
+
+
+def test_the_camera_stays_with_a_pendulum_and_with_a_bowl():
+    bowl, v = cd.examples.deforming_surface()
+    for run in (pendulum().simulate(2, 0.01), bowl.simulate(2, 0.01, v=v)):
+        assert not View(run)._scene.camera.follow
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: cd.Skeleton([]),
+        lambda: cd.Skeleton([], world=[cd.Plane()]),
+        lambda: cd.Skeleton([cd.Body("frame", joint=cd.Free())]),
+        lambda: cd.Skeleton([cd.Body("point", joint=cd.Slider((0, 0, 1)), mass=1)]).simulate(0.1, 0.1),
+        lambda: cd.Trajectory(pendulum(), [0], [[0]], [[0]]),
+        lambda: cd.SplineCurve([exp([0, 0, angle, 0, 0, 0]) for angle in range(5)]),
+    ],
+    ids=["nothing", "a floor", "a frame", "a point", "one row", "a curve in one place"],
+)
+@pytest.mark.filterwarnings("error")
+def test_bare_scenes_can_be_saved(make, tmp_path):
+    view = View(make())
+    view.save(tmp_path / "bare.html")
+    view.save(tmp_path / "bare.png", size=(60, 40))
+    assert (view._scene.camera.half_size > 1e-3).all()
