@@ -14,10 +14,13 @@ def unit(vectors: ArrayLike) -> Array:
 
 
 def axes_along(z: ArrayLike) -> Array:
-    """A rotation matrix whose third column points along `z`."""
-    third = unit(z)
-    second = unit(np.cross(third, np.eye(3)[np.abs(third).argmin(axis=-1)]))
-    return np.stack([np.cross(second, third), second, third], axis=-1)
+    """The shortest rotation that turns the z axis along `z`, as the browser's renderer takes it."""
+    x, y, height = np.moveaxis(unit(z), -1, 0)
+    heading = np.arctan2(y, x)
+    axis = np.stack([-np.sin(heading), np.cos(heading), np.zeros_like(x)], axis=-1)[..., None]
+    cos, sin = height[..., None, None], np.hypot(x, y)[..., None, None]
+    turn = np.cross(axis, np.eye(3), axis=-2)
+    return np.asarray(cos * np.eye(3) + sin * turn + (1 - cos) * axis * axis.swapaxes(-1, -2))
 
 
 def placement(origin: ArrayLike = (0, 0, 0), scale: ArrayLike = 1.0, axes: Array | None = None) -> Array:

@@ -96,7 +96,8 @@ def assert_same_picture(page, scene, frame=0):
     seen, expected = (np.asarray(image.reduce(4), dtype=int) for image in (seen, expected))
     drawn = (expected < 240).any(axis=-1).sum()
     assert drawn > 200
-    assert (np.abs(seen - expected).max(axis=-1) > 50).sum() < 0.01 * drawn
+    differing = int((np.abs(seen - expected).max(axis=-1) > 50).sum())
+    assert differing < 0.005 * drawn
 
 
 def test_sliders_move_bodies_as_the_skeleton_does(visit):
