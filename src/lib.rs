@@ -28,6 +28,7 @@ pub mod maximal;
 pub mod minimal;
 
 pub mod closure;
+pub mod derivatives;
 
 pub mod integrate;
 pub mod posing;

@@ -1,5 +1,7 @@
 """Articulated-body dynamics with anatomical joints. Units are SI, and twists are angular first."""
 
+import typing as _typing
+
 from condyle import examples as examples
 from condyle._attachments import *
 from condyle._body import Body as Body
@@ -20,11 +22,15 @@ from condyle.joints import *
 from condyle.measurements import *
 from condyle.shapes import *
 
+if _typing.TYPE_CHECKING:
+    from condyle import control as control
+    from condyle import viewer as viewer
+else:
 
-def __getattr__(name: str) -> object:
-    """Import the parts that most scripts do not need when they are first used."""
-    import importlib
+    def __getattr__(name: str) -> object:
+        """Import the parts that most scripts do not need when they are first used."""
+        import importlib
 
-    if name in ("control", "viewer"):
-        return importlib.import_module(f"condyle.{name}")
-    raise AttributeError(f"module 'condyle' has no attribute {name!r}")
+        if name in ("control", "viewer"):
+            return importlib.import_module(f"condyle.{name}")
+        raise AttributeError(f"module 'condyle' has no attribute {name!r}")

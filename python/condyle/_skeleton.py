@@ -7,7 +7,7 @@ import numpy as np
 
 from condyle._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
 from condyle._body import Body
-from condyle._checks import as_count, as_tuple, building
+from condyle._checks import as_count, as_number, as_tuple, building
 from condyle._core import model
 from condyle._core.arrays import as_array
 from condyle._inverse_kinematics import Reach, solve
@@ -233,6 +233,37 @@ class Skeleton(model.Skeleton, Value):
         """
         both = self._energy(q, v, threads)
         return Energy(*both.tolist()) if both.ndim == 1 else Energy(both[..., 0].copy(), both[..., 1].copy())
+
+    def dynamics_derivatives(
+        self, q: ArrayLike, v: ArrayLike, tau: ArrayLike | None = None, *, threads: int | None = None
+    ) -> tuple[Array, Array, Array]:
+        """The exact derivatives `(da_dq, da_dv, da_dtau)` of `forward_dynamics`, each `(..., nv, nv)`.
+
+        `q` is varied as by `integrate`. Springs, dampers and tethers are included. The skeleton must be a tree,
+        without loops, couplings or rolling.
+        """
+        stacked = self._derivatives(q, v, tau, threads)
+        if stacked.ndim > 3:
+            stacked = np.ascontiguousarray(np.moveaxis(stacked, -3, 0))
+        return stacked[0], stacked[1], stacked[2]
+
+    def linearize(
+        self,
+        q: ArrayLike,
+        v: ArrayLike,
+        tau: ArrayLike | None = None,
+        *,
+        dt: float | None = None,
+        threads: int | None = None,
+    ) -> tuple[Array, Array]:
+        """The state-space model `(A, B)` about a state, of shapes `(..., 2 nv, 2 nv)` and `(..., 2 nv, nv)`.
+
+        The state's deviation is `[difference(q, position); velocity - v]` and the input is that of `tau`. Without
+        `dt` the model gives the deviation's rate; with it, the deviation after one step of the method "euler".
+        It holds what `dynamics_derivatives` holds.
+        """
+        system = self._state_space(q, v, tau, None if dt is None else as_number(dt, "dt", above=0), threads)
+        return system[..., : 2 * self.nv].copy(), system[..., 2 * self.nv :].copy()
 
     def constraint_jacobian(self, q: ArrayLike) -> "csr_array[np.float64]":
         """The joints' constraint rows at one position, as a sparse array of shape `(6 * bodies - nv, 6 * bodies)`.

@@ -5,6 +5,7 @@ use super::threads::WORK_PER_TICK;
 use super::{Rows, Threads, Width};
 use crate::apart;
 use crate::closure::{Closures, Constraints};
+use crate::derivatives::Derivatives;
 use crate::error::{Poll, Result};
 use crate::forces::Loads;
 use crate::kinematics::{Frames, point_jacobian};
@@ -83,6 +84,7 @@ pub struct Scratch<T = f64> {
     mass_matrix: Option<MassMatrix<T>>,
     dynamics: Option<Dynamics<T>>,
     closures: Option<Closures>,
+    derivatives: Option<Box<Derivatives>>,
     zeros: Vec<T>,
 }
 
@@ -93,8 +95,13 @@ impl<T: Real> Scratch<T> {
             mass_matrix: None,
             dynamics: None,
             closures: None,
+            derivatives: None,
             zeros: vec![T::ZERO; model.nv],
         }
+    }
+
+    pub fn derivatives(&mut self, model: &Model) -> &mut Derivatives {
+        self.derivatives.get_or_insert_with(|| Box::new(Derivatives::new(model)))
     }
 
     pub fn dynamics(&mut self, model: &Model) -> &mut Dynamics<T> {

@@ -270,7 +270,7 @@ fn push_rolling(
 /// iteration has converged.
 fn spring_rows(at: &Iterate, spring: &Spring, tension: f64) -> impl Iterator<Item = Row> {
     let (dt, &Spring { stiffness, damping, length, .. }) = (at.dt, spring);
-    let (before, Stretch { levers, distance, direction }) =
+    let (before, Stretch { levers, distance, direction, .. }) =
         (Stretch::new(spring, at.start), Stretch::new(spring, at.guess));
     let velocity = (direction * distance - before.direction * before.distance) * (1.0 / dt);
     let axes = Mat3::with_z_axis(if distance > 1e-100 { direction } else { Vec3::Z });

@@ -48,8 +48,10 @@ impl<T: Real> Pull<T> {
 pub struct Stretch<T = f64> {
     /// From each end's link origin to the end.
     pub levers: [Vec3<T>; 2],
+    /// From the first end to the second.
+    pub span: Vec3<T>,
     pub distance: T,
-    /// The unit vector from the first end to the second, or zero where they coincide.
+    /// The unit vector along the span, or zero where the ends coincide.
     pub direction: Vec3<T>,
 }
 
@@ -60,7 +62,7 @@ impl<T: Real> Stretch<T> {
         let levers = [frames.lever(a), frames.lever(b)];
         let span = frames.links[b.link].origin - frames.links[a.link].origin + (levers[1] - levers[0]);
         let distance = span.norm();
-        Self { levers, distance, direction: span * (T::ONE / distance.at_least(T::of(1e-150))) }
+        Self { levers, span, distance, direction: span * (T::ONE / distance.at_least(T::of(1e-150))) }
     }
 }
 
@@ -79,11 +81,12 @@ pub fn add_wrenches<T: Real>(
         wrenches[link] += Pull::new(tether, anchor, frames).wrench(twists[link]) * scale;
     }
     for spring in &model.springs {
-        let Stretch { levers, distance, direction } = Stretch::new(spring, frames);
+        let Stretch { levers, span, direction, .. } = Stretch::new(spring, frames);
         let (a, b) = (spring.ends[0].link, spring.ends[1].link);
         let rate = direction.dot(twists[b].velocity_at(levers[1]) - twists[a].velocity_at(levers[0]));
-        let tension = (distance - T::of(spring.length)).times(spring.stiffness) + rate.times(spring.damping);
-        let force = Wrench::translation(direction * (tension * scale));
+        // Written on the span, so that a spring without slack length has a derivative where its ends meet.
+        let along = rate.times(spring.damping) - T::of(spring.length * spring.stiffness);
+        let force = Wrench::translation((span * T::of(spring.stiffness) + direction * along) * scale);
         wrenches[a] += force.force_from(levers[0]);
         wrenches[b] -= force.force_from(levers[1]);
     }

@@ -91,8 +91,8 @@ def tumbler(seed: int = 0) -> tuple[Skeleton, Array]:
                 f"body{index}",
                 f"body{rng.integers(index)}" if index else None,
                 joint=joint,
-                in_parent=rng.uniform(-0.25, 0.25, 3),
-                in_child=rng.uniform(-0.2, 0.2, 3),
+                in_parent=rng.uniform(-0.25, 0.25, 3) if index else None,
+                com=rng.uniform(-0.2, 0.2, 3),
                 mass=mass,
                 inertia=mass * (sides.sum() - sides) / 12,
             )

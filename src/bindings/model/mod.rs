@@ -4,6 +4,7 @@ pub mod arguments;
 mod attachments;
 mod body;
 pub mod cases;
+mod derivatives;
 mod dynamics;
 mod kinematics;
 mod posing;

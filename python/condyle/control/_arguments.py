@@ -1,0 +1,98 @@
+"""Arguments that several controllers share: gains, goals and what is actuated."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+import numpy as np
+
+from condyle._checks import as_tuple
+from condyle._core.arrays import as_array
+from condyle._skeleton import Skeleton
+from condyle._types import Array, ArrayLike
+from condyle.errors import InputError
+
+#: A fixed goal, or a smooth function of the time in seconds.
+Goal: TypeAlias = ArrayLike | Callable[[float], ArrayLike]
+
+#: The time over which a moving goal is differenced, in seconds.
+_SPAN = 1e-4
+
+
+def as_skeleton(skeleton: object) -> Skeleton:
+    if not isinstance(skeleton, Skeleton):
+        raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
+    return skeleton
+
+
+def as_gains(value: ArrayLike, name: str, count: int) -> Array:
+    """One number or `count` of them, none negative."""
+    gains = as_array(value, name)
+    if gains.shape not in ((), (count,)):
+        raise InputError(f"{name} must be one number or have shape ({count},), got {gains.shape}")
+    if (gains < 0).any():
+        raise InputError(f"{name} must not be negative, got {gains.tolist()}")
+    return np.full(count, gains)
+
+
+def as_vector(value: ArrayLike, name: str, count: int) -> Array:
+    """`count` numbers; a bare number counts as one."""
+    vector = as_array(value, name)
+    return as_array(vector.reshape(1) if vector.ndim == 0 else vector, name, (count,))
+
+
+class Reference:
+    """A goal on a manifold with `difference(a, b)`. Calling it gives the goal, its velocity and its acceleration."""
+
+    def __init__(
+        self, goal: Goal, check: Callable[[ArrayLike], Array], difference: Callable[[Array, Array], Array]
+    ) -> None:
+        self._goal = goal if callable(goal) else check(goal)
+        self._check, self._difference = check, difference
+
+    def __call__(self, t: float) -> tuple[Array, Array, Array]:
+        if not callable(self._goal):
+            still = self._difference(self._goal, self._goal)
+            return self._goal, still, still
+        before, now, after = (self._check(self._goal(t + shift)) for shift in (-_SPAN, 0, _SPAN))
+        behind, ahead = self._difference(now, before), self._difference(now, after)
+        return now, (ahead - behind) / (2 * _SPAN), (ahead + behind) / _SPAN**2
+
+
+def joint_reference(skeleton: Skeleton, target: Goal) -> Reference:
+    return Reference(target, lambda q: as_vector(q, "target", skeleton.nq), skeleton.difference)
+
+
+def locked(skeleton: Skeleton) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    """Which entries of `v` are locked."""
+    return np.array([flag for body in skeleton.bodies for flag in body.joint.locked], dtype=bool)
+
+
+def actuation(skeleton: Skeleton, actuated: Iterable[str] | None) -> tuple[Array, Array]:
+    """The matrix `(nv, inputs)` from commands to torques, and each command's range, `(inputs, 2)`.
+
+    `actuated` names joints or coordinates. Without it the inputs are the skeleton's actuators, or if it has none,
+    every coordinate that is neither locked nor part of a floating base.
+    """
+    if actuated is None and skeleton.actuators:
+        ranges = [
+            (-np.inf, np.inf) if actuator.range is None else actuator.range for actuator in skeleton.actuators
+        ]
+        return skeleton.actuator_matrix, np.array(ranges)
+    if actuated is None:
+        floats = [body.parent is None and body.joint.nv == 6 for body in skeleton.bodies]
+        floating = np.repeat(np.array(floats, dtype=bool), [body.joint.nv for body in skeleton.bodies])
+        columns = np.flatnonzero(~floating & ~locked(skeleton)).tolist()
+    else:
+        names = as_tuple(actuated, "actuated", str)
+        columns = [column for name in names for column in range(skeleton.nv)[skeleton.v_slice(name)]]
+    if not columns:
+        raise InputError("nothing is actuated; name some joints in actuated")
+    return np.eye(skeleton.nv)[:, columns], np.tile([-np.inf, np.inf], (len(columns), 1))
+
+
+def narrowed(ranges: Array, max_command: ArrayLike | None) -> Array:
+    """The ranges, cut to plus or minus `max_command`."""
+    if max_command is None:
+        return ranges
+    bound = as_gains(max_command, "max_command", len(ranges))[:, None]
+    return np.clip(ranges, -bound, bound)

@@ -1,0 +1,75 @@
+//! Exact derivatives of the forward dynamics.
+//!
+//! They follow from those of the inverse dynamics, `∂a = −M⁻¹ ∂τ`. The bodies' share is analytic. What a joint's
+//! own geometry and the springs add comes from running their code on dual numbers, which gives a spline joint
+//! the third derivative that it needs here. A position is varied as by [`Model::advance`].
+
+mod dual;
+mod factor;
+mod passive;
+mod rigid;
+mod state_space;
+#[cfg(test)]
+mod tests;
+
+pub use state_space::state_space;
+
+use self::factor::MassFactor;
+use self::passive::Passive;
+use self::rigid::Rigid;
+use crate::error::Result;
+use crate::forces::Loads;
+use crate::minimal::Dynamics;
+use crate::model::Model;
+use crate::{apart, fail};
+
+/// Scratch for the derivatives.
+#[derive(Debug)]
+pub struct Derivatives {
+    dynamics: Dynamics,
+    /// The accelerations of the last call.
+    pub accelerations: Vec<f64>,
+    rigid: Rigid,
+    passive: Passive,
+    mass: MassFactor,
+}
+
+impl Derivatives {
+    /// Refuses a model whose derivatives cannot be had.
+    pub fn check(model: &Model) -> Result<()> {
+        if model.has_closures() {
+            fail!(
+                Model,
+                "derivatives are for trees, but this skeleton has loops, couplings or rolling; a Custom joint can \
+                 stand in for coordinates that are coupled within one joint"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn new(model: &Model) -> Self {
+        Self {
+            dynamics: Dynamics::new(model),
+            accelerations: vec![0.0; model.nv],
+            rigid: Rigid::new(model),
+            passive: Passive::new(model),
+            mass: MassFactor::new(model),
+        }
+    }
+
+    /// Writes `∂a/∂q`, `∂a/∂v` and `∂a/∂τ`, one after another and row by row, into `matrices`, which come in as zeros.
+    pub fn compute(&mut self, model: &Model, q: &[f64], v: &[f64], torques: &[f64], matrices: &mut [f64]) {
+        let loads = Loads { torques, wrenches: &[], passive: Some(&model.setpoints) };
+        self.dynamics.forward(model, q, v, &loads, &mut self.accelerations);
+        let (by_q, rest) = matrices.split_at_mut(model.nv * model.nv);
+        let (by_v, by_torque) = rest.split_at_mut(model.nv * model.nv);
+        apart!(f64, self.rigid.sweep(model, &self.dynamics.frames, q, v, &self.accelerations));
+        apart!(f64, self.rigid.fill(model, &mut self.mass, by_q, by_v));
+        self.passive.add(model, q, v, by_q, by_v);
+        by_torque.iter_mut().step_by(model.nv + 1).for_each(|entry| *entry = 1.0);
+        apart!(f64, self.mass.factor(model));
+        for matrix in [by_q, by_v, by_torque] {
+            self.mass.solve(matrix);
+        }
+    }
+}

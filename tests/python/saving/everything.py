@@ -1,0 +1,51 @@
+"""A skeleton that has every kind of part."""
+
+import numpy as np
+from trees import KINDS, rod
+
+import condyle as cd
+
+
+def everything():
+    hinge = cd.Hinge((0, 1, 0))
+    tuned = cd.Hinge((1, 0, 0), name="élbow", stiffness=2, damping=0.1, rest=0.3, armature=0.01, friction=0.05,
+                     limits=(-np.inf, 1), limit_stiffness=1e3, coordinates=["bend"], default=0.1)  # fmt: skip
+    corners = [(0, 0, 0), (0.1, 0, 0), (0, 0.1, 0), (0, 0, 0.1)]
+    shapes = [
+        cd.Sphere(0.05, color="red"),
+        cd.Capsule(0.02, 0.1, friction=(0.8, 0.6)),
+        cd.Cylinder(0.03, 0.1, restitution=0.3),
+        cd.Box((0.1, 0.05, 0.02), pose=(0, 0.1, 0), density=500),
+        cd.Mesh(corners, collide=False),
+    ]
+    return cd.Skeleton(
+        [
+            *(rod(name, joint=joint) for name, joint in KINDS.items()),
+            rod("arm", "shoulder", joint=tuned, in_parent=(0, 0, -1), in_child=(0, 0.1, 0)),
+            rod("shoulder", joint=cd.Ball(limits=cd.Cone(0.5, (-0.1, 0.2)), locked=[False, False, True])),
+            rod("leader", joint=hinge),
+            rod("follower", joint=hinge),
+            rod("pinned", joint=cd.Ball()),
+            rod("wheel", joint=cd.Series([cd.Elliptic(1, 1), cd.Elliptic(0.2, 0.2).inverted()])),
+            cd.Body("pebble", joint=cd.Free(), in_parent=(0, 0, -4.9502), shapes=shapes),
+        ],
+        gravity=(0.1, 0, -9.81),
+        springs=[cd.Spring("arm", (0, 0, -1), None, (1, 0, 0), stiffness=3, damping=0.1, length=0.5)],
+        tethers=[cd.Tether("free", stiffness=(5, 50), damping=1)],
+        couplings=[cd.Coupling("follower", "leader", cd.Polynomial([0, 2, 0.5]))],
+        loops=[cd.Loop(None, (0, 0, -1), "pinned", (0, 0, -1), joint=cd.Ball())],
+        rolling=[cd.Rolling("wheel")],
+        motors=[cd.Motor("leader", 4)],
+        world=[cd.Plane(pose=(0, 0, -5))],
+        exclude=[("pebble", "arm")],
+        actuators=[cd.Actuator("biceps", "bend", 2, (-1, 1))],
+        markers=[cd.Marker("tip", "arm", (0, 0, -1))],
+        left_out=["a muscle"],
+    )
+
+
+def short_run(skeleton):
+    control = {"speeds": [1.0], "anchors": {"free": (0, 0, 0.1)}}
+    middles = [np.where(np.isfinite(b.joint.domain[:, 0]), np.nan_to_num(b.joint.domain).mean(axis=1), b.joint.neutral)
+               for b in skeleton.bodies]  # fmt: skip
+    return skeleton.simulate(0.006, 0.002, q=np.concatenate(middles), control=lambda *_: control)
