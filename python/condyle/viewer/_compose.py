@@ -123,7 +123,8 @@ def _finished(
     up = settings.up
     if up is None:
         up = -unit(skeleton.gravity) if np.any(skeleton.gravity) else default_up
-    layers = drawing.layers | settings.layers
+    layers = drawing.layers
+    layers.update(settings.layers)
     framed = [batch for batch in drawing.batches() if layers[batch.layer] and batch.layer != "outliers"]
     planes = [shape for shape in skeleton.world if isinstance(shape, Plane)]
     swept = poses if reachable is None else _node_poses(skeleton, reachable)

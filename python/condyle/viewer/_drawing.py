@@ -53,7 +53,7 @@ class Drawing:
     def __init__(self, sides: int) -> None:
         self.sides = sides
         self.notes: list[str] = []
-        #: Whether each layer is shown unless the user says otherwise.
+        #: Whether each layer is shown at first.
         self.layers = {layer: layer not in ("hidden shapes", "axes") for layer in LAYERS}
         self._instances: dict[_Kind, list[tuple[Array, ...]]] = defaultdict(list)
         self._whole: list[Batch] = []

@@ -24,7 +24,8 @@ def draw_floor(
     `view_size` is about the width of the picture, in metres. A plane that faces up takes shadows.
     """
     spacing = round_down(max(view_size / 8, size_of(points) / _MOST_LINES))
-    drawing.notes.append(f"grid {spacing:g} m" if spacing >= 0.01 else f"grid {1000 * spacing:g} mm")
+    if drawing.layers["floor"]:
+        drawing.notes.append(f"grid {spacing:g} m" if spacing >= 0.01 else f"grid {1000 * spacing:g} mm")
     # The distance between layers on a plane, so that the depth buffer tells them apart.
     lift = view_size / 4000
     if not planes:

@@ -13,6 +13,7 @@ from condyle.viewer._geometry import size_of, spread_evenly, transformed
 from condyle.viewer._scene import WORLD, Batch, Morph, TriangleMesh
 
 _SHEET = (0.55, 0.72, 0.9)
+_TRACE_COLORS = np.vstack([AXIS_COLORS, PATH])
 _MOST_MEASURED = 3000
 
 
@@ -88,10 +89,11 @@ def _rulings(sheet: TriangleMesh, radius: float) -> TriangleMesh:
 
 
 def draw_axis_traces(drawing: Drawing, poses: Array, axis_length: float) -> None:
-    """The curves that the tips of a moving frame's axes trace, which show how it turns."""
-    tips = transformed(poses, axis_length * np.eye(3))
-    for axis, color in enumerate(AXIS_COLORS):
-        drawing.add("paths", WORLD, _meshes.tube(tips[:, axis], axis_length / 130), np.eye(4), color)
+    """The curves that a moving frame's axis tips and origin trace, over any cloud of measured poses."""
+    points = transformed(poses, axis_length * np.eye(4, 3)).swapaxes(0, 1)
+    for path, color in zip(points, 0.8 * _TRACE_COLORS, strict=True):
+        mesh = _meshes.tube(path, axis_length / 160)
+        drawing.add_batch(Batch(mesh, "paths", np.array([WORLD]), np.eye(4)[None], color[None], on_top=True))
 
 
 def draw_measured(
@@ -105,13 +107,13 @@ def draw_measured(
         kept = kept[spread_evenly(len(kept), _MOST_MEASURED)]
     if len(rejected) > _MOST_MEASURED:
         rejected = rejected[spread_evenly(len(rejected), _MOST_MEASURED)]
-    radius = axis_length / (70 if len(kept) < 600 else 120)
+    radius = axis_length / (70 if len(kept) < 300 else 100)
     if tips:
         points = transformed(kept, axis_length * np.eye(4, 3))
-        drawing.balls("measured", WORLD, points, radius, 0.45 + 0.55 * np.vstack([AXIS_COLORS, PATH]))
-        drawing.notes.append(f"dots: measured origins and the tips of {1000 * axis_length:.3g} mm axes")
+        drawing.balls("measured", WORLD, points, radius, 0.45 + 0.55 * _TRACE_COLORS)
+        drawing.notes.append(f"dots: the poses' origins and the tips of {1000 * axis_length:.3g} mm axes")
     else:
         drawing.balls("measured", WORLD, kept[:, :3, 3], 1.5 * radius, (0.9, 0.55, 0.15))
-        drawing.notes.append("dots: measured origins")
+        drawing.notes.append("dots: the poses' origins")
     drawing.balls("outliers", WORLD, rejected[:, :3, 3], 1.6 * radius, FORCE)
     drawing.triads("outliers", WORLD, rejected, axis_length / 6)

@@ -47,6 +47,7 @@ def test_a_gif_plays_at_the_views_speed(swing, tmp_path):
     View(swing, speed=0.5, **PLAIN).save(tmp_path / "swing.gif", size=SIZE, fps=5)
     with Image.open(tmp_path / "swing.gif") as gif:
         frames = [(frame.info["duration"], bob_angle(frame)) for frame in ImageSequence.Iterator(gif)]
+        assert gif.convert("RGB").getpixel((0, 0)) == (255, 255, 255)
     durations, angles = zip(*frames, strict=True)
     assert durations == (200,) * 7
     assert angles == pytest.approx(swing.q[::10, 0], abs=0.03)
