@@ -10,6 +10,7 @@ from condyle._checks import as_name, as_number
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
+from condyle.joints._options import as_flag
 
 if TYPE_CHECKING:
     from condyle._skeleton import Skeleton
@@ -125,7 +126,7 @@ def solve(
     runs = (*shape[:-1], 1) if shape and starts.shape[-2:-1] in ((), (1,)) else shape
     starts = np.broadcast_to(starts, (*runs, skeleton.nq)).reshape(math.prod(runs), skeleton.nq)
 
-    options = (q0 is not None, bool(limits), tolerance)
+    options = (q0 is not None, as_flag(limits, "limits"), tolerance)
     q, errors = skeleton._inverse_kinematics([t.by_frame(shape) for t in read], starts, hold, options)
     error = errors.reshape(shape) if shape else float(errors[0])
     return Reach(q.reshape(*shape, skeleton.nq), error <= tolerance, error)

@@ -100,9 +100,8 @@ impl<'a> Search<'a> {
             volumes.push(volume(search.moving.iter().map(|&k| columns[k] * scales[k])));
         }
         for (index, &volume) in volumes.iter().enumerate() {
-            // Beside a zero, some neighbour is at least twice as far from it.
-            let around = || grid_neighbours(&axes, index).map(|other| volumes[other]);
-            let dips = around().all(|other| other >= volume) && around().any(|other| 0.7 * other > volume);
+            // Beside a zero, some neighbour in the same span is at least twice as far from it.
+            let dips = grid_neighbours(&axes, index).any(|other| 0.7 * volumes[other] > volume);
             if dips || volume < LEAST_SINGULAR_VALUE {
                 poll(1.0)?;
                 search.refuse_if_singular_near(grid_point(&axes, index))?;
@@ -116,7 +115,8 @@ impl<'a> Search<'a> {
         let matrix = |columns: &[Twist]| {
             DMatrix::from_iterator(6, columns.len(), columns.iter().flat_map(|column| column.to_array()))
         };
-        for _ in 0..30 {
+        let (mut least, mut stalls) = (f64::INFINITY, 0);
+        while stalls < 3 {
             let (columns, hessian) = (self.kind.at_rest(&q).columns, self.kind.hessian(&q));
             let scaled: Vec<Twist> = self.moving.iter().map(|&k| columns[k] * self.scales[k]).collect();
             if !scaled.iter().all(|column| column.dot(*column).is_finite()) {
@@ -129,6 +129,8 @@ impl<'a> Search<'a> {
             if residual.norm() < LEAST_SINGULAR_VALUE {
                 return self.refuse(&q);
             }
+            (least, stalls) =
+                if residual.norm() < 0.9 * least { (residual.norm(), 0) } else { (least, stalls + 1) };
             let weighted = |j: usize| {
                 let terms = self.moving.iter().zip(&null).map(|(&i, n)| hessian[i][j] * (n * self.scales[i]));
                 terms.fold(Twist::ZERO, |sum, term| sum + term) * self.width(j)

@@ -10,7 +10,7 @@ from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.examples._skeletons import Controller, _bone
 from condyle.joints import Ball, Cone, Fixed, Hinge, Series, SplineCurve, SplineSurface, Universal
-from condyle.shapes import Box, Mesh, Sphere
+from condyle.shapes import Box, Cylinder, Mesh, Sphere
 
 __all__ = ["beads_on_wire", "deforming_surface", "globe", "shoulder", "sliding_chain", "stepping_leg"]
 
@@ -75,10 +75,11 @@ def shoulder() -> tuple[Skeleton, Controller]:
     corners = np.array([(-0.04, 0.045, 0), (-0.025, -0.085, 0), (0.055, 0.02, 0), acromion])
     plate = Mesh(np.vstack([corners, corners + 0.008 * Z]), collide=False, color="tomato")
     reach = (blade.transform(blade.neutral) @ np.append(acromion, 1))[:3] - sternum
+    cage = Mesh(ribs.reshape(-1, 3), collide=False, color=(0.87, 0.82, 0.72, 0.45))
     collar = Universal(Z, X, name="sternoclavicular", stiffness=40, damping=1)
     skeleton = Skeleton(
         [
-            Body("thorax", joint=Fixed(), shapes=[Mesh(ribs.reshape(-1, 3), collide=False)]),
+            Body("thorax", joint=Fixed(), shapes=[cage]),
             Body("clavicle", "thorax", joint=collar, in_parent=sternum, shapes=[_bone(reach, 0.008)]),
             Body("scapula", "thorax", joint=blade, mass=0.7, shapes=[plate]),
         ],
@@ -102,7 +103,10 @@ def beads_on_wire() -> tuple[Skeleton, Array]:
     )
     wire = SplineCurve.along(flower, Y, periodic=True)
     bead = [Sphere(0.02, collide=False), Box((0.01, 0.01, 0.04), pose=0.025 * Z, collide=False)]
-    bodies = [Body("wire", joint=Hinge(Z), in_parent=0.5 * Z, mass=1, inertia=(0.05, 0.1, 0.05))]
+    axle = Cylinder(0.004, 0.9, collide=False)
+    bodies = [
+        Body("wire", joint=Hinge(Z), in_parent=0.5 * Z, mass=1, inertia=(0.05, 0.1, 0.05), shapes=[axle])
+    ]
     for index, fraction in enumerate((0.04, 0.3, 0.83)):
         joint = Series([wire, Hinge(X, damping=1e-4)], default=(fraction * wire.domain[0, 1], 0))
         bodies.append(Body(f"bead{index}", "wire", joint=joint, shapes=bead))

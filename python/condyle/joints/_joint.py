@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from condyle._checks import as_number
 from condyle._core import joints as native
+from condyle._core.arrays import as_array, as_pose
 from condyle._types import Array, ArrayLike, PathLike
 from condyle._value import Value
 from condyle.errors import InputError, ModelError
@@ -55,7 +56,8 @@ class Joint(Value):
             moved into the domain and the limits.
         locked: Whether each freedom has zero acceleration, `(nv,)`.
 
-    Each keyword is also an attribute. Methods broadcast over the leading axes of `q`.
+    Each keyword is also an attribute. Methods broadcast over the leading axes of `q`, and share a large
+    batch among at most `threads` threads: by default, one for each core.
     """
 
     name: str | None = None
@@ -143,20 +145,25 @@ class Joint(Value):
         limits = self._options.get("limits")
         return limits if isinstance(limits, Cone) else self._ranges
 
-    def transform(self, q: ArrayLike) -> Array:
+    def transform(self, q: ArrayLike, *, threads: int | None = None) -> Array:
         """`G(q)`, the child's joint frame in the parent's: `(..., nq)` gives `(..., 4, 4)`."""
-        return self._native.transform(q)
+        return self._native.transform(q, threads)
 
-    def jacobian(self, q: ArrayLike) -> Array:
+    def jacobian(self, q: ArrayLike, *, threads: int | None = None) -> Array:
         """`S(q)`, `(..., 6, nv)`: `S @ v` is the child's twist `[angular; linear]` in its own joint frame."""
-        return self._native.jacobian(q)
+        return self._native.jacobian(q, threads)
 
-    def hessian(self, q: ArrayLike) -> Array:
+    def hessian(self, q: ArrayLike, *, threads: int | None = None) -> Array:
         """`(..., 6, nv, nv)`, where `[:, i, j]` is the derivative of column `i` of `S` along freedom `j`."""
-        return self._native.hessian(q)
+        return self._native.hessian(q, threads)
 
     def project(
-        self, pose: ArrayLike, q0: ArrayLike | None = None, *, length_scale: float | None = None
+        self,
+        pose: ArrayLike,
+        q0: ArrayLike | None = None,
+        *,
+        length_scale: float | None = None,
+        threads: int | None = None,
     ) -> Array:
         """The `q` whose transform is nearest to `pose`: `(..., 4, 4)` gives `(..., nq)`.
 
@@ -164,7 +171,8 @@ class Joint(Value):
         downhill from there, which keeps to one branch and one turn. Without, it searches the whole joint.
         """
         scale = self.length_scale if length_scale is None else as_length_scale(length_scale)
-        return self._native.project(pose, q0, scale)
+        poses = as_array(pose, "pose")
+        return self._native.project(as_pose(poses, "pose") if poses.ndim == 1 else poses, q0, scale, threads)
 
     def inverted(self) -> "Joint":
         """The joint whose transform is `inv(G(q))`, with the same coordinates, springs and limits."""

@@ -11,7 +11,7 @@ from condyle._core.joints import Kind, rigid_poses
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
 from condyle.joints._joint import Geometry, Joint, as_length_scale
-from condyle.joints._options import Options
+from condyle.joints._options import Options, as_flag
 from condyle.joints._series import Series
 from condyle.joints._similarity import Similarity
 
@@ -51,7 +51,7 @@ class SplineCurve(Joint):
     ) -> None:
         def geometry() -> Geometry:
             given = None if knots is None else as_array(knots, "knots", (None,))
-            closed, scale = _as_flag(periodic, "periodic"), as_length_scale(length_scale)
+            closed, scale = as_flag(periodic, "periodic"), as_length_scale(length_scale)
             count = as_count(order, "order")
             kind, rigid, spaced = Kind.curve(
                 frames, None if given is None else given.tolist(), count, closed, scale
@@ -95,7 +95,7 @@ class SplineCurve(Joint):
 
         with building("SplineCurve.through"):
             count = None if n_frames is None else as_count(n_frames, "n_frames")
-            closed, scale = _as_flag(periodic, "periodic"), as_length_scale(length_scale)
+            closed, scale = as_flag(periodic, "periodic"), as_length_scale(length_scale)
             problem = Interpolation(rigid_poses(poses, "poses"), q, count, closed, scale)
             frames = problem.solve()
         knots = problem.breakpoints if closed else problem.knots
@@ -123,7 +123,7 @@ class SplineCurve(Joint):
         from condyle.joints._curve_design import tangent_poses
 
         with building("SplineCurve.along"):
-            path, closed = as_array(points, "points", (None, 3)), _as_flag(periodic, "periodic")
+            path, closed = as_array(points, "points", (None, 3)), as_flag(periodic, "periodic")
             ups = None if normals is None else _as_normals(normals, len(path))
             poses, distances = tangent_poses(path, ups, closed)
         count = len(poses) + (0 if closed else 2)
@@ -293,17 +293,15 @@ def _read_only(values: list[float]) -> Array:
     return array
 
 
-def _as_flag(value: object, name: str) -> bool:
-    if not isinstance(value, int | np.bool_) or value not in (0, 1):
-        raise InputError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
-
-
 def _as_flags(periodic: object, axes: int) -> tuple[bool, ...]:
     """Whether each axis is closed."""
-    flags = tuple(periodic) if isinstance(periodic, list | tuple | np.ndarray) else (periodic,) * axes
+    flags = (
+        tuple(periodic)
+        if isinstance(periodic, list | tuple | np.ndarray) and getattr(periodic, "ndim", 1)
+        else (periodic,) * axes
+    )
     if len(flags) != axes:
         raise InputError(
             f"periodic must be True, False, or one of them for each of {axes} axes, got {periodic!r}"
         )
-    return tuple(_as_flag(flag, "periodic") for flag in flags)
+    return tuple(as_flag(flag, "periodic") for flag in flags)

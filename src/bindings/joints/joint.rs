@@ -5,11 +5,12 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 
 use super::kind::PyKind;
-use crate::bindings::array::{Array, Output, RIGID_TOLERANCE, output, show_index, show_shape};
+use crate::bindings::array::{Array, Output, RIGID_TOLERANCE, show_shape};
+use crate::bindings::broadcast::{Batch, thread_limit};
 use crate::bindings::long_call;
-use crate::error::{Poll, Result};
+use crate::error::Result;
 use crate::fail;
-use crate::joint::{Cone, Joint, Kind, Projector};
+use crate::joint::{Cone, Joint, Kind, Position, Projector};
 use crate::spatial::{Pose, Vec3};
 
 /// Past this, in radians, the core's sine and cosine lose digits.
@@ -67,77 +68,40 @@ fn read_position(value: &Bound<'_, PyAny>, name: &str, kind: &Kind) -> PyResult<
     Ok(array.data)
 }
 
-/// Positions of shape `(..., nq)` with unit quaternions, and their leading axes.
-fn read_positions(value: &Bound<'_, PyAny>, name: &str, kind: &Kind) -> PyResult<(Vec<f64>, Vec<usize>)> {
-    let mut array = Array::read(value, name)?;
-    array.require(|x| x.abs() <= LARGEST_COORDINATE, "at most 1e8 in size")?;
-    let leading = array.leading(&[kind.nq()])?.to_vec();
-    if kind.nq() != kind.nv() {
-        for (index, q) in array.data.chunks_mut(kind.nq()).enumerate() {
-            kind.normalize(q)
-                .map_err(|error| error.at(format_args!("{name}{}", show_index(index, &leading))))?;
-        }
+/// One position of a batch, with unit quaternions.
+fn checked(kind: &Kind, given: &[f64], name: &str) -> Result<Position> {
+    if let Some(bad) = given.iter().find(|x| x.is_nan() || x.abs() > LARGEST_COORDINATE) {
+        fail!(Input, "{name} must be finite and at most {LARGEST_COORDINATE:e} in size, got {bad:?}");
     }
-    Ok((array.data, leading))
-}
-
-/// An array of shape `leading + item`, whose items `fill` computes. Every `stride` items it polls.
-fn fill_batch<'py>(
-    py: Python<'py>,
-    [leading, item]: [&[usize]; 2],
-    stride: usize,
-    fill: impl Fn(usize, &mut [f64]) + Sync,
-) -> PyResult<Output<'py>> {
-    let size: usize = item.iter().product();
-    output(py, &[leading, item].concat(), |entries| {
-        let count = entries.len() / size.max(1);
-        let mut work = |poll: Poll<'_>| -> Result<()> {
-            for (index, entry) in entries.chunks_mut(size.max(1)).enumerate() {
-                if index % stride == 0 {
-                    poll(index as f64 / count as f64)?;
-                }
-                fill(index, entry);
-            }
-            Ok(())
-        };
-        if count <= stride { Ok(work(&mut |_| Ok(()))?) } else { long_call::run(py, None, work) }
-    })
-}
-
-/// For each item of the shape `full`, the item of `own` that broadcasts to it.
-fn broadcast_index(own: &[usize], full: &[usize], mut index: usize) -> usize {
-    let (mut source, mut stride) = (0, 1);
-    for (&size, &full_size) in own.iter().rev().zip(full.iter().rev()) {
-        source += stride * (index % full_size % size);
-        (index, stride) = (index / full_size, stride * size);
+    let mut q = Position::default();
+    q[..given.len()].copy_from_slice(given);
+    if given.len() != kind.nv() {
+        kind.normalize(&mut q).map_err(|error| error.at(name))?;
     }
-    source
-}
-
-fn broadcast_shape(poses: &[usize], starts: &[usize]) -> Result<Vec<usize>> {
-    let (long, short) = if poses.len() >= starts.len() { (poses, starts) } else { (starts, poses) };
-    let mut full = long.to_vec();
-    for (size, &other) in full.iter_mut().rev().zip(short.iter().rev()) {
-        if *size == 1 {
-            *size = other;
-        } else if other != 1 && other != *size {
-            let (poses, starts) = (show_shape(poses), show_shape(starts));
-            fail!(Input, "the leading axes of pose, {poses}, and of q0, {starts}, must broadcast together");
-        }
-    }
-    Ok(full)
+    Ok(q)
 }
 
 impl PyJoint {
+    /// An array of shape `(..., item)` that `fill` writes for each position, at the cost of so many motions.
     fn map<'py>(
         &self,
         q: &Bound<'py, PyAny>,
         item: &[usize],
+        (cost, threads): (usize, Given),
         fill: impl Fn(&Kind, &[f64], &mut [f64]) + Sync,
     ) -> PyResult<Output<'py>> {
-        let (kind, nq) = (&*self.joint.kind, self.joint.neutral.len());
-        let (positions, leading) = read_positions(q, "q", kind)?;
-        fill_batch(q.py(), [&leading, item], 512, |index, entry| fill(kind, &positions[index * nq..], entry))
+        let (py, kind, mut batch) = (q.py(), &*self.joint.kind, Batch::default());
+        let q = batch.include(q, "q", &[self.nq()])?;
+        batch.map(
+            py,
+            item,
+            (cost, thread_limit(threads)?),
+            || (),
+            |_, index, entries| {
+                fill(kind, &checked(kind, batch.item(&q, index), "q")?, entries);
+                Ok(())
+            },
+        )
     }
 }
 
@@ -231,13 +195,17 @@ impl PyJoint {
         })
     }
 
-    fn transform<'py>(&self, q: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
-        self.map(q, &[4, 4], |kind, q, entries| entries.copy_from_slice(&kind.pose(q).to_rows()))
+    #[pyo3(signature = (q, threads=None))]
+    fn transform<'py>(&self, q: &Bound<'py, PyAny>, threads: Given) -> PyResult<Output<'py>> {
+        self.map(q, &[4, 4], (1, threads), |kind, q, entries| {
+            entries.copy_from_slice(&kind.pose(q).to_rows())
+        })
     }
 
-    fn jacobian<'py>(&self, q: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
+    #[pyo3(signature = (q, threads=None))]
+    fn jacobian<'py>(&self, q: &Bound<'py, PyAny>, threads: Given) -> PyResult<Output<'py>> {
         let nv = self.nv();
-        self.map(q, &[6, nv], |kind, q, entries| {
+        self.map(q, &[6, nv], (1, threads), |kind, q, entries| {
             let columns = kind.at_rest(q).columns.map(|column| column.to_array());
             for (index, entry) in entries.iter_mut().enumerate() {
                 *entry = columns[index % nv][index / nv];
@@ -245,9 +213,10 @@ impl PyJoint {
         })
     }
 
-    fn hessian<'py>(&self, q: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
+    #[pyo3(signature = (q, threads=None))]
+    fn hessian<'py>(&self, q: &Bound<'py, PyAny>, threads: Given) -> PyResult<Output<'py>> {
         let nv = self.nv();
-        self.map(q, &[6, nv, nv], |kind, q, entries| {
+        self.map(q, &[6, nv, nv], (nv * nv, threads), |kind, q, entries| {
             let hessian = kind.hessian(q);
             for (index, entry) in entries.iter_mut().enumerate() {
                 *entry = hessian[index / nv % nv][index % nv].to_array()[index / (nv * nv)];
@@ -255,23 +224,36 @@ impl PyJoint {
         })
     }
 
-    #[pyo3(signature = (pose, q0, length_scale))]
-    fn project<'py>(&self, pose: &Bound<'py, PyAny>, q0: Given, length_scale: f64) -> PyResult<Output<'py>> {
-        let (kind, nq, given) = (&*self.joint.kind, self.nq(), Array::read(pose, "pose")?);
-        let (poses, of_poses): (Vec<Pose>, &[usize]) = if given.shape == [3] {
-            (vec![given.pose()?], &[])
-        } else {
-            let leading = given.leading(&[4, 4])?;
-            let poses = (0..given.data.len() / 16).map(|index| given.pose_at(index, RIGID_TOLERANCE));
-            (poses.collect::<Result<_>>()?, leading)
-        };
-        let starts = q0.map(|q0| read_positions(q0, "q0", kind)).transpose()?;
-        let full = broadcast_shape(of_poses, starts.as_ref().map_or(&[], |starts| &starts.1))?;
-        let projector = Projector::new(kind, length_scale);
-        fill_batch(pose.py(), [&full, &[nq]], 2, |index, q| {
-            let start =
-                starts.as_ref().map(|(all, own)| &all[broadcast_index(own, &full, index) * nq..][..nq]);
-            q.copy_from_slice(&projector.project(&poses[broadcast_index(of_poses, &full, index)], start));
-        })
+    #[pyo3(signature = (pose, q0, length_scale, threads))]
+    fn project<'py>(
+        &self,
+        pose: &Bound<'py, PyAny>,
+        q0: Given,
+        length_scale: f64,
+        threads: Given,
+    ) -> PyResult<Output<'py>> {
+        let (py, kind, nq, mut batch) = (pose.py(), &*self.joint.kind, self.nq(), Batch::default());
+        let poses = batch.include(pose, "pose", &[4, 4])?;
+        let starts = q0.map(|q0| batch.include(q0, "q0", &[nq])).transpose()?;
+        let (projector, cost) = (Projector::new(kind, length_scale), 64 * self.nv().pow(3));
+        batch.map(
+            py,
+            &[nq],
+            (cost, thread_limit(threads)?),
+            || (),
+            |_, index, q| {
+                let target = match Pose::from_rigid_rows(batch.item(&poses, index), RIGID_TOLERANCE) {
+                    Ok(pose) if pose.translation.norm() <= LARGEST_COORDINATE => pose,
+                    Ok(_) => fail!(Input, "pose must be within {LARGEST_COORDINATE:e} m of the origin"),
+                    Err(reason) => fail!(Input, "pose must be a rigid pose, but {reason}"),
+                };
+                let start = starts
+                    .as_ref()
+                    .map(|starts| checked(kind, batch.item(starts, index), "q0"))
+                    .transpose()?;
+                q.copy_from_slice(&projector.project(&target, start.as_ref().map(|start| &start[..])));
+                Ok(())
+            },
+        )
     }
 }

@@ -41,6 +41,17 @@ def test_a_parallelogram_with_redundant_rows_keeps_its_period(method, copies, ti
     assert run.joint_gap.max() < 1e-12
 
 
+def test_a_parallelogram_whirls_through_its_flat_positions_under_any_load():
+    linkage = parallelogram(2, (0.3, 0.2, 0.1))
+    left, coupler, right = linkage.bodies
+    run = linkage.replace(bodies=[left, coupler.replace(mass=1e6), right]).simulate(
+        2, 2e-3, v=[9, -9, 9], method="rk4"
+    )
+    assert run.q[-1, 0] > 4 * np.pi
+    assert_allclose(run.q, run.q[:, :1] * [1, -1, 1], atol=1e-6)
+    assert np.ptp(run.energy) < 1e-8 * run.energy[0]
+
+
 def test_a_third_parallel_bar_does_not_jam_the_linkage():
     linkage = parallelogram(bars=3, tilt=(0.1, 0.2, 0.3))
     q = linkage.assemble([0.9, -0.7, 1.0, 0.8], hold="left")

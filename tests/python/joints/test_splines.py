@@ -1,6 +1,7 @@
 """Spline joints and functions against their definitions, computed another way."""
 
 import re
+from contextlib import nullcontext
 
 import condyle as cd
 import numpy as np
@@ -135,6 +136,17 @@ def test_a_curve_that_doubles_back_between_samples_is_refused_there():
     with pytest.raises(cd.ModelError, match="Jacobian vanishes") as error:
         cd.SplineCurve([pose((0, 0, 0.3 * h)) for h in heights], knots)
     assert abs(BSpline(knots, heights, 3)(place_in(error)[0], 1)) < 1e-5
+
+
+def test_random_curves_are_refused_exactly_if_they_turn_back():
+    rng, refused = np.random.default_rng(0), []
+    for _ in range(600):
+        angles, knots = np.cumsum(rng.normal(0.25, 0.25, 8)), np.cumsum(rng.uniform(0.05, 1, 12))
+        speeds = BSpline(knots, angles, 3)(np.linspace(knots[3], knots[8], 4000), 1)
+        refused.append(speeds.min() * speeds.max() <= 0)
+        with pytest.raises(cd.ModelError, match="vanishes") if refused[-1] else nullcontext():
+            cd.SplineCurve(cd.Hinge((0, 0, 1)).transform(angles[:, None]), knots)
+    assert 0.2 < np.mean(refused) < 0.8
 
 
 def test_a_surface_that_pinches_at_one_point_is_refused_there():
