@@ -19,7 +19,8 @@ pub fn nearest(a: &Convex, b: &Convex, pose: &Pose, limit: f64) -> Option<Touch>
     let centre = pose.translation;
     let touch = match (&a.core, &b.core) {
         (Core::Point | Core::Segment(_), _) => {
-            let (first, second) = (a.edge(Vec3::Z), b.edge(Vec3::Z).map(|end| *pose * end));
+            let (own, other) = (Vec3::Z * a.reach, pose.rotation.z * b.reach);
+            let (first, second) = ([-own, own], [centre - other, centre + other]);
             let [from, to] = nearest_on_segments(first, second);
             // Cores that cross are parted across both.
             let across = || Vec3::Z.cross(pose.rotation.z).direction().unwrap_or(Vec3::X);
@@ -114,6 +115,9 @@ fn by_support(a: &Convex, b: &Convex, pose: &Pose, limit: f64) -> Option<Touch> 
         let gap = (deepest - a.support(normal)).dot(normal);
         Touch { point: deepest - normal * gap, normal, gap }
     };
+    if separation(fallback).gap > limit {
+        return None;
+    }
     for inset in [1e-4 * size, 1e-3 * size, 3e-2 * size] {
         let kept = |convex: &Convex| if convex.skin > 0.0 { 1.0 } else { 1.0 - inset / convex.reach };
         let first = Placed { convex: a, pose: Pose::from_rotation(Mat3::IDENTITY), scale: kept(a) / size };

@@ -180,6 +180,7 @@ impl Contacts {
             };
             let mut normal = row(touch.normal);
             (normal.value, normal.bounds[0]) = (normal.value - candidate.least - candidate.extra, 0.0);
+            normal.impulse = normal.impulse.max(0.0);
             let closes =
                 normal.value + normal.sides[0].dot(free[links[0]]) + normal.sides[1].dot(free[links[1]])
                     < 0.0;

@@ -1,13 +1,11 @@
 //! Solving rows against the factored tree, an island at a time.
-//!
-//! With the tree's matrix `H = L D Lᵀ`, the rows' Schur complement `G H⁻¹ Gᵀ` is `Z Zᵀ` for `Z = G L⁻ᵀ D^-½`.
-//! A row of `Z` is the sweep from the leaves along the paths of its two links alone.
 
 use std::ops::Range;
 
-use super::rows::{Group, Rows};
+use super::rows::{Group, Row, Rows};
+use super::sweep::{ANCHORED, sweep};
 use crate::kinematics::Frames;
-use crate::linalg::lcp::{self, Problem, Solver};
+use crate::linalg::lcp::{self, ACCEPTABLE, NEGLIGIBLE_SLACK, Problem, Quad, Solver};
 use crate::model::Model;
 use crate::spatial::{Twist, Wrench};
 use crate::tree::Tree;
@@ -15,6 +13,8 @@ use crate::tree::Tree;
 const NONE: usize = usize::MAX;
 /// Rows that miss their targets by more than this, in m/s or rad/s, contradict each other.
 const CONTRADICTION: f64 = 1e-5;
+/// An island whose rows the guess misses by less than this may need no new impulses.
+const STEADY: f64 = 1e-7;
 
 /// The factored tree, and the velocity that it has without the rows.
 #[derive(Clone, Copy)]
@@ -30,7 +30,6 @@ pub struct System<'a> {
 #[derive(Clone)]
 struct Limb {
     links: Range<usize>,
-    freedoms: usize,
     /// A size for rows that cannot move it.
     least_mobility: f64,
 }
@@ -39,22 +38,19 @@ struct Limb {
 pub struct Islands {
     limbs: Vec<Limb>,
     limb_of_link: Vec<usize>,
-    /// Per link, how many of its limb's freedoms come before its own.
-    first_column: Vec<usize>,
-    /// Per limb: its parent in the forest of islands, and where its columns start in its island's problem.
+    /// Per link, its first column in its island's problem.
+    columns: Vec<usize>,
+    /// Per limb: its parent in the forest of islands, and whether it is among the `members`.
     joined_to: Vec<usize>,
-    column_offset: Vec<usize>,
+    is_member: Vec<bool>,
     /// The included groups, sorted by their island's root.
     order: Vec<(usize, usize)>,
     /// The limbs of the island in hand.
     members: Vec<usize>,
     problem: Problem,
     solver: Solver,
-    entries: Vec<(usize, f64)>,
+    entries: Vec<(usize, Quad)>,
     root_inverse: Vec<f64>,
-    /// Zero between uses.
-    unit_wrenches: Vec<Wrench>,
-    unit_rates: Vec<f64>,
     /// The response to the rows' impulses, as [`Tree::solve`] leaves it.
     pub wrenches: Vec<Wrench>,
     pub rates: Vec<f64>,
@@ -67,17 +63,15 @@ pub struct Islands {
 
 impl Islands {
     pub fn new(model: &Model) -> Self {
-        let (mut limbs, mut limb_of_link, mut first_column) =
-            (Vec::new(), model.per_link(NONE), model.per_link(0));
+        let (mut limbs, mut limb_of_link) = (Vec::new(), model.per_link(NONE));
         for (index, link) in model.links.iter().enumerate() {
             limb_of_link[index] = limb_of_link[link.parent];
             if limb_of_link[index] == NONE && link.nv > 0 {
                 limb_of_link[index] = limbs.len();
-                limbs.push(Limb { links: index..index, freedoms: 0, least_mobility: 0.0 });
+                limbs.push(Limb { links: index..index, least_mobility: 0.0 });
             }
             if let Some(limb) = limbs.get_mut(limb_of_link[index]) {
-                first_column[index] = limb.freedoms;
-                (limb.links.end, limb.freedoms) = (index + 1, limb.freedoms + link.nv);
+                limb.links.end = index + 1;
             }
         }
         for limb in &mut limbs {
@@ -86,19 +80,17 @@ impl Islands {
         }
         Self {
             joined_to: vec![0; limbs.len()],
-            column_offset: vec![NONE; limbs.len()],
+            is_member: vec![false; limbs.len()],
             errors: vec![0.0; limbs.len()],
             limbs,
             limb_of_link,
-            first_column,
+            columns: model.per_link(ANCHORED),
             order: Vec::new(),
             members: Vec::new(),
             problem: Problem::default(),
             solver: Solver::default(),
             entries: Vec::new(),
             root_inverse: vec![0.0; model.nv],
-            unit_wrenches: model.per_link(Wrench::ZERO),
-            unit_rates: vec![0.0; model.nv],
             wrenches: model.per_link(Wrench::ZERO),
             rates: vec![0.0; model.nv],
             twists: model.per_link(Twist::ZERO),
@@ -149,26 +141,62 @@ impl Islands {
         for island in order.chunk_by(|a, b| a.0 == b.0) {
             let groups = island.iter().map(|&(_, group)| group);
             if groups.clone().any(&changed) {
-                self.pose_problem(system, rows, groups.clone());
-                self.errors[island[0].0] = self.solver.solve(&mut self.problem).error;
-                self.respond(system, rows, groups);
+                self.find_members(rows, groups.clone());
+                if !self.still_holds(system, rows, groups.clone()) {
+                    self.pose_problem(system, rows, groups.clone());
+                    self.errors[island[0].0] = self.solver.solve(&mut self.problem).error;
+                    self.take_answer(rows, groups.clone());
+                    self.respond(system, rows, groups);
+                }
             }
         }
         self.order = order;
     }
 
-    fn pose_problem(&mut self, system: &System, rows: &Rows, groups: impl Iterator<Item = usize> + Clone) {
+    fn find_members(&mut self, rows: &Rows, groups: impl Iterator<Item = usize>) {
+        self.members.drain(..).for_each(|limb| self.is_member[limb] = false);
+        for group in groups {
+            for limb in rows.groups[group].links.map(|link| self.limb_of_link[link]) {
+                if limb != NONE && !std::mem::replace(&mut self.is_member[limb], true) {
+                    self.members.push(limb);
+                    self.errors[limb] = 0.0;
+                }
+            }
+        }
+    }
+
+    /// Whether the first guess of the impulses is already an answer, as it is for an island at rest. That takes
+    /// one solve of the tree to tell, and leaves the response.
+    fn still_holds(
+        &mut self,
+        system: &System,
+        rows: &Rows,
+        groups: impl Iterator<Item = usize> + Clone,
+    ) -> bool {
+        let mut each =
+            groups.clone().map(|index| (&rows.groups[index], &rows.rows[rows.groups[index].rows.clone()]));
+        let steady = |(group, own): (&Group, &[Row])| group.is_met(own, |row| row.value, STEADY, ACCEPTABLE);
+        each.clone().all(steady) && {
+            self.respond(system, rows, groups);
+            each.all(|(group, own)| {
+                let rate = |row: &Row, twists, rates| group.rate(system.model, row, twists, rates);
+                let slack = |row: &Row| {
+                    row.value + rate(row, system.twists, system.rates) + rate(row, &self.twists, &self.rates)
+                };
+                group.is_met(own, slack, NEGLIGIBLE_SLACK, ACCEPTABLE)
+            })
+        }
+    }
+
+    fn pose_problem(&mut self, system: &System, rows: &Rows, groups: impl Iterator<Item = usize>) {
         let System { model, tree, twists, rates, .. } = *system;
-        let (mut columns, mut least) = (0, f64::INFINITY);
-        self.members.clear();
-        for link in groups.clone().flat_map(|group| rows.groups[group].links) {
-            let index = self.limb_of_link[link];
-            if index != NONE && self.column_offset[index] == NONE {
-                let limb = &self.limbs[index];
-                self.members.push(index);
-                (self.column_offset[index], self.errors[index]) = (columns, 0.0);
-                (columns, least) = (columns + limb.freedoms, least.min(limb.least_mobility));
-                for freedom in model.links[limb.links.clone()].iter().flat_map(|link| link.freedoms()) {
+        let (mut columns, mut scale) = (0, f64::INFINITY);
+        for limb in self.members.iter().map(|&limb| &self.limbs[limb]) {
+            scale = scale.min(limb.least_mobility);
+            for index in limb.links.clone() {
+                self.columns[index] = columns;
+                columns += model.links[index].nv;
+                for freedom in model.links[index].freedoms() {
                     self.root_inverse[freedom] = tree.pivots[freedom].inverse.sqrt();
                 }
             }
@@ -176,79 +204,61 @@ impl Islands {
         self.problem.reset(columns);
         for group in groups.map(|group| &rows.groups[group]) {
             let first = self.problem.rows.len();
-            for row in &rows.rows[group.rows.clone()] {
-                self.sweep(system, group, &row.sides);
-                let ([lower, upper], offset) =
-                    (row.bounds, row.value + group.rate(model, row, twists, rates));
-                let posed = lcp::Row {
-                    offset,
-                    compliance: row.compliance,
-                    lower,
-                    upper,
-                    x: row.impulse,
-                    scale: least,
-                };
-                self.problem.push(posed, self.entries.iter().copied());
+            for block in rows.rows[group.rows.clone()].chunks(4) {
+                sweep(system, group, block, (&self.columns, &self.root_inverse), &mut self.entries);
+                let posed = block.iter().map(|row| {
+                    let ([lower, upper], offset) =
+                        (row.bounds, row.value + group.rate(model, row, twists, rates));
+                    lcp::Row { offset, compliance: row.compliance, lower, upper, x: row.impulse, scale }
+                });
+                self.problem.push(posed, &self.entries);
             }
-            self.problem.share_scale(first..self.problem.rows.len());
+            if group.friction > 0.0 {
+                self.problem.close_cone(group.friction);
+            } else if group.rows.len() > 1 {
+                self.problem.share_scale(first..self.problem.rows.len());
+            }
             self.problem.rows[first..]
                 .iter_mut()
                 .for_each(|row| row.compliance += group.softness * row.scale);
-            if group.friction > 0.0 {
-                self.problem.close_cone(group.friction);
-            }
         }
     }
 
-    /// Leaves a row of `Z` in `entries`.
-    #[inline]
-    fn sweep(&mut self, system: &System, group: &Group, sides: &[Wrench; 2]) {
-        let System { model, frames, tree, .. } = *system;
-        self.entries.clear();
-        group.load(model, sides, &mut self.unit_wrenches, &mut self.unit_rates);
-        let mut heads = group.links;
-        // Children come after parents, so taking the later head first lets the two paths merge.
-        while let Some(index) = heads.into_iter().filter(|&head| self.limb_of_link[head] != NONE).max() {
-            let link = &model.links[index];
-            tree.pass_up(frames, index, link, &mut self.unit_wrenches, &mut self.unit_rates);
-            self.unit_wrenches[index] = Wrench::ZERO;
-            let first = self.column_offset[self.limb_of_link[index]] + self.first_column[index];
-            for (column, freedom) in (first..).zip(link.freedoms()) {
-                self.entries.push((
-                    column,
-                    std::mem::take(&mut self.unit_rates[freedom]) * self.root_inverse[freedom],
-                ));
-            }
-            heads = heads.map(|head| if head == index { link.parent } else { head });
-        }
-        heads.into_iter().for_each(|head| self.unit_wrenches[head] = Wrench::ZERO);
-    }
-
-    /// Takes the impulses from the solved problem, and passes them through the island's limbs.
-    fn respond(&mut self, system: &System, rows: &mut Rows, groups: impl Iterator<Item = usize>) {
-        let System { model, frames, tree, .. } = *system;
-        for &limb in &self.members {
-            let links = self.limbs[limb].links.clone();
-            self.wrenches[links.clone()].fill(Wrench::ZERO);
-            model.links[links].iter().for_each(|link| self.rates[link.freedoms()].fill(0.0));
-        }
+    fn take_answer(&mut self, rows: &mut Rows, groups: impl Iterator<Item = usize>) {
         let mut answers = self.problem.rows.iter().zip(self.solver.shortfall());
         for index in groups {
-            let (group, mut total, mut met) = (&rows.groups[index], [Wrench::ZERO; 2], true);
-            for (row, (answer, shortfall)) in rows.rows[group.rows.clone()].iter_mut().zip(&mut answers) {
+            let mut met = true;
+            for (row, (answer, shortfall)) in
+                rows.rows[rows.groups[index].rows.clone()].iter_mut().zip(&mut answers)
+            {
                 row.impulse = answer.x;
-                total = [0, 1].map(|side| total[side] + row.sides[side] * answer.x);
                 met &= shortfall.abs() < CONTRADICTION;
             }
-            group.load(model, &total, &mut self.wrenches, &mut self.rates);
             if !met {
                 self.unmet.push(index);
             }
         }
+    }
+
+    /// Passes the rows' impulses through the island's limbs.
+    fn respond(&mut self, system: &System, rows: &Rows, groups: impl Iterator<Item = usize>) {
+        let System { model, frames, tree, .. } = *system;
+        for &limb in &self.members {
+            for index in self.limbs[limb].links.clone() {
+                self.wrenches[index] = Wrench::ZERO;
+                self.rates[model.links[index].freedoms()].fill(0.0);
+            }
+        }
+        for group in groups.map(|group| &rows.groups[group]) {
+            let add = |[a, b]: [Wrench; 2], row: &Row| {
+                [a + row.sides[0] * row.impulse, b + row.sides[1] * row.impulse]
+            };
+            let total = rows.rows[group.rows.clone()].iter().fold([Wrench::ZERO; 2], add);
+            group.load(model, &total, &mut self.wrenches, &mut self.rates);
+        }
         for &limb in &self.members {
             let links = self.limbs[limb].links.clone();
             tree.solve(model, frames, links, &mut self.wrenches, &mut self.rates, &mut self.twists);
-            self.column_offset[limb] = NONE;
         }
     }
 }

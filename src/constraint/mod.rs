@@ -7,6 +7,7 @@ mod contacts;
 mod filter;
 mod islands;
 mod rows;
+mod sweep;
 mod ties;
 
 use std::fmt;

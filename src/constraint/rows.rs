@@ -90,30 +90,55 @@ impl Rows {
 
 impl Group {
     /// `G` times the velocity at which links have `twists` and joints have `rates`.
-    #[inline]
+    #[inline(always)]
     pub fn rate(&self, model: &Model, row: &Row, twists: &[Twist], rates: &[f64]) -> f64 {
         if !self.in_joints {
             return row.sides[0].dot(twists[self.links[0]]) + row.sides[1].dot(twists[self.links[1]]);
         }
-        self.torques(model, &row.sides).map(|(freedom, torque)| torque * rates[freedom]).sum()
+        let mut sum = 0.0;
+        self.for_each_torque(model, &row.sides, |freedom, torque| sum += torque * rates[freedom]);
+        sum
     }
 
     /// Adds `sides` to the loads on links and joints.
-    #[inline]
+    #[inline(always)]
     pub fn load(&self, model: &Model, sides: &[Wrench; 2], wrenches: &mut [Wrench], torques: &mut [f64]) {
         if self.in_joints {
-            self.torques(model, sides).for_each(|(freedom, torque)| torques[freedom] += torque);
+            self.for_each_torque(model, sides, |freedom, torque| torques[freedom] += torque);
         } else {
             wrenches[self.links[0]] += sides[0];
             wrenches[self.links[1]] += sides[1];
         }
     }
 
-    #[inline]
-    fn torques(&self, model: &Model, sides: &[Wrench; 2]) -> impl Iterator<Item = (usize, f64)> {
-        let side = |k: usize| {
-            model.links.get(self.links[k]).map_or(0..0, |link| link.freedoms()).zip(sides[k].to_array())
+    #[inline(always)]
+    fn for_each_torque(&self, model: &Model, sides: &[Wrench; 2], mut visit: impl FnMut(usize, f64)) {
+        for side in 0..2 {
+            if let Some(link) = model.links.get(self.links[side]) {
+                let torques = sides[side].to_array();
+                (0..link.nv).for_each(|k| visit(link.v + k, torques[k]));
+            }
+        }
+    }
+
+    /// Whether the impulses of its `rows` meet their conditions with no slip, given each row's `slack` without its
+    /// compliance. The slacks may be off by `tolerance`, and friction may exceed its cone by the share `excess`.
+    #[inline(always)]
+    pub fn is_met(&self, rows: &[Row], slack: impl Fn(&Row) -> f64, tolerance: f64, excess: f64) -> bool {
+        let holds = |row: &Row| {
+            // A force that was at its bound comes back as an impulse that round-off has moved.
+            let (slack, [lower, upper]) = (slack(row) + row.compliance * row.impulse, row.bounds);
+            let inside = |bound: f64| (row.impulse - bound).abs() > 1e-15 * row.impulse.abs();
+            (slack >= -tolerance || !inside(upper)) && (slack <= tolerance || !inside(lower))
         };
-        side(0).chain(side(1))
+        match rows {
+            [normal, a, b] if self.friction > 0.0 => {
+                let radius = (1.0 + excess) * self.friction * normal.impulse;
+                holds(normal)
+                    && a.impulse.powi(2) + b.impulse.powi(2) <= radius * radius
+                    && (radius == 0.0 || holds(a) && holds(b))
+            }
+            _ => rows.iter().all(holds),
+        }
     }
 }

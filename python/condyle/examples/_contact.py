@@ -141,4 +141,4 @@ def ragdoll(height: float = 0.3) -> Skeleton:
                 Box((0.24, 0.09, 0.05), pose=(0.06, 0, -0.035)),
             ),
         ]
-    return Skeleton(bodies, world=[Plane(friction=0.8)])
+    return Skeleton(bodies, world=[Plane()])

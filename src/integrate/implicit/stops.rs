@@ -121,7 +121,9 @@ impl Stops {
             contact.force = if contact.pressed { contact.stiffness * solved.max(0.0) } else { 0.0 };
             // Holding a joint on a stop that it did not start on would pull it there, and do work.
             let held = !may_release && contact.initial > -OUTSIDE;
-            let pressed = if contact.pressed { solved >= 0.0 || held } else { contact.excess > SLACK };
+            // A pull that would move the joint by round-off alone is not worth another solve.
+            let pulls = solved * contact.stiffness * dt * dt < -SLACK * contact.inertia;
+            let pressed = if contact.pressed { !pulls || held } else { contact.excess > SLACK };
             switched |= pressed != contact.pressed;
             contact.pressed = pressed;
         }

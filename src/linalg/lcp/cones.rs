@@ -24,8 +24,6 @@ pub struct ConeIteration {
     /// The cones that slide under load, and the augmented matrix of the Newton step on their radii.
     sliders: Vec<usize>,
     system: Vec<f64>,
-    /// How every cone's normal row answers the slack, and then each slider's radius.
-    responses: Vec<f64>,
     is_last: Vec<bool>,
 }
 
@@ -75,7 +73,9 @@ impl ConeIteration {
             frame.radius = cone.friction * lcp.x[cone.normal];
             frame.sliding = length(pair(&lcp.x, cone)) >= 0.999 * frame.radius;
         }
-        lcp.update_slack();
+        if self.frames.iter().any(|frame| frame.sliding && frame.radius > 0.0) {
+            lcp.update_slack();
+        }
         let mut best = f64::INFINITY;
         for pass in 0..MOST_PASSES {
             self.linearize(lcp, problem);
@@ -102,12 +102,11 @@ impl ConeIteration {
             let scale = problem.rows[first].scale;
             let radius = cone.friction * lcp.x[cone.normal];
             let (x, slip) = (pair(&lcp.x, cone), slip(lcp, cone));
-            let trial = [x[0] - slip[0] / scale, x[1] - slip[1] / scale];
-            let size = length(trial);
-            frame.sliding &= radius > 0.0 && size > 0.0;
+            let trial = [x[0] * scale - slip[0], x[1] * scale - slip[1]];
+            frame.sliding &= radius > 0.0 && length(trial) > 0.0;
             let mut curvature = 0.0;
             if frame.sliding {
-                let along = trial.map(|entry| entry / size);
+                let along = trial.map(|entry| entry / length(trial));
                 lcp.rotate(first, along);
                 frame.along = turned_back(frame.along, along);
                 curvature =
@@ -119,39 +118,39 @@ impl ConeIteration {
             lcp.set_compliance(second, lcp.compliance(first) + curvature);
             set_radius(lcp, cone, frame, radius);
         }
-        let rows = |last: bool| self.is_last.iter().enumerate().filter(move |(_, is)| **is == last);
-        lcp.free_inner_rows(rows(false).chain(rows(true)).map(|(row, _)| row));
+        let others = (0..lcp.x.len()).filter(|&row| !self.is_last[row]);
+        lcp.free_inner_rows(
+            others.chain(self.sliders.iter().rev().map(|&index| problem.cones[index].normal + 2)),
+        );
     }
 
     /// Sets the radii to what they will be after the next solve, if the same rows stay free.
     fn predict_radii(&mut self, lcp: &mut BoxLcp, problem: &Problem) {
         let (cones, count) = (&problem.cones, self.sliders.len());
         lcp.update_slack();
-        self.responses.clear();
-        for cause in [None].into_iter().chain(self.sliders.iter().map(|&index| Some(cones[index].normal + 1)))
-        {
-            lcp.respond(cause);
-            self.responses.extend(cones.iter().map(|cone| cone.friction * lcp.response(cone.normal)));
-        }
-        let (changes, slopes) = self.responses.split_at_mut(cones.len());
+        lcp.respond(self.sliders.iter().map(|&index| cones[index].normal + 1));
         self.system.clear();
         for (row, &index) in self.sliders.iter().enumerate() {
-            self.system.extend((0..count).map(|k| f64::from(k == row) - slopes[k * cones.len() + index]));
-            self.system.push(changes[index]);
+            let slope = |cause: usize| cones[index].friction * lcp.response(cause, cones[index].normal);
+            self.system.extend((0..count).map(|k| f64::from(k == row) - slope(k + 1)));
+            self.system.push(slope(0));
         }
         // With a negative determinant, friction feeds the load that makes it: the root is not one that the
         // contacts would settle in, and the step would lead away from the jam in which they do.
         if !eliminate(&mut self.system, count) {
             return;
         }
-        for (slope, equation) in slopes.chunks_exact(cones.len()).zip(self.system.chunks_exact(count + 1)) {
-            changes.iter_mut().zip(slope).for_each(|(change, slope)| *change += slope * equation[count]);
+        for (index, equation) in self.system.chunks_exact(count + 1).enumerate() {
+            lcp.combine(index + 1, equation[count]);
         }
+        let radius =
+            |lcp: &BoxLcp, cone: &Cone| cone.friction * (lcp.x[cone.normal] + lcp.response(0, cone.normal));
         // A step that unloads a contact has left the region in which it was worked out.
-        if self.frames.iter().zip(&*changes).all(|(frame, change)| frame.radius + change >= 0.0) {
-            for ((cone, frame), change) in cones.iter().zip(&mut self.frames).zip(&*changes) {
-                set_radius(lcp, cone, frame, frame.radius + change);
+        if cones.iter().all(|cone| radius(lcp, cone) >= 0.0) {
+            for (cone, frame) in cones.iter().zip(&mut self.frames) {
+                set_radius(lcp, cone, frame, radius(lcp, cone));
             }
+            lcp.try_response();
         }
     }
 
@@ -165,8 +164,10 @@ impl ConeIteration {
             let radius = cone.friction * lcp.x[cone.normal];
             frame.sliding =
                 !lcp.is_free(cone.normal + 1) || !lcp.is_free(cone.normal + 2) || length(x) > radius;
-            worst =
-                worst.max(cone_error(x, slip(lcp, cone), radius, scale) / yardstick(radius, scale, largest));
+            if frame.sliding || lcp.compliance(cone.normal + 2) > lcp.compliance(cone.normal + 1) {
+                let error = cone_error(x, slip(lcp, cone), radius, scale);
+                worst = worst.max(if error > 0.0 { error / yardstick(radius, scale, largest) } else { 0.0 });
+            }
         }
         worst
     }

@@ -1,11 +1,13 @@
 //! A Cholesky factor that gains and loses rows in O(n²), stored in 4x4 tiles.
+//!
+//! It solves for four right-hand sides at once, a quad for each slot. That takes little longer than one, whose
+//! operations would wait for each other.
 
 use multiversion::multiversion;
 
-/// Four consecutive entries of a vector.
 pub type Quad = [f64; 4];
 /// Four columns of four rows.
-type Tile = [Quad; 4];
+pub type Tile = [Quad; 4];
 
 /// `sum + factor * quad`.
 #[inline(always)]
@@ -19,8 +21,8 @@ pub fn add_scaled(sum: Quad, factor: f64, quad: Quad) -> Quad {
 }
 
 #[inline(always)]
-fn add_product(sum: Quad, a: Quad, b: Quad) -> Quad {
-    [sum[0] + a[0] * b[0], sum[1] + a[1] * b[1], sum[2] + a[2] * b[2], sum[3] + a[3] * b[3]]
+pub fn scaled(factor: f64, quad: Quad) -> Quad {
+    [factor * quad[0], factor * quad[1], factor * quad[2], factor * quad[3]]
 }
 
 /// The lower triangle `L`. A removed row leaves an empty slot, whose entry of every solution is zero.
@@ -53,10 +55,11 @@ impl Factor {
         self.slots
     }
 
-    /// Adds a last row. `column` holds the matrix's entries against the slots, padded with zeros to whole
-    /// quads, and is overwritten. `least` is a lower bound on the pivot, which round-off may break.
-    pub fn push(&mut self, column: &mut [Quad], diagonal: f64, least: f64) {
-        push(self, column, diagonal, least);
+    /// Adds the last rows of a tile, up to lane `end`. Each has its own lane of `columns`, the matrix's entries
+    /// against the slots, which are overwritten. `corner` holds their entries against each other, and `least` a
+    /// lower bound on each pivot, which round-off may break.
+    pub fn extend(&mut self, end: usize, columns: &mut [Tile], corner: Tile, least: Quad) {
+        extend(self, end, columns, corner, least);
     }
 
     /// Empties a slot. `work` is scratch.
@@ -83,75 +86,91 @@ impl Factor {
     }
 
     /// `x ← (L Lᵀ)⁻¹ x`.
-    pub fn solve(&self, x: &mut [Quad]) {
+    pub fn solve(&self, x: &mut [Tile]) {
         solve(self, x);
     }
 
-    /// `x ← L⁻¹ x`. Returns the first quad that is not zero.
+    /// `x ← L⁻¹ x`. Returns the first tile that is not zero.
     #[inline(always)]
-    fn forward(&self, x: &mut [Quad]) -> usize {
-        let start = x.iter().position(|quad| *quad != [0.0; 4]).unwrap_or(x.len());
+    fn forward(&self, x: &mut [Tile]) -> usize {
+        let start = x.iter().position(|tile| *tile != [[0.0; 4]; 4]).unwrap_or(x.len());
         for block in start..x.len() {
             let row = &self.tiles[row_start(block)..=row_start(block) + block];
-            let from = start.max(self.first[block]);
-            let mut sums = [[0.0; 4]; 4];
+            let (from, mut rest) = (start.max(self.first[block]), x[block]);
             for (tile, known) in row[from..block].iter().zip(&x[from..block]) {
                 for k in 0..4 {
-                    sums[k] = add_scaled(sums[k], known[k], tile[k]);
+                    rest = subtract_outer(rest, tile[k], known[k]);
                 }
             }
-            let sum = add_scaled(add_scaled(sums[0], 1.0, sums[1]), 1.0, add_scaled(sums[2], 1.0, sums[3]));
-            let (rest, own, inverse) = (add_scaled(x[block], -1.0, sum), &row[block], self.inverse[block]);
-            let a = rest[0] * inverse[0];
-            let b = (rest[1] - own[0][1] * a) * inverse[1];
-            let c = (rest[2] - own[0][2] * a - own[1][2] * b) * inverse[2];
-            let d = (rest[3] - own[0][3] * a - own[1][3] * b - own[2][3] * c) * inverse[3];
-            x[block] = [a, b, c, d];
+            for k in 0..4 {
+                rest[k] = scaled(self.inverse[block][k], rest[k]);
+                for below in k + 1..4 {
+                    rest[below] = add_scaled(rest[below], -row[block][k][below], rest[k]);
+                }
+            }
+            x[block] = rest;
         }
         start
     }
 }
 
+/// Takes `factors[k] * quad` from each quad `k` of a tile.
+#[inline(always)]
+fn subtract_outer(tile: Tile, factors: Quad, quad: Quad) -> Tile {
+    let less = |k: usize| {
+        let (from, part) = (tile[k], scaled(factors[k], quad));
+        [from[0] - part[0], from[1] - part[1], from[2] - part[2], from[3] - part[3]]
+    };
+    [less(0), less(1), less(2), less(3)]
+}
+
 #[multiversion(targets("x86_64+avx2"))]
-fn push(factor: &mut Factor, column: &mut [Quad], diagonal: f64, least: f64) {
-    let start = factor.forward(column);
-    let (block, lane) = (factor.slots / 4, factor.slots % 4);
-    if lane == 0 {
+fn extend(factor: &mut Factor, end: usize, columns: &mut [Tile], mut corner: Tile, least: Quad) {
+    let start = factor.forward(columns);
+    let (block, first_lane) = (factor.slots / 4, factor.slots % 4);
+    if first_lane == 0 {
         factor.tiles.resize(row_start(block + 1), [[0.0; 4]; 4]);
         factor.inverse.push([0.0; 4]);
         factor.first.push(block);
     }
     factor.first[block] = factor.first[block].min(start);
-    let mut squares = [0.0; 4];
-    for (tile, &quad) in factor.tiles[row_start(block) + start..].iter_mut().zip(&column[start..]) {
-        squares = add_product(squares, quad, quad);
+    for (tile, solved) in factor.tiles[row_start(block) + start..].iter_mut().zip(&columns[start..]) {
         for k in 0..4 {
-            tile[k][lane] = quad[k];
+            tile[k] = add_scaled(tile[k], 1.0, solved[k]);
+            corner = subtract_outer(corner, solved[k], solved[k]);
         }
     }
-    let pivot = diagonal - ((squares[0] + squares[1]) + (squares[2] + squares[3]));
-    factor.inverse[block][lane] = 1.0 / pivot.max(least).sqrt();
-    factor.slots += 1;
+    let own = &mut factor.tiles[row_start(block) + block];
+    for lane in first_lane..end {
+        let inverse = 1.0 / corner[lane][lane].max(least[lane]).sqrt();
+        factor.inverse[block][lane] = inverse;
+        own[lane] = scaled(inverse, corner[lane]);
+        own[lane][..=lane].fill(0.0);
+        corner = subtract_outer(corner, own[lane], own[lane]);
+    }
+    factor.slots = 4 * block + end;
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn solve(factor: &Factor, x: &mut [Quad]) {
+fn solve(factor: &Factor, x: &mut [Tile]) {
     factor.forward(x);
     for block in (0..x.len()).rev() {
-        let mut sums = [[0.0; 4]; 4];
-        for below in (block + 1..x.len()).rev().filter(|&below| factor.first[below] <= block) {
-            let tile = &factor.tiles[row_start(below) + block];
-            for k in 0..4 {
-                sums[k] = add_product(sums[k], tile[k], x[below]);
+        let row = &factor.tiles[row_start(block)..=row_start(block) + block];
+        let mut known = x[block];
+        for k in (0..4).rev() {
+            known[k] = scaled(factor.inverse[block][k], known[k]);
+            for above in 0..k {
+                known[above] = add_scaled(known[above], -row[block][above][k], known[k]);
             }
         }
-        let rest = |k: usize| x[block][k] - ((sums[k][0] + sums[k][1]) + (sums[k][2] + sums[k][3]));
-        let (own, inverse) = (&factor.tiles[row_start(block) + block], factor.inverse[block]);
-        let d = rest(3) * inverse[3];
-        let c = (rest(2) - own[2][3] * d) * inverse[2];
-        let b = (rest(1) - own[1][3] * d - own[1][2] * c) * inverse[1];
-        let a = (rest(0) - own[0][3] * d - own[0][2] * c - own[0][1] * b) * inverse[0];
-        x[block] = [a, b, c, d];
+        x[block] = known;
+        let from = factor.first[block];
+        for (tile, rest) in row[from..block].iter().zip(&mut x[from..block]) {
+            for k in 0..4 {
+                let pair = |j: usize| add_scaled(scaled(tile[k][j], known[j]), tile[k][j + 1], known[j + 1]);
+                rest[k] = add_scaled(rest[k], -1.0, add_scaled(pair(0), 1.0, pair(2)));
+            }
+        }
     }
 }
 
@@ -169,8 +188,8 @@ fn absorb(factor: &mut Factor, from: usize, spare: &mut [Quad]) {
         for below in (block..spare.len()).filter(|&below| factor.first[below] <= block) {
             let column = &mut factor.tiles[row_start(below) + block][lane];
             let (old, extra) = (*column, spare[below]);
-            *column = add_scaled([0.0; 4], cosine, add_scaled(old, tangent, extra));
-            spare[below] = add_scaled([0.0; 4], cosine, add_scaled(extra, -tangent, old));
+            *column = scaled(cosine, add_scaled(old, tangent, extra));
+            spare[below] = scaled(cosine, add_scaled(extra, -tangent, old));
         }
     }
 }

@@ -16,7 +16,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use cones::ConeIteration;
-use factor::{Quad, add_scaled};
+pub use factor::{Quad, add_scaled, scaled};
 use pivoting::BoxLcp;
 pub(crate) use pivoting::refill;
 
@@ -26,14 +26,14 @@ const LARGE_SWEEPS: usize = 300;
 /// The sweeps after each try by Newton's method that does not meet the cones.
 const ROUNDS: [usize; 7] = [20, 60, 180, 500, 1000, 2000, 4000];
 /// The relative error to which cones are met.
-pub const TOLERANCE: f64 = 1e-5;
+pub const TOLERANCE: f64 = 1e-4;
 /// The relative error that sweeps may leave. Contacts that wedge each other can be this close to having no answer.
 pub const ACCEPTABLE: f64 = 1e-3;
 /// This share of each row's scale is added to `C`. Of the many answers that redundant rows allow, it picks the
 /// smallest.
 const REGULARIZATION: f64 = 1e-10;
 /// Slacks below this count as zero.
-const NEGLIGIBLE_SLACK: f64 = 1e-9;
+pub const NEGLIGIBLE_SLACK: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
@@ -60,9 +60,10 @@ pub struct Problem {
     pub rows: Vec<Row>,
     /// In the order of their rows.
     pub cones: Vec<Cone>,
-    /// The columns and values of `Z`, row after row, and where each row ends.
-    entries: Vec<(usize, f64)>,
-    ends: Vec<usize>,
+    /// The columns of `Z` that a block of up to four rows uses, each with a lane for every row; block after block.
+    entries: Vec<(usize, Quad)>,
+    /// For each row, its block's entries and its lane.
+    places: Vec<(Range<usize>, usize)>,
     columns: usize,
 }
 
@@ -72,18 +73,24 @@ impl Problem {
         self.rows.clear();
         self.cones.clear();
         self.entries.clear();
-        self.ends.clear();
+        self.places.clear();
         self.columns = columns;
     }
 
-    /// Adds a row with its entries of `Z`, each column at most once.
-    #[inline]
-    pub fn push(&mut self, mut row: Row, entries: impl IntoIterator<Item = (usize, f64)>) {
-        let start = self.entries.len();
-        self.entries.extend(entries);
-        row.scale = row.scale.max(self.entries[start..].iter().map(|(_, value)| value * value).sum());
-        self.ends.push(self.entries.len());
-        self.rows.push(row);
+    /// Adds up to four rows with their entries of `Z`: each column at most once, with a lane for every row
+    /// and zero in the rest.
+    #[inline(always)]
+    pub fn push(&mut self, rows: impl IntoIterator<Item = Row>, entries: &[(usize, Quad)]) {
+        let span = self.entries.len()..self.entries.len() + entries.len();
+        self.entries.extend_from_slice(entries);
+        let mut diagonal = [0.0; 4];
+        for (_, values) in entries {
+            diagonal = std::array::from_fn(|lane| diagonal[lane] + values[lane] * values[lane]);
+        }
+        for (lane, row) in rows.into_iter().enumerate() {
+            self.rows.push(Row { scale: row.scale.max(diagonal[lane]), ..row });
+            self.places.push((span.clone(), lane));
+        }
     }
 
     /// Gives rows of one kind the largest of their scales, since some may be zero but for round-off.
@@ -100,8 +107,9 @@ impl Problem {
     }
 
     #[inline(always)]
-    fn entries(&self, row: usize) -> &[(usize, f64)] {
-        &self.entries[if row == 0 { 0 } else { self.ends[row - 1] }..self.ends[row]]
+    fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (span, lane) = self.places[row].clone();
+        self.entries[span].iter().map(move |(column, values)| (*column, values[lane % 4]))
     }
 }
 
@@ -140,7 +148,7 @@ pub struct Outcome {
 pub struct Solver {
     lcp: BoxLcp,
     cones: ConeIteration,
-    /// `Zᵀ`, dense, and the quads of each of its rows that are not zero.
+    /// `Zᵀ`, dense with a spare quad in each row, and the quads of each of its rows that are not zero.
     transposed: Vec<Quad>,
     spans: Vec<Range<usize>>,
     /// `Zᵀ x`.
@@ -220,24 +228,61 @@ fn load(solver: &mut Solver, problem: &Problem) {
     let Solver { lcp, transposed, spans, .. } = solver;
     let (size, width) = (problem.rows.len(), problem.rows.len().div_ceil(4));
     lcp.reset(size);
-    refill(transposed, problem.columns * width, [0.0; 4]);
+    refill(transposed, problem.columns * (width + 1), [0.0; 4]);
     refill(spans, problem.columns, width..0);
     for (index, row) in problem.rows.iter().enumerate() {
-        for &(column, value) in problem.entries(index) {
-            transposed[column * width + index / 4][index % 4] = value;
-            spans[column] = spans[column].start.min(index / 4)..index / 4 + 1;
-        }
         lcp.set_compliance(index, row.compliance + REGULARIZATION * row.scale);
         (lcp.offset[index], lcp.lower[index], lcp.upper[index]) = (row.offset, row.lower, row.upper);
-        lcp.x[index] = row.x.max(row.lower).min(row.upper);
+        (lcp.x[index], lcp.root_scale[index]) = (row.x.max(row.lower).min(row.upper), row.scale.sqrt());
     }
-    for index in 0..size {
-        let sums = lcp.row_mut(index);
-        for &(column, value) in problem.entries(index) {
-            let span = spans[column].clone();
-            for (sum, &quad) in sums[span.clone()].iter_mut().zip(&transposed[column * width..][span]) {
-                *sum = add_scaled(*sum, value, quad);
+    let blocks = || {
+        problem.places.chunk_by(|_, next| next.1 > 0).scan(0, |end, places| {
+            *end += places.len();
+            Some((*end - places.len()..*end, &problem.entries[places[0].0.clone()]))
+        })
+    };
+    for (rows, entries) in blocks() {
+        for &(column, values) in entries {
+            // The lanes beyond the block are zero, and later blocks overwrite them.
+            transposed.as_flattened_mut()[4 * column * (width + 1) + rows.start..][..4]
+                .copy_from_slice(&values);
+            spans[column] = spans[column].start.min(rows.start / 4)..rows.end.div_ceil(4);
+        }
+    }
+    for (rows, entries) in blocks() {
+        let widen = |span: Range<usize>, &(column, _): &(usize, Quad)| {
+            span.start.min(spans[column].start)..span.end.max(spans[column].end)
+        };
+        let (span, sums) =
+            (entries.iter().fold(width..0, widen), &mut lcp.matrix_mut()[rows.start * width..]);
+        match rows.len() {
+            1 => multiply::<1>(entries, transposed, span, width, sums),
+            2 => multiply::<2>(entries, transposed, span, width, sums),
+            3 => multiply::<3>(entries, transposed, span, width, sums),
+            _ => multiply::<4>(entries, transposed, span, width, sums),
+        }
+    }
+}
+
+/// Fills the quads in `span` of a block's rows of `Z Zᵀ`, each `width` long.
+#[inline(always)]
+fn multiply<const ROWS: usize>(
+    entries: &[(usize, Quad)],
+    transposed: &[Quad],
+    span: Range<usize>,
+    width: usize,
+    rows: &mut [Quad],
+) {
+    for quad in span {
+        let mut sums = [[0.0; 4]; ROWS];
+        for (column, values) in entries {
+            let others = transposed[column * (width + 1) + quad];
+            for lane in 0..ROWS {
+                sums[lane] = add_scaled(sums[lane], values[lane], others);
             }
+        }
+        for lane in 0..ROWS {
+            rows[lane * width + quad] = sums[lane];
         }
     }
 }

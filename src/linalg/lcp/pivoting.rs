@@ -3,7 +3,7 @@
 
 use multiversion::multiversion;
 
-use super::factor::{Factor, Quad, add_scaled};
+use super::factor::{Factor, Quad, Tile, add_scaled};
 
 const NONE: usize = usize::MAX;
 /// A slack below this share of the terms that it sums has no sign.
@@ -27,9 +27,12 @@ pub struct BoxLcp {
     factor: Factor,
     row_in: Vec<usize>,
     slot_of: Vec<usize>,
-    root_diagonal: Vec<f64>,
-    /// A vector over the slots.
-    step: Vec<Quad>,
+    /// No less than the square root of each diagonal entry of `A`.
+    pub root_scale: Vec<f64>,
+    /// Rows that are about to be freed.
+    entering: Vec<usize>,
+    /// Vectors over the slots, four at a time.
+    steps: Vec<Tile>,
     work: Vec<Quad>,
 }
 
@@ -46,7 +49,7 @@ impl BoxLcp {
         refill(&mut self.matrix, size * self.width, [0.0; 4]);
         refill(&mut self.slack, self.width, [0.0; 4]);
         let vectors = [&mut self.compliance, &mut self.offset, &mut self.lower, &mut self.upper, &mut self.x];
-        for vector in vectors.into_iter().chain([&mut self.root_diagonal]) {
+        for vector in vectors.into_iter().chain([&mut self.root_scale]) {
             refill(vector, size, 0.0);
         }
         self.clear_factor();
@@ -58,14 +61,14 @@ impl BoxLcp {
         self.factor.clear();
     }
 
-    /// A row of `A`, to be filled before the first solve.
+    /// `A`, to be filled before the first solve.
     #[inline(always)]
-    pub fn row_mut(&mut self, row: usize) -> &mut [Quad] {
-        &mut self.matrix[row * self.width..][..self.width]
+    pub fn matrix_mut(&mut self) -> &mut [Quad] {
+        &mut self.matrix
     }
 
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[f64] {
+    fn row(&self, row: usize) -> &[f64] {
         self.matrix[row * self.width..][..self.width].as_flattened()
     }
 
@@ -127,18 +130,38 @@ impl BoxLcp {
         }
         for row in order {
             if !self.is_free(row) && inner(self, row) {
-                self.free(row);
+                self.entering.push(row);
             }
         }
+        self.free_entering();
     }
 
-    fn free(&mut self, row: usize) {
-        self.gather(Some(row));
-        let compliance = self.compliance[row];
-        let diagonal = self.row(row)[row] + compliance;
-        self.factor.push(&mut self.step, diagonal, 0.5 * compliance);
-        self.slot_of[row] = self.row_in.len();
-        self.row_in.push(row);
+    fn free_entering(&mut self) {
+        let entering = std::mem::take(&mut self.entering);
+        let mut rest = &entering[..];
+        while !rest.is_empty() {
+            let first_lane = self.row_in.len() % 4;
+            let (rows, later) = rest.split_at(rest.len().min(4 - first_lane));
+            let (mut corner, mut least) = ([[0.0; 4]; 4], [0.0; 4]);
+            refill(&mut self.steps, self.row_in.len().div_ceil(4), corner);
+            for (lane, &row) in (first_lane..).zip(rows) {
+                self.gather(Some(row), lane);
+                corner[lane][first_lane..]
+                    .iter_mut()
+                    .zip(rows)
+                    .for_each(|(entry, &other)| *entry = self.row(row)[other]);
+                corner[lane][lane] += self.compliance[row];
+                least[lane] = 0.5 * self.compliance[row];
+            }
+            self.factor.extend(first_lane + rows.len(), &mut self.steps, corner, least);
+            for &row in rows {
+                self.slot_of[row] = self.row_in.len();
+                self.row_in.push(row);
+            }
+            rest = later;
+        }
+        self.entering = entering;
+        self.entering.clear();
     }
 
     fn fix(&mut self, row: usize) {
@@ -150,26 +173,47 @@ impl BoxLcp {
         }
     }
 
-    /// Copies the free entries of a column of `A`, or else of the slack, into `step`.
-    fn gather(&mut self, column: Option<usize>) {
+    /// Copies the free entries of a column of `A`, or else of the slack, into one of the `steps`.
+    #[inline(always)]
+    fn gather(&mut self, column: Option<usize>, step: usize) {
         let source = column.map_or(&self.slack[..], |row| &self.matrix[row * self.width..][..self.width]);
-        let source = source.as_flattened();
-        refill(&mut self.step, self.row_in.len().div_ceil(4), [0.0; 4]);
-        for (entry, &row) in self.step.as_flattened_mut().iter_mut().zip(&self.row_in) {
-            *entry = source.get(row).copied().unwrap_or(0.0);
+        let (source, tiles) = (source.as_flattened(), self.row_in.len().div_ceil(4));
+        for (entry, &row) in self.steps[step / 4 * tiles..].as_flattened_mut().iter_mut().zip(&self.row_in) {
+            entry[step % 4] = source.get(row).copied().unwrap_or(0.0);
         }
     }
 
-    /// Finds how the free rows must move to cancel a unit rise of a fixed row, or else the present slack.
-    pub fn respond(&mut self, to: Option<usize>) {
-        self.gather(to);
-        self.factor.solve(&mut self.step);
+    /// Finds how the free rows must move to cancel the present slack, which is cause 0, and a unit rise of each
+    /// of the `fixed` rows, which are the causes after it.
+    pub fn respond(&mut self, fixed: impl ExactSizeIterator<Item = usize>) {
+        let tiles = self.row_in.len().div_ceil(4);
+        refill(&mut self.steps, tiles * (fixed.len() / 4 + 1), [[0.0; 4]; 4]);
+        self.gather(None, 0);
+        fixed.enumerate().for_each(|(index, row)| self.gather(Some(row), index + 1));
+        self.steps.chunks_exact_mut(tiles.max(1)).for_each(|four| self.factor.solve(four));
     }
 
     /// An entry of what `respond` found.
     #[inline(always)]
-    pub fn response(&self, row: usize) -> f64 {
-        self.step.as_flattened().get(self.slot_of[row]).map_or(0.0, |entry| -entry)
+    pub fn response(&self, cause: usize, row: usize) -> f64 {
+        let (slot, tiles) = (self.slot_of[row], self.row_in.len().div_ceil(4));
+        if slot == NONE { 0.0 } else { -self.steps[cause / 4 * tiles + slot / 4][slot % 4][cause % 4] }
+    }
+
+    /// Adds to the response to the slack that to another cause, `times` over.
+    pub fn combine(&mut self, cause: usize, times: f64) {
+        let (slots, steps) = (4 * self.row_in.len().div_ceil(4), self.steps.as_flattened_mut());
+        for slot in 0..slots {
+            steps[slot][0] += times * steps[cause / 4 * slots + slot][cause % 4];
+        }
+    }
+
+    /// Makes the response to the slack, unless it passes a bound.
+    pub fn try_response(&mut self) {
+        let moves = || self.row_in.iter().zip(self.steps.as_flattened()).filter(|(row, _)| **row != NONE);
+        if moves().all(|(&row, fall)| (self.lower[row]..self.upper[row]).contains(&(self.x[row] - fall[0]))) {
+            moves().for_each(|(&row, fall)| self.x[row] -= fall[0]);
+        }
     }
 
     /// Returns false if round-off made the pivots cycle; `x` is then within its bounds and no worse than it was.
@@ -177,8 +221,8 @@ impl BoxLcp {
         let size = self.x.len();
         self.free_inner_rows(0..size);
         self.update_slack();
-        for row in 0..size {
-            self.root_diagonal[row] = self.row(row)[row].abs().sqrt();
+        if self.is_solved() {
+            return true;
         }
         for _ in 0..30 + 3 * size {
             while !self.advance() {}
@@ -190,19 +234,34 @@ impl BoxLcp {
         false
     }
 
+    /// The rows whose slack says that they should move, and which have room to.
+    #[inline(always)]
+    fn violated_rows(&self) -> impl Iterator<Item = usize> {
+        let weight: f64 = self.x.iter().zip(&self.root_scale).map(|(x, root)| x.abs() * root).sum();
+        (0..self.x.len()).filter(move |&row| {
+            let (x, slack) = (self.x[row], self.slack()[row]);
+            let noise = ROUND_OFF * (self.root_scale[row] * weight + self.offset[row].abs());
+            slack.abs() > noise && if slack < 0.0 { x < self.upper[row] } else { x > self.lower[row] }
+        })
+    }
+
+    fn is_solved(&self) -> bool {
+        self.violated_rows().next().is_none()
+    }
+
     /// Moves toward the minimum over the free rows. Returns false if a bound came first, and fixes that row.
     fn advance(&mut self) -> bool {
-        self.respond(None);
+        self.respond([].into_iter());
         let (mut share, mut blocked) = (1.0, None);
-        let moves = || self.row_in.iter().zip(self.step.as_flattened()).filter(|(row, _)| **row != NONE);
-        for (&row, &fall) in moves() {
+        let moves = || self.row_in.iter().zip(self.steps.as_flattened()).filter(|(row, _)| **row != NONE);
+        for (&row, &[fall, ..]) in moves() {
             let bound = if fall > 0.0 { self.lower[row] } else { self.upper[row] };
             let room = (self.x[row] - bound).abs();
             if room < share * fall.abs() {
                 (share, blocked) = (room / fall.abs(), Some((row, bound)));
             }
         }
-        for (&row, &fall) in moves() {
+        for (&row, &[fall, ..]) in moves() {
             self.x[row] = (self.x[row] - share * fall).max(self.lower[row]).min(self.upper[row]);
             self.slack.as_flattened_mut()[row] *= 1.0 - share;
         }
@@ -215,21 +274,15 @@ impl BoxLcp {
     /// Frees every fixed row whose slack has the wrong sign. At least one of them then moves inward.
     fn free_violated_rows(&mut self) -> bool {
         let size = self.x.len();
-        let weight: f64 = self.x.iter().zip(&self.root_diagonal).map(|(x, root)| x.abs() * root).sum();
         if self.row_in.len() > 2 * size {
             self.clear_factor();
             self.free_inner_rows(0..size);
         }
-        let mut any = false;
-        for row in 0..size {
-            let (x, slack) = (self.x[row], self.slack()[row]);
-            let noise = ROUND_OFF * (self.root_diagonal[row] * weight + self.offset[row].abs());
-            let violated = (slack < -noise && x < self.upper[row]) || (slack > noise && x > self.lower[row]);
-            if violated && !self.is_free(row) {
-                self.free(row);
-                any = true;
-            }
-        }
+        let mut entering = std::mem::take(&mut self.entering);
+        entering.extend(self.violated_rows().filter(|&row| !self.is_free(row)));
+        let any = !entering.is_empty();
+        self.entering = entering;
+        self.free_entering();
         any
     }
 }
@@ -239,9 +292,15 @@ fn update_slack(lcp: &mut BoxLcp) {
     for (row, slack) in lcp.slack.as_flattened_mut()[..lcp.x.len()].iter_mut().enumerate() {
         *slack = lcp.offset[row] + lcp.compliance[row] * lcp.x[row];
     }
-    for (row, &x) in lcp.matrix.chunks_exact(lcp.width.max(1)).zip(&lcp.x).filter(|(_, x)| **x != 0.0) {
-        for (slack, &quad) in lcp.slack.iter_mut().zip(row) {
-            *slack = add_scaled(*slack, x, quad);
+    let width = lcp.width;
+    for first in (0..lcp.x.len()).step_by(4) {
+        // Four rows at once spare three in four of the slack's loads and stores.
+        let rows: [usize; 4] = std::array::from_fn(|k| (first + k).min(lcp.x.len() - 1));
+        let x: Quad = std::array::from_fn(|k| lcp.x.get(first + k).copied().unwrap_or(0.0));
+        let [a, b, c, d] = rows.map(|row| &lcp.matrix[row * width..][..width]);
+        for (k, slack) in lcp.slack[..width].iter_mut().enumerate() {
+            let partial = add_scaled(add_scaled(*slack, x[0], a[k]), x[1], b[k]);
+            *slack = add_scaled(add_scaled(partial, x[2], c[k]), x[3], d[k]);
         }
     }
 }

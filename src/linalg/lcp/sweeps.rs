@@ -19,7 +19,7 @@ pub fn solve(problem: &mut Problem, image: &mut Vec<f64>, most_sweeps: usize) ->
 
 fn slack_of(problem: &Problem, image: &[f64], index: usize) -> f64 {
     let row = &problem.rows[index];
-    let coupled: f64 = problem.entries(index).iter().map(|&(column, value)| value * image[column]).sum();
+    let coupled: f64 = problem.entries(index).map(|(column, value)| value * image[column]).sum();
     coupled + row.compliance * row.x + row.offset
 }
 
@@ -27,7 +27,7 @@ fn slack_of(problem: &Problem, image: &[f64], index: usize) -> f64 {
 fn assign(problem: &mut Problem, image: &mut [f64], row: usize, x: f64) -> f64 {
     let change = x - std::mem::replace(&mut problem.rows[row].x, x);
     if change != 0.0 {
-        problem.entries(row).iter().for_each(|&(column, value)| image[column] += value * change);
+        problem.entries(row).for_each(|(column, value)| image[column] += value * change);
     }
     change
 }

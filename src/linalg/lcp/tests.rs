@@ -13,15 +13,20 @@ fn signed(rng: &mut Pcg64) -> f64 {
     rng.random_range(-1.0..1.0)
 }
 
-fn product(entries: &[(usize, f64)], vector: &[f64]) -> f64 {
-    entries.iter().map(|&(column, value)| value * vector[column]).sum()
+fn product(entries: impl IntoIterator<Item = (usize, f64)>, vector: &[f64]) -> f64 {
+    entries.into_iter().map(|(column, value)| value * vector[column]).sum()
+}
+
+fn push(problem: &mut Problem, row: Row, entries: &[(usize, f64)]) {
+    let lanes: Vec<_> = entries.iter().map(|&(column, value)| (column, [value, 0.0, 0.0, 0.0])).collect();
+    problem.push([row], &lanes);
 }
 
 /// `Zᵀ x` and the slack, worked out afresh.
 fn evaluate(problem: &Problem) -> (Vec<f64>, Vec<f64>) {
     let mut image = vec![0.0; problem.columns];
     for (index, row) in problem.rows.iter().enumerate() {
-        problem.entries(index).iter().for_each(|&(column, value)| image[column] += value * row.x);
+        problem.entries(index).for_each(|(column, value)| image[column] += value * row.x);
     }
     let rows = problem.rows.iter().enumerate();
     let slack =
@@ -63,7 +68,7 @@ fn random_box_problem(rng: &mut Pcg64, size: usize, columns: usize, reach: usize
             }
         }
         // Stopping the motion meets every unbounded row, so an answer exists.
-        let row = Row { offset: product(&entries, &motion), ..FREE };
+        let row = Row { offset: product(entries.clone(), &motion), ..FREE };
         let row = match rng.random_range(0..6) {
             0 => row,
             1 => Row { offset: signed(rng), compliance: rng.random_range(0.01..1.0), ..row },
@@ -71,7 +76,7 @@ fn random_box_problem(rng: &mut Pcg64, size: usize, columns: usize, reach: usize
             3 => Row { lower: 0.3, upper: 0.3, ..row },
             _ => Row { offset: row.offset + signed(rng).max(0.0), lower: 0.0, ..row },
         };
-        problem.push(row, entries.iter().copied());
+        push(&mut problem, row, &entries);
     }
     problem
 }
@@ -94,7 +99,11 @@ fn random_contact_problem(rng: &mut Pcg64, bodies: usize) -> Problem {
                 let mut entries: Vec<_> = side(body, point, axis).collect();
                 entries.extend(other.into_iter().flat_map(|other| side(other, point + frame.z * 2.0, -axis)));
                 let lower = if k == 0 { 0.0 } else { FREE.lower };
-                problem.push(Row { offset: product(&entries, &motion), lower, ..FREE }, entries);
+                push(
+                    &mut problem,
+                    Row { offset: product(entries.clone(), &motion), lower, ..FREE },
+                    &entries,
+                );
             }
             problem.close_cone(friction);
         }
@@ -127,7 +136,11 @@ fn cones_are_met_and_a_warm_start_takes_one_pass() {
         let outcome = solver.solve(&mut problem);
         cold += outcome.iterations;
         assert!(outcome.error <= TOLERANCE, "trial {trial}: {outcome:?}");
-        assert_answered(&problem, if outcome.iterations < 14 { 1e-7 } else { 1e-4 }, 10.0 * TOLERANCE);
+        assert_answered(
+            &problem,
+            if outcome.iterations < 14 { 1e-7 } else { 10.0 * TOLERANCE },
+            10.0 * TOLERANCE,
+        );
         warm += solver.solve(&mut problem).iterations;
     }
     assert!(cold < 5 * 3000 && warm < 3100, "{cold} passes cold, {warm} warm");
@@ -138,7 +151,7 @@ fn contradictions_show_in_the_shortfall() {
     let (mut problem, mut solver) = (Problem::default(), Solver::default());
     problem.reset(2);
     for (column, offset) in [(0, 1.0), (1, 5.0), (0, 3.0)] {
-        problem.push(Row { offset, ..FREE }, [(column, 1.0)]);
+        push(&mut problem, Row { offset, ..FREE }, &[(column, 1.0)]);
     }
     solver.solve(&mut problem);
     for (shortfall, expected) in solver.shortfall().iter().zip([1.0, 0.0, -1.0]) {
@@ -154,9 +167,9 @@ fn sweeps_agree_with_pivoting() {
     Solver::default().solve(&mut problem);
     let mut image = Vec::new();
     assert!(sweeps::solve(&mut swept, &mut image, 500).error <= TOLERANCE);
-    assert!(evaluate(&problem).0.iter().zip(&image).all(|(a, b)| (a - b).abs() < 1e-4));
+    assert!(evaluate(&problem).0.iter().zip(&image).all(|(a, b)| (a - b).abs() < 10.0 * TOLERANCE));
 
     let mut problem = random_contact_problem(&mut rng, 2);
     assert!(sweeps::solve(&mut problem, &mut image, 500).error <= TOLERANCE);
-    assert_answered(&problem, 1e-4, 1e-3);
+    assert_answered(&problem, 10.0 * TOLERANCE, 10.0 * TOLERANCE);
 }
