@@ -1,5 +1,6 @@
 //! The pose of every link, and the axes of every joint.
 
+use super::HingeTurns;
 use crate::apart;
 use crate::model::{Link, Model, Path, Site};
 use crate::real::Real;
@@ -46,17 +47,18 @@ pub struct Frames<T = f64> {
     pub links: Vec<Frame<T>>,
     /// For each entry of `v`, the twist that it gives its link relative to the parent.
     pub axes: Vec<Twist<T>>,
-    /// By entry of `q`, for the hinges.
-    sines: Vec<T>,
-    cosines: Vec<T>,
+    turns: HingeTurns<T>,
 }
 
 impl<T: Real> Frames<T> {
     pub fn new(model: &Model) -> Self {
         let world =
             Frame { rotation: Mat3::IDENTITY, origin: Vec3::ZERO, offset: Vec3::ZERO, com: Vec3::ZERO };
-        let [sines, cosines] = [T::ZERO; 2].map(|zero| vec![zero; model.nq]);
-        Self { links: model.per_link(world), axes: vec![Twist::ZERO; model.nv], sines, cosines }
+        Self {
+            links: model.per_link(world),
+            axes: vec![Twist::ZERO; model.nv],
+            turns: HingeTurns::new(model),
+        }
     }
 
     /// The frames at `q`.
@@ -75,15 +77,10 @@ impl<T: Real> Frames<T> {
         })
     }
 
-    /// Finds the sine and cosine of every hinge's angle. Taken together they overlap, and fill vector registers.
+    /// Finds the sine and cosine of every hinge's angle.
     #[inline(always)]
     pub fn turn_hinges(&mut self, model: &Model, q: &[T]) {
-        for run in &model.hinge_angles {
-            let results = self.sines[run.clone()].iter_mut().zip(&mut self.cosines[run.clone()]);
-            for (angle, (sine, cosine)) in q[run.clone()].iter().zip(results) {
-                (*sine, *cosine) = angle.sine_cosine();
-            }
-        }
+        self.turns.update(model, q);
     }
 
     /// Places one link, after its parent. `rates` start at the joint's own velocity coordinates.
@@ -92,7 +89,7 @@ impl<T: Real> Frames<T> {
     #[inline(always)]
     pub fn place_link(&mut self, index: usize, link: &Link, q: &[T], rates: &[T]) -> Twist<T> {
         if link.path == Path::Hinge {
-            (self.sines[link.q], self.cosines[link.q]) = q[link.q].sine_cosine();
+            self.turns.update_one(link, q);
         }
         self.place_turned(index, link, q, rates)
     }
@@ -100,51 +97,69 @@ impl<T: Real> Frames<T> {
     /// [`Self::place_link`] after [`Self::turn_hinges`].
     #[inline(always)]
     pub fn place_turned(&mut self, index: usize, link: &Link, q: &[T], rates: &[T]) -> Twist<T> {
-        let parent = &self.links[link.parent];
+        if link.path == Path::Hinge {
+            self.place_hinge(index, link);
+            return Twist::ZERO;
+        }
+        self.place_other(index, link, q, rates)
+    }
+
+    /// [`Self::place_turned`] for a link with [`Path::Hinge`].
+    #[inline(always)]
+    pub fn place_hinge(&mut self, index: usize, link: &Link) -> Frame<T> {
+        let (Pose { rotation: base, translation: offset }, origin) = self.placement(link);
+        let (sine, cosine) = self.turns.of(link);
+        self.axes[link.v] = Twist::rotation(base.z);
+        let rotation = base.turned(sine, cosine);
+        let frame = Frame { rotation, origin: origin + offset, offset, com: rotation * link.com.lift() };
+        self.links[index] = frame;
+        frame
+    }
+
+    /// [`Self::place_link`] for a link of any other path.
+    #[inline(always)]
+    pub fn place_other(&mut self, index: usize, link: &Link, q: &[T], rates: &[T]) -> Twist<T> {
+        let (Pose { rotation: base, translation: mut offset }, origin) = self.placement(link);
+        let (axes, mut bias) = (&mut self.axes[link.freedoms()], Twist::ZERO);
+        let rotation;
+        if link.path == Path::General {
+            let motion = link.kind.motion(&q[link.q..], rates);
+            rotation = base * motion.pose.rotation;
+            offset += base * motion.pose.translation;
+            for (axis, column) in axes.iter_mut().zip(&motion.columns) {
+                *axis = rotation * *column;
+            }
+            bias = rotation * motion.bias;
+        } else {
+            let free = link.path == Path::Free;
+            rotation = base * Quat::from_slice(&q[link.q + if free { 3 } else { 0 }..]).matrix();
+            let columns = rotation.columns();
+            for k in 0..3 {
+                axes[k] = Twist::rotation(columns[k]);
+            }
+            if free {
+                offset += base * Vec3::from_slice(&q[link.q..]);
+                for k in 0..3 {
+                    axes[3 + k] = Twist::translation(columns[k]);
+                }
+            }
+        }
+        self.links[index] =
+            Frame { rotation, origin: origin + offset, offset, com: rotation * link.com.lift() };
+        bias
+    }
+
+    /// The frame that a link's joint moves from, in world axes and from the parent's origin; and that origin.
+    #[inline(always)]
+    fn placement(&self, link: &Link) -> (Pose<T>, Vec3<T>) {
+        let Frame { rotation, origin, .. } = &self.links[link.parent];
         let base = match link.aligned {
             Some([x, y, z]) => {
-                let columns = [&parent.rotation.x, &parent.rotation.y, &parent.rotation.z];
-                Mat3 { x: *columns[usize::from(x)], y: *columns[usize::from(y)], z: *columns[usize::from(z)] }
+                Mat3 { x: *rotation.column(x), y: *rotation.column(y), z: *rotation.column(z) }
             }
-            None => parent.rotation * link.placement.rotation.lift(),
+            None => *rotation * link.placement.rotation.lift(),
         };
-        let mut offset = parent.rotation * link.placement.translation.lift();
-        let mut bias = Twist::ZERO;
-        let rotation = match link.path {
-            Path::Hinge => {
-                let (sine, cosine) = (self.sines[link.q], self.cosines[link.q]);
-                self.axes[link.v] = Twist::rotation(base.z);
-                Mat3 { x: base.x * cosine + base.y * sine, y: base.y * cosine - base.x * sine, z: base.z }
-            }
-            Path::Ball | Path::Free => {
-                let free = link.path == Path::Free;
-                let rotation = base * Quat::from_slice(&q[link.q + if free { 3 } else { 0 }..]).matrix();
-                let (axes, columns) = (&mut self.axes[link.freedoms()], rotation.columns());
-                for k in 0..3 {
-                    axes[k] = Twist::rotation(columns[k]);
-                }
-                if free {
-                    offset += base * Vec3::from_slice(&q[link.q..]);
-                    for k in 0..3 {
-                        axes[3 + k] = Twist::translation(columns[k]);
-                    }
-                }
-                rotation
-            }
-            Path::General => {
-                let motion = link.kind.motion(&q[link.q..], rates);
-                let rotation = base * motion.pose.rotation;
-                offset += base * motion.pose.translation;
-                for (axis, column) in self.axes[link.freedoms()].iter_mut().zip(&motion.columns) {
-                    *axis = rotation * *column;
-                }
-                bias = rotation * motion.bias;
-                rotation
-            }
-        };
-        let origin = parent.origin + offset;
-        self.links[index] = Frame { rotation, origin, offset, com: rotation * link.com.lift() };
-        bias
+        (Pose::new(base, *rotation * link.placement.translation.lift()), *origin)
     }
 
     /// The twist of a link relative to its parent. `v` is the whole vector.

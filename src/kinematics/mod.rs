@@ -5,6 +5,8 @@
 
 mod frames;
 mod jacobian;
+mod turns;
 
 pub use frames::{Frame, Frames};
 pub use jacobian::point_jacobian;
+pub use turns::HingeTurns;

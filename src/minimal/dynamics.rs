@@ -3,7 +3,7 @@
 use crate::apart;
 use crate::forces::{Loads, bodies, joints};
 use crate::kinematics::Frames;
-use crate::model::{Model, Path};
+use crate::model::{Link, Model, Path};
 use crate::real::Real;
 use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
 use crate::tree::Tree;
@@ -57,11 +57,17 @@ impl<T: Real> Dynamics<T> {
     fn sweep_in(&mut self, model: &Model, a: &[T], torques: &mut [T]) {
         for (index, link) in model.links.iter().enumerate().rev() {
             let wrench = self.wrenches[index];
-            for freedom in link.freedoms() {
-                let supplied = torques[freedom] + self.frames.axes[freedom].dot(wrench);
-                torques[freedom] = a[freedom].times(model.armature[freedom]) - supplied;
+            if link.path == Path::Hinge {
+                torques[link.v] += self.frames.axes[link.v].angular.dot(wrench.angular);
+            } else {
+                for freedom in link.freedoms() {
+                    torques[freedom] += self.frames.axes[freedom].dot(wrench);
+                }
             }
             self.wrenches[link.parent] += wrench.force_from(self.frames.links[index].offset);
+        }
+        for ((torque, &a), &armature) in torques.iter_mut().zip(a).zip(&model.armature) {
+            *torque = a.times(armature) - *torque;
         }
     }
 
@@ -78,31 +84,58 @@ impl<T: Real> Dynamics<T> {
         self.wrenches[model.world()] = Wrench::ZERO;
         self.frames.turn_hinges(model, q);
         for (index, link) in model.links.iter().enumerate() {
-            let bias = self.frames.place_turned(index, link, q, &v[link.v..]);
-            let frame = &self.frames.links[index];
-            let (carrying, relative) = (self.spins[link.parent], self.frames.joint_twist(link, v));
-            let spin = carrying + relative.angular;
+            if link.path == Path::Hinge {
+                self.visit::<FORWARD, true>(index, link, [q, v, a]);
+            } else {
+                self.visit::<FORWARD, false>(index, link, [q, v, a]);
+            }
+        }
+    }
 
-            let mut acceleration = self.accelerations[link.parent].motion_at(frame.offset);
-            acceleration.angular += carrying.cross(relative.angular);
-            acceleration.linear += carrying.cross(carrying.cross(frame.offset));
-            if !matches!(link.path, Path::Hinge | Path::Ball) {
+    /// One link of [`Self::sweep_out`]. A hinge has its own copy, in which the terms that vanish are left out.
+    #[inline(always)]
+    fn visit<const FORWARD: bool, const HINGE: bool>(
+        &mut self,
+        index: usize,
+        link: &Link,
+        [q, v, a]: [&[T]; 3],
+    ) {
+        let (carrying, carried) = (self.spins[link.parent], self.accelerations[link.parent]);
+        let (frame, relative, mut acceleration);
+        if HINGE {
+            frame = self.frames.place_hinge(index, link);
+            relative = frame.rotation.z * v[link.v];
+            acceleration = carried.motion_at(frame.offset);
+            if !FORWARD {
+                acceleration.angular += frame.rotation.z * a[link.v];
+            }
+        } else {
+            let bias = self.frames.place_other(index, link, q, &v[link.v..]);
+            let twist = self.frames.joint_twist(link, v);
+            (frame, relative) = (self.frames.links[index], twist.angular);
+            acceleration = carried.motion_at(frame.offset);
+            if link.path != Path::Ball {
                 acceleration += bias;
-                acceleration.linear += (carrying + spin).cross(relative.linear);
+                acceleration.linear += (carrying + carrying + relative).cross(twist.linear);
             }
             if !FORWARD {
                 acceleration += self.frames.joint_twist(link, a);
             }
+        }
+        let spin = carrying + relative;
+        acceleration.angular += carrying.cross(relative);
+        acceleration.linear += carrying.cross(carrying.cross(frame.offset));
+        self.spins[index] = spin;
+        self.accelerations[index] = acceleration;
 
-            let (mass, inertia) = (T::of(link.mass), frame.central_inertia(link));
-            let force = (acceleration.velocity_at(frame.com) + spin.cross(spin.cross(frame.com))) * mass;
-            let torque = inertia * acceleration.angular + spin.cross(inertia * spin);
-            self.wrenches[index] = -Wrench::new(torque, force).force_from(frame.com);
-            self.spins[index] = spin;
-            self.accelerations[index] = acceleration;
-            if FORWARD {
-                self.tree.blocks[index] = SpatialInertia::rigid(mass, frame.com, inertia);
-            }
+        // The signs are those of the inertial wrench, which opposes the acceleration.
+        let inertia = frame.central_inertia(link);
+        let force =
+            (acceleration.velocity_at(frame.com) + spin.cross(spin.cross(frame.com))) * T::of(-link.mass);
+        let torque = (inertia * spin).cross(spin) - inertia * acceleration.angular;
+        self.wrenches[index] = Wrench::new(torque, force).force_from(frame.com);
+        if FORWARD {
+            self.tree.blocks[index] = SpatialInertia::rigid(T::of(link.mass), frame.com, inertia);
         }
     }
 

@@ -1,90 +1,222 @@
-//! The composite-rigid-body algorithm.
+//! The composite-rigid-body algorithm, in the links' own frames: there a hinge's entries need no product.
+
+use std::ops::Range;
 
 use crate::apart;
-use crate::kinematics::Frames;
-use crate::model::Model;
+use crate::joint::MAX_FREEDOMS;
+use crate::kinematics::HingeTurns;
+use crate::model::{Link, Model, Path};
 use crate::real::Real;
-use crate::spatial::{Sym3, Twist, Vec3, Wrench};
+use crate::spatial::{Axis, Mat3, Pose, Quat, Sym3, Twist, Vec3, Wrench};
 
-/// A subtree taken as one rigid body, about the origin of its first link.
+/// A subtree taken as one rigid body, in the frame of its first link.
 #[derive(Clone, Copy, Debug)]
 struct Composite<T> {
-    mass: T,
     /// The mass times the centre of mass.
     moment: Vec3<T>,
     inertia: Sym3<T>,
 }
 
 impl<T: Real> Composite<T> {
-    /// Adds `other`, which is about the point at `offset`.
     #[inline(always)]
-    fn absorb(&mut self, other: &Self, offset: Vec3<T>) {
-        let moment = other.moment + offset * other.mass;
-        self.mass += other.mass;
-        self.moment += moment;
-        // Neither term is symmetric, but their sum is, so its upper triangle is the sum of theirs.
-        self.inertia += other.inertia + Sym3::across(moment, offset) + Sym3::across(offset, other.moment);
+    fn momentum(&self, mass: T, twist: Twist<T>) -> Wrench<T> {
+        Wrench::new(
+            self.inertia * twist.angular + self.moment.cross(twist.linear),
+            twist.linear * mass + twist.angular.cross(self.moment),
+        )
+    }
+}
+
+/// What is known of a link's subtree beforehand.
+#[derive(Clone, Debug)]
+struct Subtree {
+    mass: f64,
+    /// Its coordinates, counted in the order of the links.
+    slots: Range<usize>,
+}
+
+/// The rotation from a link's axes to its parent's.
+trait Rotation<T: Real>: Copy {
+    fn vector(self, vector: Vec3<T>) -> Vec3<T>;
+    fn inertia(self, inertia: Sym3<T>) -> Sym3<T>;
+
+    /// A wrench of the link, in the frame of the parent, in which the link is at `offset`.
+    #[inline(always)]
+    fn carry(self, wrench: Wrench<T>, offset: Vec3<T>) -> Wrench<T> {
+        Wrench::new(self.vector(wrench.angular), self.vector(wrench.linear)).force_from(offset)
+    }
+}
+
+impl<T: Real> Rotation<T> for Mat3<T> {
+    #[inline(always)]
+    fn vector(self, vector: Vec3<T>) -> Vec3<T> {
+        self * vector
     }
 
     #[inline(always)]
-    fn momentum(&self, twist: Twist<T>) -> Wrench<T> {
-        Wrench::new(
-            self.inertia * twist.angular + self.moment.cross(twist.linear),
-            twist.linear * self.mass + twist.angular.cross(self.moment),
-        )
+    fn inertia(self, inertia: Sym3<T>) -> Sym3<T> {
+        inertia.rotated(&self)
+    }
+}
+
+/// A turn about z, by its sine and cosine, after which x becomes y, y becomes z and z becomes x, `CYCLES` times.
+#[derive(Clone, Copy)]
+struct Cycled<T, const CYCLES: usize>(T, T);
+
+impl<T: Real, const CYCLES: usize> Rotation<T> for Cycled<T, CYCLES> {
+    #[inline(always)]
+    fn vector(self, Vec3 { x, y, z }: Vec3<T>) -> Vec3<T> {
+        let Self(sine, cosine) = self;
+        let turned = [x * cosine - y * sine, x * sine + y * cosine, z];
+        Vec3::new(turned[(3 - CYCLES) % 3], turned[(4 - CYCLES) % 3], turned[(5 - CYCLES) % 3])
+    }
+
+    #[inline(always)]
+    fn inertia(self, inertia: Sym3<T>) -> Sym3<T> {
+        let (Self(sine, cosine), Sym3 { xx, xy, xz, yy, yz, zz }) = (self, inertia);
+        // Angles double in the block across z.
+        let (twice_sine, spread) = (sine + sine, xx - yy);
+        let (versine, double_sine) = (twice_sine * sine, twice_sine * cosine);
+        let exchange = sine * sine * spread + double_sine * xy;
+        let xy = xy - versine * xy + sine * cosine * spread;
+        let (xz, yz) = (xz * cosine - yz * sine, xz * sine + yz * cosine);
+        let (xx, yy) = (xx - exchange, yy + exchange);
+        match CYCLES {
+            0 => Sym3 { xx, xy, xz, yy, yz, zz },
+            1 => Sym3 { xx: zz, xy: xz, xz: yz, yy: xx, yz: xy, zz: yy },
+            _ => Sym3 { xx: yy, xy: yz, xz: xy, yy: zz, yz: xz, zz: xx },
+        }
     }
 }
 
 /// Scratch for the mass matrix.
 #[derive(Clone, Debug)]
 pub struct MassMatrix<T = f64> {
-    frames: Frames<T>,
+    turns: HingeTurns<T>,
+    subtrees: Vec<Subtree>,
+    /// Each link by itself.
+    alone: Vec<Composite<T>>,
     composites: Vec<Composite<T>>,
+    /// By slot: the coordinate, and the momentum that a unit rate of it gives its subtree, in the frame of the
+    /// link that the sweep has carried it to.
+    freedoms: Vec<usize>,
+    momenta: Vec<Wrench<T>>,
 }
 
 impl<T: Real> MassMatrix<T> {
     pub fn new(model: &Model) -> Self {
-        let nothing = Composite { mass: T::ZERO, moment: Vec3::ZERO, inertia: Sym3::ZERO };
-        Self { frames: Frames::new(model), composites: model.per_link(nothing) }
+        let (mut freedoms, mut subtrees, mut alone) = (Vec::new(), Vec::new(), Vec::new());
+        for link in &model.links {
+            subtrees.push(Subtree { mass: link.mass, slots: freedoms.len()..freedoms.len() + link.nv });
+            freedoms.extend(link.freedoms());
+            let moment = link.com * link.mass;
+            let inertia = link.inertia + Sym3::across(moment, link.com);
+            alone.push(Composite { moment: moment.lift(), inertia: inertia.lift() });
+        }
+        for (index, link) in model.links.iter().enumerate().rev() {
+            let Subtree { mass, slots } = subtrees[index].clone();
+            if let Some(parent) = subtrees.get_mut(link.parent) {
+                parent.mass += mass;
+                parent.slots.end = parent.slots.end.max(slots.end);
+            }
+        }
+        let (turns, momenta) = (HingeTurns::new(model), vec![Wrench::ZERO; model.nv]);
+        Self { turns, subtrees, composites: alone.clone(), alone, freedoms, momenta }
     }
 
     /// Writes the entries that the tree does not make zero into `matrix`, `nv` by `nv`. Armature is included.
     pub fn compute(&mut self, model: &Model, q: &[T], matrix: &mut [T]) {
-        self.frames.place(model, q);
-        apart!(T, self.sweep_in(model, matrix));
+        self.composites.copy_from_slice(&self.alone);
+        apart!(T, {
+            self.turns.update(model, q);
+            for index in (0..model.links.len()).rev() {
+                match &model.links[index] {
+                    link if link.path == Path::Hinge => self.visit_hinge(index, link, matrix),
+                    link => apart!(T, self.visit_other(index, link, &q[link.q..], matrix)),
+                }
+            }
+            for (freedom, &armature) in model.armature.iter().enumerate() {
+                matrix[freedom * (model.nv + 1)] += T::of(armature);
+            }
+        })
     }
 
     #[inline(always)]
-    fn sweep_in(&mut self, model: &Model, matrix: &mut [T]) {
-        let nv = model.nv;
-        let Frames { links: frames, axes, .. } = &self.frames;
-        for (index, link) in model.links.iter().enumerate() {
-            let (frame, mass) = (&frames[index], T::of(link.mass));
-            let moment = frame.com * mass;
-            let inertia = frame.central_inertia(link) + Sym3::across(moment, frame.com);
-            self.composites[index] = Composite { mass, moment, inertia };
+    fn visit_hinge(&mut self, index: usize, link: &Link, matrix: &mut [T]) {
+        let (sine, cosine) = self.turns.of(link);
+        match link.aligned {
+            Some([Axis::X, ..]) => self.pass_hinge(index, link, Cycled::<T, 0>(sine, cosine), matrix),
+            Some([Axis::Y, ..]) => self.pass_hinge(index, link, Cycled::<T, 1>(sine, cosine), matrix),
+            Some([Axis::Z, ..]) => self.pass_hinge(index, link, Cycled::<T, 2>(sine, cosine), matrix),
+            None => self.pass_hinge(index, link, link.placement.rotation.lift().turned(sine, cosine), matrix),
         }
-        for (index, link) in model.links.iter().enumerate().rev() {
-            let composite = self.composites[index];
-            for row in link.freedoms() {
-                let mut wrench = composite.momentum(axes[row]);
-                let (mut ancestor, mut columns) = (index, link.v..row + 1);
-                loop {
-                    for column in columns {
-                        let entry = axes[column].dot(wrench);
-                        matrix[row * nv + column] = entry;
-                        matrix[column * nv + row] = entry;
-                    }
-                    wrench = wrench.force_from(frames[ancestor].offset);
-                    ancestor = model.links[ancestor].parent;
-                    let Some(next) = model.links.get(ancestor) else { break };
-                    columns = next.freedoms();
+    }
+
+    #[inline(always)]
+    fn pass_hinge(&mut self, index: usize, link: &Link, rotation: impl Rotation<T>, matrix: &mut [T]) {
+        let (Composite { moment, inertia }, slots) =
+            (self.composites[index], self.subtrees[index].slots.clone());
+        let (nv, offset) = (self.freedoms.len(), link.placement.translation.lift());
+        self.join_parent(index, link, rotation, offset);
+        let own = Wrench::new(inertia.full().z, Vec3::new(-moment.y, moment.x, T::ZERO));
+        matrix[link.v * (nv + 1)] = own.angular.z;
+        self.momenta[slots.start] = rotation.carry(own, offset);
+        let beyond = slots.start + 1..slots.end;
+        for (&other, momentum) in self.freedoms[beyond.clone()].iter().zip(&mut self.momenta[beyond]) {
+            matrix[link.v * nv + other] = momentum.angular.z;
+            matrix[other * nv + link.v] = momentum.angular.z;
+            *momentum = rotation.carry(*momentum, offset);
+        }
+    }
+
+    /// `q` starts at the link's own coordinates.
+    #[inline(always)]
+    fn visit_other(&mut self, index: usize, link: &Link, q: &[T], matrix: &mut [T]) {
+        let (composite, Subtree { mass, slots }) = (self.composites[index], self.subtrees[index].clone());
+        let (nv, momenta) = (self.freedoms.len(), &mut self.momenta[slots.clone()]);
+        let general = (link.path == Path::General).then(|| link.kind.motion(q, &[T::ZERO; MAX_FREEDOMS]));
+        let (pose, columns) = match &general {
+            Some(motion) => (motion.pose, &motion.columns),
+            None if link.path == Path::Ball => {
+                (Pose::from_rotation(Quat::from_slice(q).matrix()), &Twist::UNITS)
+            }
+            None => (Pose::new(Quat::from_slice(&q[3..]).matrix(), Vec3::from_slice(q)), &Twist::UNITS),
+        };
+        for (momentum, &column) in momenta.iter_mut().zip(&columns[..link.nv]) {
+            *momentum = composite.momentum(T::of(mass), column);
+        }
+        for (&other, momentum) in self.freedoms[slots.clone()].iter().zip(momenta) {
+            let mut entries = momentum.to_array();
+            if general.is_some() {
+                for (entry, column) in entries.iter_mut().zip(&columns[..link.nv]) {
+                    *entry = column.dot(*momentum);
                 }
-                matrix[row * nv + row] += T::of(model.armature[row]);
             }
-            if link.parent != model.world() {
-                self.composites[link.parent].absorb(&composite, frames[index].offset);
+            let (row, own) = (other * nv + link.v, link.nv);
+            for k in (0..MAX_FREEDOMS).filter(|&k| k < own) {
+                matrix[row + k] = entries[k];
+                matrix[(link.v + k) * nv + other] = entries[k];
             }
         }
+        if link.parent < self.subtrees.len() {
+            let Pose { rotation, translation } = link.placement.lift() * pose;
+            self.join_parent(index, link, rotation, translation);
+            for momentum in &mut self.momenta[slots] {
+                *momentum = rotation.carry(*momentum, translation);
+            }
+        }
+    }
+
+    /// Adds a subtree to that of its parent, in whose frame the link is at `offset`.
+    #[inline(always)]
+    fn join_parent(&mut self, index: usize, link: &Link, rotation: impl Rotation<T>, offset: Vec3<T>) {
+        let (Composite { moment, inertia }, subtree) = (self.composites[index], &self.subtrees[index]);
+        let Some(parent) = self.composites.get_mut(link.parent) else { return };
+        let turned = rotation.vector(moment);
+        let moved = turned + offset * T::of(subtree.mass);
+        parent.moment += moved;
+        // Neither of the last terms is symmetric, but their sum is, so its upper triangle is the sum of theirs.
+        parent.inertia +=
+            rotation.inertia(inertia) + (Sym3::across(moved, offset) + Sym3::across(offset, turned));
     }
 }

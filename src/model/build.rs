@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::fail;
 use crate::joint::Joint;
 use crate::shape::Shape;
-use crate::spatial::{MassProperties, Mat3, Pose, Sym3, Vec3};
+use crate::spatial::{Axis, MassProperties, Mat3, Pose, Sym3, Vec3};
 
 /// A rigid body, placed by `child = parent * in_parent * G(q) * in_child⁻¹`.
 #[derive(Clone, Debug)]
@@ -146,7 +146,9 @@ impl Model {
             let MassProperties { mass, com, inertia } = body.mass.transformed(&self.body_sites[index].pose);
             let (moments, axes) = inertia.eigen();
             let placement = parent.pose * body.in_parent * joint_from_link(body);
-            let same_axis = |axis| Mat3::IDENTITY.columns().iter().position(|&other| other == axis);
+            let same_axis = |axis| {
+                [Axis::X, Axis::Y, Axis::Z].into_iter().find(|&other| *Mat3::IDENTITY.column(other) == axis)
+            };
             self.links.push(Link {
                 parent: parent.link,
                 q: starts[index].0,
@@ -161,7 +163,7 @@ impl Model {
                 kind: Arc::clone(kind),
                 placement,
                 aligned: match placement.rotation.columns().map(same_axis) {
-                    [Some(x), Some(y), Some(z)] => Some([x, y, z].map(|axis| axis as u8)),
+                    [Some(x), Some(y), Some(z)] => Some([x, y, z]),
                     _ => None,
                 },
                 mass,

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::fail;
 use crate::joint::{Chart, Joint, Kind};
 use crate::shape::Shape;
-use crate::spatial::{Pose, Sym3, Vec3};
+use crate::spatial::{Axis, Pose, Sym3, Vec3};
 
 /// Which code steps a link's joint. The first three are short paths; `General` serves any kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub struct Link {
     /// The frame that the joint moves from, in the parent link's frame.
     pub placement: Pose,
     /// If each axis of the placement is one of the parent's, which one.
-    pub aligned: Option<[u8; 3]>,
+    pub aligned: Option<[Axis; 3]>,
     pub mass: f64,
     /// In the link's frame, like the inertia, which is about this point.
     pub com: Vec3,

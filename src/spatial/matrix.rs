@@ -5,6 +5,13 @@ use std::ops::Mul;
 use super::Vec3;
 use crate::real::Real;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
 /// A matrix by its columns.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mat3<T = f64> {
@@ -41,10 +48,25 @@ impl<T: Real> Mat3<T> {
         }
     }
 
+    /// `self` times the rotation about z with this sine and cosine.
+    #[inline(always)]
+    pub fn turned(&self, sine: T, cosine: T) -> Self {
+        Self { x: self.x * cosine + self.y * sine, y: self.y * cosine - self.x * sine, z: self.z }
+    }
+
     /// `selfᵀ v`.
     #[inline(always)]
     pub fn transpose_times(&self, v: Vec3<T>) -> Vec3<T> {
         Vec3::new(self.x.dot(v), self.y.dot(v), self.z.dot(v))
+    }
+
+    #[inline(always)]
+    pub fn column(&self, axis: Axis) -> &Vec3<T> {
+        match axis {
+            Axis::X => &self.x,
+            Axis::Y => &self.y,
+            Axis::Z => &self.z,
+        }
     }
 
     #[inline(always)]

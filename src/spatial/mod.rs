@@ -54,7 +54,7 @@ mod twist;
 mod vector;
 
 pub use inertia::{MassProperties, SpatialInertia};
-pub use matrix::{Mat3, Sym3};
+pub use matrix::{Axis, Mat3, Sym3};
 pub use pose::Pose;
 pub use rotation::{Quat, left_jacobian, left_jacobian_inverse};
 pub use twist::{Twist, Wrench};

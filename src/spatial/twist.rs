@@ -17,6 +17,14 @@ linear_space!(Twist { angular, linear });
 
 impl<T: Real> Twist<T> {
     pub const ZERO: Self = Self::new(Vec3::ZERO, Vec3::ZERO);
+    pub const UNITS: [Self; 6] = [
+        Self::rotation(Vec3::X),
+        Self::rotation(Vec3::Y),
+        Self::rotation(Vec3::Z),
+        Self::translation(Vec3::X),
+        Self::translation(Vec3::Y),
+        Self::translation(Vec3::Z),
+    ];
 
     #[inline(always)]
     pub const fn new(angular: Vec3<T>, linear: Vec3<T>) -> Self {
