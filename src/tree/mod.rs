@@ -128,29 +128,27 @@ impl<T: Real> Tree<T> {
     /// Factors a link's joint, and adds to the parent's block what the joint does not let go.
     #[inline(always)]
     fn eliminate(&mut self, model: &Model, frames: &Frames<T>, index: usize, link: &Link) {
-        let passed = match link.path {
-            Path::Hinge => self.factor_joint::<true>(frames, index, link.v, 1),
-            Path::Ball => self.factor_joint::<true>(frames, index, link.v, 3),
-            _ => self.factor_joint::<false>(frames, index, link.v, link.nv),
-        };
-        if link.parent != model.world() {
-            self.blocks[link.parent] += passed.moved_from(frames.links[index].offset);
+        match link.path {
+            Path::Hinge => self.factor_joint::<true>(model, frames, index, link, 1),
+            Path::Ball => self.factor_joint::<true>(model, frames, index, link, 3),
+            _ => self.factor_joint::<false>(model, frames, index, link, link.nv),
         }
     }
 
-    /// Returns `A − A S (SᵀA S + K)⁻¹ SᵀA`. `TURNS` promises that the axes have no linear part.
+    /// Passes up `A − A S (SᵀA S + K)⁻¹ SᵀA`. `TURNS` promises that the axes have no linear part.
     #[inline(always)]
     fn factor_joint<const TURNS: bool>(
         &mut self,
+        model: &Model,
         frames: &Frames<T>,
         index: usize,
-        first: usize,
+        link: &Link,
         count: usize,
-    ) -> SpatialInertia<T> {
-        let block = &self.blocks[index];
+    ) {
+        let (block, first) = (&self.blocks[index], link.v);
         let (axes, rows) = (&frames.axes[first..first + count], &self.joint_rows[first..first + count]);
         let pivots = &mut self.pivots[first..first + count];
-        let mut passed = *block;
+        let mut forces = [Wrench::ZERO; 6];
         for i in 0..count {
             let mut force = if TURNS { block.times_rotation(axes[i].angular) } else { *block * axes[i] };
             // Row `i` of `SᵀA S + K`, which turns into that of `L D`.
@@ -178,9 +176,19 @@ impl<T: Real> Tree<T> {
             }
             pivots[i].inverse = size.times(SINGULAR).if_below(row[i], T::ONE / row[i], T::of(f64::NAN));
             pivots[i].gain = force * pivots[i].inverse;
-            passed -= SpatialInertia::outer(pivots[i].gain, force);
+            forces[i] = force;
         }
-        passed
+        if link.parent == model.world() {
+            return;
+        }
+        // Shifting first lets most of the work go on while the divisions are under way.
+        let offset = frames.links[index].offset;
+        let mut sum = self.blocks[link.parent] + block.moved_from(offset);
+        for i in 0..count {
+            let force = forces[i].force_from(offset);
+            sum -= SpatialInertia::outer(force * pivots[i].inverse, force);
+        }
+        self.blocks[link.parent] = sum;
     }
 
     /// One link's part of the sweep from the leaves: its `rates` become `L⁻¹(t + Sᵀb)`, and its parent
