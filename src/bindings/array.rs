@@ -113,7 +113,9 @@ pub fn leading_axes<'s>(name: &str, shape: &'s [usize], item: &[usize]) -> Resul
     if shape.is_empty() && item == [1] {
         return Ok(&[]);
     }
-    shape.strip_suffix(item).ok_or_else(|| {
+    // `strip_suffix` would call the C library for these few numbers.
+    let split = shape.len().checked_sub(item.len()).filter(|&at| shape[at..].iter().eq(item));
+    split.map(|at| &shape[..at]).ok_or_else(|| {
         let wanted: Vec<String> =
             std::iter::once("...".into()).chain(item.iter().map(usize::to_string)).collect();
         let hint =
@@ -183,10 +185,15 @@ pub fn output<'py>(
     shape: &[usize],
     fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
 ) -> PyResult<Output<'py>> {
-    let small =
-        shape.len() <= 8 && shape.iter().fold(1usize, |n, &size| n.saturating_mul(size.max(1))) < 1 << 20;
-    let array: Output<'py> = if small {
-        PyArrayDyn::zeros(py, shape, false)
+    let bound = shape.iter().fold(1usize, |n, &size| n.saturating_mul(size.max(1)));
+    let array: Output<'py> = if shape.len() <= 8 && bound < 1 << 16 {
+        // NumPy's own zeroing releases the interpreter, which costs more than a small array does.
+        // SAFETY: every entry is written before the array is used.
+        unsafe {
+            let array = PyArrayDyn::<f64>::new(py, shape, false);
+            array.data().write_bytes(0, shape.iter().product());
+            array
+        }
     } else {
         // Through Python, a size that cannot be had is a MemoryError rather than a panic.
         numpy::get_array_module(py)?.call_method1("zeros", (shape.to_vec(),))?.cast_into()?

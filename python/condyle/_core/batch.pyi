@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from condyle._core.model import Skeleton
 from condyle._types import Array, ArrayLike
 
-__all__ = ["Plan", "lane_counts", "limit_lanes"]
+__all__ = ["Plan", "count_forward_operations", "idle_arithmetic", "lane_counts", "limit_lanes"]
 
 @final
 class Plan:
@@ -23,5 +23,7 @@ class Plan:
         self, threads: int | None, progress: Callable[[float], None] | None, first_number: int
     ) -> tuple[Array, Array, NDArray[np.bool_], list[str]]: ...
 
+def count_forward_operations(skeleton: Skeleton) -> int: ...
+def idle_arithmetic(operations: int) -> None: ...
 def lane_counts() -> list[int]: ...
 def limit_lanes(count: int) -> None: ...

@@ -1,4 +1,4 @@
-//! `condyle._core.batch`: rollouts, and the width of the lanes.
+//! `condyle._core.batch`: rollouts, and the width and the peak rate of the lanes.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -11,7 +11,7 @@ use super::broadcast::{Batch, Vectors, thread_limit};
 use super::long_call;
 use super::model::PySkeleton;
 use super::model::arguments::{Argument, name_of, positions, rates};
-use crate::batch::{Paths, Rollouts, Width};
+use crate::batch::{Paths, Rollouts, Width, peak};
 use crate::fail;
 use crate::integrate::{Method, leave_out};
 use crate::model::Model;
@@ -37,6 +37,18 @@ fn lane_counts() -> Vec<usize> {
 #[pyfunction]
 fn limit_lanes(count: usize) {
     MOST_LANES.store(count, Relaxed);
+}
+
+/// The floating-point operations of one call of `forward_dynamics`, without those of loops and couplings.
+#[pyfunction]
+fn count_forward_operations(skeleton: &PySkeleton) -> u64 {
+    peak::forward_operations(&skeleton.model)
+}
+
+/// Do this many floating-point operations at the peak rate of the lanes.
+#[pyfunction]
+fn idle_arithmetic(operations: u32) {
+    peak::idle_arithmetic(operations.into(), widest());
 }
 
 type Results<'py> = (Output<'py>, Output<'py>, Bound<'py, PyArray1<bool>>, Vec<String>);
@@ -136,6 +148,8 @@ impl Plan {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Plan>()?;
+    module.add_function(wrap_pyfunction!(count_forward_operations, module)?)?;
+    module.add_function(wrap_pyfunction!(idle_arithmetic, module)?)?;
     module.add_function(wrap_pyfunction!(lane_counts, module)?)?;
     module.add_function(wrap_pyfunction!(limit_lanes, module)?)
 }
