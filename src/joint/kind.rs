@@ -201,3 +201,31 @@ impl Kind {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn the_bias_of_a_ball_on_an_inverted_curve_is_the_rate_of_its_twist() {
+        let frame =
+            |k: f64| Pose::exp(Twist::from_slice(&[0.1 * k.sin(), 0.05 * k, 0.4 * k, 0.2 * k, k.cos(), 0.0]));
+        let curve = Curve::natural((0..7).map(f64::from).map(frame).collect(), 4, false, 1.0).unwrap();
+        let inverted = Kind::Series(Series::inverse_of(&Arc::new(Kind::Curve(curve))));
+        let kind = Kind::Series(Series::new(&[Arc::new(inverted), Arc::new(Kind::Ball)]).unwrap());
+        let (q, v, step) = ([1.3, 0.5, -0.5, 0.5, 0.5], [0.7, -1.0, 0.4, 2.0], 1e-6);
+        let [before, now, after] = [-step, 0.0, step].map(|time| {
+            let mut q = q;
+            kind.blocks().for_each(|(chart, at_q, at_v)| chart.advance(&mut q[at_q..], &v[at_v..], time));
+            kind.motion(&q, &v)
+        });
+        let twist = |motion: Motion| (0..4).fold(Twist::ZERO, |sum, k| sum + motion.columns[k] * v[k]);
+        let travelled = (before.pose.inverse() * after.pose).log();
+        for (difference, exact) in [(travelled, twist(now)), (twist(after) - twist(before), now.bias)] {
+            let error = difference * (0.5 / step) - exact;
+            assert!(error.dot(error) < 1e-15 && exact.dot(exact) > 0.1, "{error:?}");
+        }
+    }
+}

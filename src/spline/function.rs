@@ -31,10 +31,6 @@ impl Function {
         Self { coefficients, pieces: None }
     }
 
-    pub fn identity() -> Self {
-        Self::polynomial(vec![0.0, 1.0])
-    }
-
     /// The spline through the points `(x, y)`, straight beyond its ends.
     pub fn spline(x: &[f64], y: &[f64], interpolation: Interpolation) -> Result<Self> {
         if x.len() != y.len() || x.len() < 2 {
