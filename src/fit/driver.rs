@@ -1,21 +1,26 @@
 //! The stages of a fit: a start on a few poses, rounds on ever more of them, and the final coordinates.
 
+use std::collections::BTreeMap;
+
 use super::fitter::Fitter;
-use super::metric::squared_distance;
+use super::metric::{mean_pose, squared_distance};
 use super::natural::reparameterize;
 use super::shape::{Locator, ORDER, Shape, lengths};
+use super::smoothing::assign_groups;
 use super::start::Starter;
-use super::{CurveShape, Metric, Options, Progress, Sample, SurfaceShape, Unit, range};
+use super::{CurveShape, Metric, Options, Progress, Sample, SurfaceShape, Unit, quantile, range};
 use crate::error::{Error, Poll, Result};
 use crate::fail;
 use crate::spline::Basis;
 
-/// The start compares all pairs of this many poses for each coordinate.
-const START_POSES: usize = 200;
+/// The start compares all pairs of about this many poses for each coordinate.
+const START_POSES: usize = 160;
 /// A larger set is fitted through this many of its poses first.
 const MIDDLE_POSES: usize = 3000;
 const ROUNDS: usize = 12;
-const ROUNDS_AFTER_MIDDLE: usize = 3;
+const ROUNDS_AFTER_MIDDLE: usize = 2;
+/// Blocks of time for judging the finished fit.
+const BLOCKS: usize = 20;
 
 pub struct Fitted<S> {
     pub shape: S,
@@ -84,7 +89,7 @@ fn stretched<S: Shape>(fitter: &mut Fitter<'_, S>, ranges: &[[f64; 2]]) -> Resul
 
 fn finish<S: Shape>(fitter: Fitter<'_, S>, shape: S, progress: &mut Progress<'_>) -> Result<Fitted<S>> {
     let tolerance = 1e-5 * fitter.rms() + 1e-13;
-    let Fitter { mut samples, metric, smoothing, by_trials, options, .. } = fitter;
+    let Fitter { mut samples, metric, smoothing, options, .. } = fitter;
     if options.given.is_none() {
         let locator = Locator::new(&shape, metric);
         for (index, sample) in samples.iter_mut().enumerate() {
@@ -92,36 +97,40 @@ fn finish<S: Shape>(fitter: Fitter<'_, S>, shape: S, progress: &mut Progress<'_>
             (sample.q, sample.residual) = locator.locate(&sample.pose, Some(sample.q), tolerance);
         }
     }
+    let by_trials = assign_groups(&mut samples, shape.bases().len(), 2, BLOCKS);
     let (lengths, smoothing) = (lengths(&shape, &metric), smoothing.unwrap_or(0.0));
     Ok(Fitted { shape, samples, metric, smoothing, by_trials, lengths })
 }
 
-/// `count` samples in their order, one from each stretch of the input. Its place in the stretch follows the
-/// golden ratio, since a fixed stride could fall in step with a cyclic motion.
-fn thinned(samples: &[Sample], count: usize) -> Vec<Sample> {
-    if samples.len() <= count {
-        return samples.to_vec();
+/// `count` of the items, in their order, one from each stretch. Its place in the stretch follows the golden ratio,
+/// since a fixed stride could fall in step with a cyclic motion.
+fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    if items.len() <= count {
+        return items.to_vec();
     }
     let pick = |k: usize| {
-        let (start, end) = (k * samples.len() / count, (k + 1) * samples.len() / count);
-        samples[start + ((k as f64 * 0.618_033_988_749_895).fract() * (end - start) as f64) as usize]
+        let (start, end) = (k * items.len() / count, (k + 1) * items.len() / count);
+        items[start + ((k as f64 * 0.618_033_988_749_895).fract() * (end - start) as f64) as usize]
     };
     (0..count).map(pick).collect()
 }
 
-/// The samples without those that lie very near the last one kept, so that long rests do not crowd out motion.
-fn without_rests(samples: Vec<Sample>, fewest: usize, metric: &Metric) -> Vec<Sample> {
+/// The samples to start from: `count` spread over time, which are marked as representative, and a few more spread
+/// over the motion, which long rests would otherwise crowd out.
+fn landmarks(samples: &[Sample], count: usize, metric: &Metric) -> (Vec<Sample>, Vec<bool>) {
     let points: Vec<_> = samples.iter().map(|sample| metric.embed(&sample.pose)).collect();
-    let middle = metric.embed(&super::metric::mean_pose(&samples));
-    let near =
-        0.05f64.powi(2) * super::quantile(points.iter().map(|point| squared_distance(point, &middle)), 0.97);
-    let mut kept = vec![0];
+    let middle = metric.embed(&mean_pose(samples));
+    let near = 0.05f64.powi(2) * quantile(points.iter().map(|point| squared_distance(point, &middle)), 0.97);
+    let mut moving = vec![0];
     for k in 1..samples.len() {
-        if squared_distance(&points[k], &points[kept[kept.len() - 1]]) > near {
-            kept.push(k);
+        if squared_distance(&points[k], &points[moving[moving.len() - 1]]) > near {
+            moving.push(k);
         }
     }
-    if kept.len() < fewest { samples } else { kept.into_iter().map(|k| samples[k]).collect() }
+    let mut chosen: BTreeMap<usize, bool> =
+        thinned(&moving, count / 2).into_iter().map(|k| (k, false)).collect();
+    chosen.extend(thinned(&Vec::from_iter(0..samples.len()), count).into_iter().map(|k| (k, true)));
+    chosen.into_iter().map(|(k, is_representative)| (samples[k], is_representative)).unzip()
 }
 
 fn check(samples: &[Sample], dof: usize, options: &Options) -> Result<()> {
@@ -172,8 +181,10 @@ fn fit_in_stages<'a, S: Shape>(
 ) -> Result<Fitter<'a, S>> {
     let mut metric = options.metric.unwrap_or_default();
     let middle = thinned(&samples, MIDDLE_POSES);
-    let few = thinned(&without_rests(middle.clone(), START_POSES * dof / 4, &metric), START_POSES * dof);
-    let mut fitter = Starter { options, samples: &few, dof, metric }.start::<S>(progress)?;
+    let (few, representative) = landmarks(&middle, START_POSES * dof, &metric);
+    let starter =
+        |metric: Metric| Starter { options, samples: &few, representative: &representative, dof, metric };
+    let mut fitter = starter(metric).start::<S>(progress)?;
     // The order of the poses was judged in a metric that may have been far off.
     for _ in 0..if options.metric.is_none() { 2 } else { 0 } {
         let learnt = Metric::recentered(&fitter.samples);
@@ -182,18 +193,18 @@ fn fit_in_stages<'a, S: Shape>(
             break;
         }
         metric = learnt;
-        fitter = Starter { options, samples: &few, dof, metric }.start::<S>(progress)?;
+        fitter = starter(metric).start::<S>(progress)?;
     }
-    progress.done = 0.1;
+    fitter.learns_metric = options.metric.is_none();
     let is_large = middle.len() < samples.len();
     fitter.adopt(middle, progress)?;
     fitter.run(ROUNDS, progress)?;
     if is_large {
-        progress.done = 0.2;
         fitter.adopt(samples, progress)?;
-        progress.done = 0.4;
         fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
     }
-    progress.done = 0.9;
+    if options.given.is_none() {
+        fitter.add_detail(progress)?;
+    }
     Ok(fitter)
 }

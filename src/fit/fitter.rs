@@ -5,7 +5,7 @@ use super::normal::Normal;
 use super::robust::reweigh;
 use super::shape::{Locator, ORDER, Shape, length, lengths, spans};
 use super::smoothing::{FOLDS, Limits, Problem, assign_groups};
-use super::{Metric, Options, Progress, Sample, range};
+use super::{Coordinates, EXACT, Metric, Options, Progress, Sample, range};
 use crate::error::Result;
 use crate::fail;
 use crate::spatial::Vec3;
@@ -16,19 +16,44 @@ const LARGEST_TURN: f64 = 0.5;
 /// After a step that turns a control further than this, the linearisation is stale.
 const STALE_TURN: f64 = 0.1;
 const MOST_STEPS: usize = 15;
-/// The fit has settled when a round moves it by this share of the residual.
-const SETTLED: f64 = 0.01;
+/// The fit has settled when a round changes its residual by less than this share.
+const SETTLED: f64 = 0.002;
 /// More knots are tried when the bandwidth is below this share of their spacing.
 const KNOTS_BIND: f64 = 0.6;
+/// The least bandwidth, as a multiple of the poses' scatter about the spline. Sliding poses feed any wave or
+/// hook that is short compared with their scatter, so they slide on a stiffer spline than the final one.
+const SLIDING_BANDWIDTH: f64 = 5.0;
+const HELD_BANDWIDTH: f64 = 0.7;
+/// The correlation between successive residuals above which they are not noise.
+const PERSISTENT: f64 = 0.3;
+const DETAIL_ROUNDS: usize = 3;
+/// Detail may make the spline this much longer. More is a trace of the errors, however well it predicts them.
+const LENGTHENING: f64 = 1.25;
+/// Poses are held where their angle puts them, as far as it can: distances count this many times less. Lasting
+/// errors, such as an offset between trials, would otherwise shift whole stretches along the spline.
+const ANGLE_FIRST: f64 = 4.0;
+/// Blocks of time for choosing the smoothing. Longer ones would leave out one side of a hysteresis loop, which
+/// the other side then predicts worse than a straight line does.
+const BLOCKS: usize = 60;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// The poses find their coordinates afresh in each round.
+    Sliding,
+    Held,
+}
 
 pub struct Fitter<'a, S> {
     pub options: &'a Options,
     pub shape: S,
     pub samples: Vec<Sample>,
     pub metric: Metric,
+    /// Whether the length scale follows the residuals. It stays fixed while starts are compared.
+    pub learns_metric: bool,
     pub smoothing: Option<f64>,
-    /// Whether the samples' groups are whole trials.
-    pub by_trials: bool,
+    /// Whether poses may slide on detail that is fine for their scatter. It ends once such detail leaves residuals
+    /// that persist, since the spline is then tracing one wandering trial rather than a path under noise.
+    may_be_bold: bool,
 }
 
 /// Cubic bases on the unit domain.
@@ -55,7 +80,7 @@ pub fn fill_unit_domain(samples: &mut [Sample], dof: usize) -> Result<()> {
 
 impl<'a, S: Shape> Fitter<'a, S> {
     pub fn new(options: &'a Options, shape: S, samples: Vec<Sample>, metric: Metric) -> Self {
-        Self { options, shape, samples, metric, smoothing: options.smoothing, by_trials: false }
+        Self { options, shape, samples, metric, learns_metric: false, smoothing: None, may_be_bold: true }
     }
 
     fn dof(&self) -> usize {
@@ -70,35 +95,76 @@ impl<'a, S: Shape> Fitter<'a, S> {
         self.metric.rms(&self.samples)
     }
 
+    /// Whether each residual is much like the one before it, as noise is not.
+    pub fn residuals_persist(&self) -> bool {
+        let weighed = self.samples.iter().filter(|s| !s.is_outlier()).map(|s| self.metric.weigh(s.residual));
+        let pairs = weighed.clone().zip(weighed.skip(1));
+        pairs.map(|(a, b)| a.dot(b) - PERSISTENT * a.dot(a)).sum::<f64>() > 0.0
+    }
+
     /// Alternates until the fit has settled, for at most `rounds` rounds.
     pub fn run(&mut self, rounds: usize, progress: &mut Progress<'_>) -> Result<()> {
-        let mut may_refine = self.options.controls.is_none();
+        let stage = if self.options.given.is_none() { Stage::Sliding } else { Stage::Held };
+        let mut may_refine = true;
         for round in 0..rounds {
-            if self.options.given.is_none() && round > 0 {
+            if stage == Stage::Sliding && round > 0 {
                 self.respace()?;
             }
-            self.by_trials = assign_groups(&mut self.samples, self.shape.bases().len());
-            let mut problem = self.tune(progress)?;
-            while may_refine && self.knots_bind() {
-                match self.refined(&problem, progress)? {
-                    Some(finer) => problem = finer,
-                    // More knots may yet pay once the coordinates have settled.
-                    None if round < 2 => break,
-                    None => may_refine = false,
-                }
+            let (before, metric) = (self.rms(), self.metric);
+            let refined = self.improve(stage, may_refine, progress)?;
+            // More knots may yet pay while the coordinates are settling.
+            may_refine &= refined || round < 2;
+            let is_trust_settled = self.measure(progress)?;
+            let bandwidth = self.options.penalty.bandwidth(self.smoothing.unwrap_or(1.0));
+            if bandwidth * self.length() < SLIDING_BANDWIDTH * self.rms() && self.residuals_persist() {
+                self.may_be_bold = false;
             }
-            let movement = self.descend(problem, progress)?;
-            let trust: Vec<f64> = self.samples.iter().map(|sample| sample.trust).collect();
-            self.measure(progress)?;
-            let change: f64 =
-                self.samples.iter().zip(trust).map(|(sample, old)| (sample.trust - old).abs()).sum();
-            let still =
-                movement < SETTLED * self.rms() + 1e-12 && change < 0.5 + 1e-3 * self.samples.len() as f64;
-            if still && round > 0 {
+            // The coordinates may go on drifting without changing the spline, so only the residual counts.
+            let change = (metric.rms(&self.samples) - before).abs();
+            if is_trust_settled && change < SETTLED * before + 0.1 * EXACT * self.length() && round > 0 {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Adds the detail that was too fine for sliding poses, while each is held at the coordinates that it found.
+    pub fn add_detail(&mut self, progress: &mut Progress<'_>) -> Result<()> {
+        let longest = LENGTHENING * self.length();
+        let metric = self.metric;
+        self.metric.length_scale *= ANGLE_FIRST;
+        self.place(progress)?;
+        self.respace()?;
+        self.metric = metric;
+        let held: Vec<Coordinates> = self.samples.iter().map(|sample| sample.q).collect();
+        for _ in 0..DETAIL_ROUNDS {
+            self.samples.iter_mut().zip(&held).for_each(|(sample, &q)| sample.q = q);
+            self.improve(Stage::Held, true, progress)?;
+            while self.options.smoothing.is_none() && length(&self.shape, &metric) > longest {
+                let Some(smoothing) = self.smoothing.as_mut().filter(|smoothing| **smoothing < 1.0) else {
+                    break;
+                };
+                *smoothing *= 4.0;
+                self.descend(self.linearize(progress)?, progress)?;
+            }
+            if self.measure(progress)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The best spline for the present coordinates. Returns whether it got more knots.
+    fn improve(&mut self, stage: Stage, may_refine: bool, progress: &mut Progress<'_>) -> Result<bool> {
+        assign_groups(&mut self.samples, self.shape.bases().len(), FOLDS, BLOCKS);
+        let (mut problem, mut refined) = (self.tune(stage, progress)?, false);
+        while may_refine && self.options.controls.is_none() && self.knots_bind() {
+            let Some(finer) = self.refined(&problem, stage, progress)? else { break };
+            (problem, refined) = (finer, true);
+        }
+        self.descend(problem, progress)?;
+        progress.advance();
+        Ok(refined)
     }
 
     /// Goes on with other samples, whose trust is found from the present spline.
@@ -144,17 +210,24 @@ impl<'a, S: Shape> Fitter<'a, S> {
         1.0 / self.shape.bases().iter().map(spans).max().unwrap_or(1) as f64
     }
 
-    /// Linearises, and chooses the smoothing unless it is given.
-    fn tune(&mut self, progress: &mut Progress<'_>) -> Result<Problem> {
+    /// Linearises, and chooses the smoothing. A given smoothing holds once the poses no longer slide.
+    fn tune(&mut self, stage: Stage, progress: &mut Progress<'_>) -> Result<Problem> {
         let problem = self.linearize(progress)?;
-        if self.options.smoothing.is_none() {
-            let shortest = || range(lengths(&self.shape, &self.metric))[0];
-            let limits = Limits {
-                spacing: self.spacing(),
-                sliding_length: self.options.given.is_none().then(shortest),
-            };
-            self.smoothing = Some(problem.choose(self.smoothing, &limits, progress)?);
-        }
+        let least_bandwidths = match (stage, &self.options.given) {
+            (_, Some(_)) => [0.0; 2],
+            (Stage::Sliding, None) if self.may_be_bold => [SLIDING_BANDWIDTH, HELD_BANDWIDTH],
+            (Stage::Sliding, None) => [SLIDING_BANDWIDTH; 2],
+            (Stage::Held, None) => [HELD_BANDWIDTH; 2],
+        };
+        let shortest = range(lengths(&self.shape, &self.metric))[0];
+        let limits = Limits {
+            spacing: self.spacing(),
+            bandwidth_per_miss: least_bandwidths.map(|least| least / shortest),
+        };
+        self.smoothing = match (stage, self.options.smoothing) {
+            (Stage::Held, Some(given)) => Some(given),
+            _ => Some(problem.choose(self.smoothing, &limits, progress)?),
+        };
         Ok(problem)
     }
 
@@ -167,37 +240,45 @@ impl<'a, S: Shape> Fitter<'a, S> {
     }
 
     /// Halves the spacing of the knots, if that predicts held-out poses better.
-    fn refined(&mut self, coarse: &Problem, progress: &mut Progress<'_>) -> Result<Option<Problem>> {
+    fn refined(
+        &mut self,
+        coarse: &Problem,
+        stage: Stage,
+        progress: &mut Progress<'_>,
+    ) -> Result<Option<Problem>> {
         let bases =
             unit_bases(self.shape.bases().iter().map(|basis| 2 * spans(basis)), self.options.periodic)?;
         let finer = S::near(bases, |q| self.shape.at(q).0)?;
         let before = (std::mem::replace(&mut self.shape, finer), self.smoothing);
-        let problem = self.tune(progress)?;
+        let problem = self.tune(stage, progress)?;
         let mut score = |problem: &Problem, smoothing: Option<f64>| -> Result<f64> {
             Ok(problem.held_out(smoothing.unwrap_or(0.0), progress)?.iter().sum())
         };
-        if score(&problem, self.smoothing)? < 0.999 * score(coarse, before.1)? - 1e-18 {
+        // Knots are dear on a surface, so they must gain more there.
+        let share = if before.0.bases().len() == 1 { 0.999 } else { 0.98 };
+        if score(&problem, self.smoothing)?
+            < share * score(coarse, before.1)? - (EXACT * length(&before.0, &self.metric)).powi(2)
+        {
             return Ok(Some(problem));
         }
         (self.shape, self.smoothing) = before;
         Ok(None)
     }
 
-    /// Gauss-Newton steps at fixed coordinates. Returns how far they moved the spline, in the mean.
-    fn descend(&mut self, mut problem: Problem, progress: &mut Progress<'_>) -> Result<f64> {
-        let mut movement = 0.0;
+    /// Gauss-Newton steps at fixed coordinates.
+    fn descend(&mut self, mut problem: Problem, progress: &mut Progress<'_>) -> Result<()> {
         for _ in 0..MOST_STEPS {
             let mut step = problem.step(self.smoothing.unwrap_or(0.0))?;
             let turn = range(step.chunks(6).map(|control| Vec3::from_slice(control).norm()))[1];
             step.iter_mut().for_each(|x| *x *= (LARGEST_TURN / turn).min(1.0));
             self.shape = self.shape.moved(&step)?;
-            movement += (problem.data.movement(&step).max(0.0) / problem.data.weight).sqrt();
+
             if turn < STALE_TURN {
                 break;
             }
             problem = self.linearize(progress)?;
         }
-        Ok(movement)
+        Ok(())
     }
 
     /// Finds each sample's residual, and its coordinates unless they are given.
@@ -220,15 +301,19 @@ impl<'a, S: Shape> Fitter<'a, S> {
             let (dof, length) = (self.dof(), self.length());
             reweigh(&mut self.samples, dof, &self.metric, length);
         }
-        if self.options.metric.is_none() {
+        if self.learns_metric {
             self.metric = self.metric.balanced(&self.samples);
         }
     }
 
-    fn measure(&mut self, progress: &mut Progress<'_>) -> Result<()> {
+    /// Places and judges the samples. Returns whether their trust has stayed about the same.
+    fn measure(&mut self, progress: &mut Progress<'_>) -> Result<bool> {
+        let before: Vec<f64> = self.samples.iter().map(|sample| sample.trust).collect();
         self.place(progress)?;
         self.judge();
-        Ok(())
+        let change: f64 =
+            self.samples.iter().zip(before).map(|(sample, old)| (sample.trust - old).abs()).sum();
+        Ok(change < 0.5 + 1e-3 * self.samples.len() as f64)
     }
 
     /// Keeps the coordinates from drifting: they fill the domain, and a curve's is proportional to its length.

@@ -38,6 +38,9 @@ use crate::spatial::{Pose, Twist};
 /// The coordinates of a pose on a spline. Those that it does not have are zero.
 pub type Coordinates = [f64; 3];
 
+/// A spline that misses by less than this share of its length gets no more knots.
+const EXACT: f64 = 1e-6;
+
 /// One measured pose, and what a fit has found out about it.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
@@ -128,6 +131,11 @@ impl Progress<'_> {
 
     fn poll(&mut self) -> Result<()> {
         (self.poll)(self.done)
+    }
+
+    /// After a round. Their number is not known beforehand, so each covers a share of what is left.
+    fn advance(&mut self) {
+        self.done += 0.04 * (1.0 - self.done);
     }
 
     /// For loops over samples.

@@ -1,7 +1,7 @@
 //! Giving a fitted curve its natural coordinate: the angle turned along it, or the distance if it hardly turns.
 
 use super::shape::{Locator, ORDER, Shape, spans};
-use super::{CurveShape, Metric, Sample, range};
+use super::{CurveShape, EXACT, Metric, Sample, range};
 use crate::error::{Error, Result};
 use crate::spatial::{Pose, Twist};
 use crate::spline::Basis;
@@ -103,7 +103,7 @@ pub fn reparameterize(
     let least = LEAST_RATE * Odometer::new(shape, [start, end], rate).total() / length;
     let odometer = Odometer::new(shape, [start, end], |s| rate(s).max(least * metric.norm(s)));
 
-    let tolerance = FAITHFUL * metric.rms(samples) + 1e-9 * length;
+    let tolerance = FAITHFUL * metric.rms(samples) + EXACT * length;
     let (mut count, periodic) = (spans(shape.curve.basis()), shape.curve.basis().is_periodic());
     let mut natural = resampled(shape, &odometer, count, metric)?;
     for _ in 0..if may_refine { 2 } else { 0 } {

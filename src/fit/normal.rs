@@ -97,13 +97,8 @@ impl Normal {
         Some(self.pull)
     }
 
-    /// The part of the cost that is quadratic in the step: how far the step moves the model, squared.
-    pub fn movement(&self, step: &[f64]) -> f64 {
-        self.matrix.quadratic_form(step)
-    }
-
     pub fn cost_after(&self, step: &[f64]) -> f64 {
         let along: f64 = self.pull.iter().zip(step).map(|(pull, x)| pull * x).sum();
-        (self.cost - 2.0 * along + self.movement(step)).max(0.0)
+        (self.cost - 2.0 * along + self.matrix.quadratic_form(step)).max(0.0)
     }
 }

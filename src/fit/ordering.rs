@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use nalgebra::{DMatrix, DVector};
 
 use super::metric::mean_pose;
-use super::screening::Distances;
+use super::screening::{Distances, spread};
 use super::{Coordinates, Metric, Sample};
 
 /// The first three principal components of some points.
@@ -75,27 +75,4 @@ fn between_ends(count: usize, edge: impl Fn(usize, usize) -> f64) -> (Vec<f64>, 
         (0..count).map(|k| 0.5 + 0.5 * (from_first[k] - from_last[k]) / length).collect(),
         ([first, last], length),
     )
-}
-
-/// Grows a tree from `start`, always by the node of least `cost(cost of a, a, b)`: Prim's method or Dijkstra's.
-/// Returns each node's cost and parent.
-fn spread(count: usize, start: usize, cost: impl Fn(f64, usize, usize) -> f64) -> (Vec<f64>, Vec<usize>) {
-    let (mut costs, mut parents) = (vec![f64::INFINITY; count], vec![start; count]);
-    costs[start] = 0.0;
-    let (mut open, mut next): (Vec<usize>, usize) = ((0..count).collect(), start);
-    while !open.is_empty() {
-        let node = open.swap_remove(next);
-        let mut least = f64::INFINITY;
-        next = 0;
-        for (position, &other) in open.iter().enumerate() {
-            let through = cost(costs[node], node, other);
-            if through < costs[other] {
-                (costs[other], parents[other]) = (through, node);
-            }
-            if costs[other] < least {
-                (least, next) = (costs[other], position);
-            }
-        }
-    }
-    (costs, parents)
 }

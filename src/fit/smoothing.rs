@@ -3,25 +3,28 @@
 //! Held-out poses keep their coordinates. Were they projected afresh, a wavy curve would win for being nearer
 //! to everything. With coordinates fixed, each fold is a quadratic form, and no pose is visited again.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use super::normal::Normal;
 use super::{Penalty, Progress, Sample, range};
 use crate::error::{Error, Result};
 
 pub const FOLDS: usize = 5;
-const BLOCKS: usize = 20;
+
 /// Trials are held out whole if this share of the poses lies within the range of the other folds.
 const OVERLAP: f64 = 0.8;
 /// Bandwidths are tried at `2^(−level / LEVELS_PER_OCTAVE)` of the domain.
-const LEVELS_PER_OCTAVE: f64 = 3.0;
+const LEVELS_PER_OCTAVE: usize = 3;
 /// More smoothing than this changes nothing, and would only cost digits.
 const STIFFEST: f64 = 1.0;
-/// A smoother fit is preferred unless it is worse by a standard error, or by this share.
+/// A smoother fit is preferred unless it is worse by half a standard error, or by this share.
 const CLEARLY_WORSE: f64 = 0.01;
+/// Detail that cuts the held-out residual to this share is the path itself, and no trace of its errors.
+const UNMISTAKABLE: f64 = 0.4;
 
-/// Gives each sample its group, and says whether the groups are the trials.
-pub fn assign_groups(samples: &mut [Sample], dof: usize) -> bool {
+/// Gives each sample its group: its trial, if there are `fewest_trials` that overlap, else one of `blocks` blocks.
+/// Returns whether the groups are trials.
+pub fn assign_groups(samples: &mut [Sample], dof: usize, fewest_trials: usize, blocks: usize) -> bool {
     let fold_range = |fold: usize, axis: usize| {
         range(samples.iter().filter(|s| s.trial % FOLDS != fold && s.weight() > 0.0).map(|s| s.q[axis]))
     };
@@ -35,8 +38,9 @@ pub fn assign_groups(samples: &mut [Sample], dof: usize) -> bool {
         total += sample.weight();
         weights[sample.trial % FOLDS] += sample.weight();
     }
-    let by_trials = covered >= OVERLAP * total && weights.iter().all(|&weight| weight <= OVERLAP * total);
-    let (count, blocks) = (samples.len(), BLOCKS.min(samples.len()));
+    let substantial = weights.iter().filter(|&&weight| weight > 0.05 * total).count();
+    let by_trials = covered >= OVERLAP * total && substantial >= fewest_trials;
+    let (count, blocks) = (samples.len(), blocks.min(samples.len()));
     for (index, sample) in samples.iter_mut().enumerate() {
         sample.group = if by_trials { sample.trial } else { index * blocks / count };
     }
@@ -53,6 +57,10 @@ impl Penalty {
         smoothing.powf(1.0 / self.power())
     }
 
+    fn smoothing(self, level: usize) -> f64 {
+        bandwidth_of(level).powf(self.power())
+    }
+
     fn power(self) -> f64 {
         match self {
             Self::Jerk => 6.0,
@@ -64,7 +72,7 @@ impl Penalty {
 /// A fit linearised about its present controls.
 pub struct Problem {
     folds: Vec<Normal>,
-    pub data: Normal,
+    data: Normal,
     roughness: Normal,
     penalty: Penalty,
 }
@@ -73,9 +81,8 @@ pub struct Problem {
 pub struct Limits {
     /// The spacing of the knots, as a share of the domain.
     pub spacing: f64,
-    /// The spline's length if the poses may slide along it. Sliding feeds any wave that is short compared with
-    /// the scatter about the spline, so the bandwidth is then kept above that scatter.
-    pub sliding_length: Option<f64>,
+    /// The least bandwidth for each unit of held-out residual: as a rule, and for detail that is unmistakable.
+    pub bandwidth_per_miss: [f64; 2],
 }
 
 impl Problem {
@@ -112,46 +119,80 @@ impl Problem {
 
     /// The greatest smoothing that is not clearly worse than the best. The search stays near `previous`.
     pub fn choose(&self, previous: Option<f64>, limits: &Limits, progress: &mut Progress<'_>) -> Result<f64> {
-        let level_of = |bandwidth: f64| (-LEVELS_PER_OCTAVE * bandwidth.log2()).round().max(0.0) as usize;
-        let bandwidth_of = |level: usize| (-(level as f64) / LEVELS_PER_OCTAVE).exp2();
-        let smoothing_of = |level: usize| bandwidth_of(level).powf(self.penalty.power());
         let finest = level_of(limits.spacing / 20.0);
-        let mut known: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
-        let mut score = |level: usize| -> Result<(f64, Vec<f64>)> {
-            if !known.contains_key(&level) {
-                known.insert(level, self.held_out(smoothing_of(level), progress)?);
-            }
-            let total: f64 = known[&level].iter().sum();
-            let wavy =
-                limits.sliding_length.is_some_and(|length| bandwidth_of(level) * length < total.sqrt());
-            Ok((if wavy && level > 0 { f64::INFINITY } else { total }, known[&level].clone()))
-        };
+        let start = previous.map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)).min(finest));
+        let mut search = Search { problem: self, progress, finest, known: BTreeMap::new() };
+        let [cautious, bold] = limits.bandwidth_per_miss;
+        let (mut level, score) = search.best(start, cautious)?;
+        if bold < cautious {
+            let (bolder, bolder_score) = search.best(start, bold)?;
+            level = if bolder_score < UNMISTAKABLE.powi(2) * score { bolder } else { level };
+        }
+        Ok(self.penalty.smoothing(level))
+    }
+}
 
-        let mut best =
-            previous.map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)).min(finest));
-        // The stiffest fits are all alike, so a search that stays near them could stall there.
-        if best < 2 * LEVELS_PER_OCTAVE as usize {
-            for level in (3..=finest).step_by(3) {
-                best = if score(level)?.0 < score(best)?.0 { level } else { best };
+fn level_of(bandwidth: f64) -> usize {
+    (-(LEVELS_PER_OCTAVE as f64) * bandwidth.log2()).round() as usize
+}
+
+fn bandwidth_of(level: usize) -> f64 {
+    (-(level as f64) / LEVELS_PER_OCTAVE as f64).exp2()
+}
+
+/// A walk over levels of smoothing, from 0 (the stiffest) to `finest`.
+struct Search<'a, 'p> {
+    problem: &'a Problem,
+    progress: &'a mut Progress<'p>,
+    finest: usize,
+    /// The folds' held-out scores at each level that has been tried.
+    known: BTreeMap<usize, Vec<f64>>,
+}
+
+impl Search<'_, '_> {
+    /// The mean squared held-out residual, or infinity if the level is too fine for a residual of that size.
+    fn score(&mut self, level: usize, bandwidth_per_miss: f64) -> Result<f64> {
+        let shares = match self.known.entry(level) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(self.problem.held_out(self.problem.penalty.smoothing(level), self.progress)?)
+            }
+        };
+        let total: f64 = shares.iter().sum();
+        Ok(if level > 0 && bandwidth_of(level) < bandwidth_per_miss * total.sqrt() {
+            f64::INFINITY
+        } else {
+            total
+        })
+    }
+
+    /// The stiffest level that is not clearly worse than the best near `start`, and the best score.
+    fn best(&mut self, start: usize, limit: f64) -> Result<(usize, f64)> {
+        let mut best = start;
+        // The stiffest fits are all alike, so a walk could stall among them.
+        if best < 2 * LEVELS_PER_OCTAVE {
+            for level in (LEVELS_PER_OCTAVE..=self.finest).step_by(LEVELS_PER_OCTAVE) {
+                best = if self.score(level, limit)? < self.score(best, limit)? { level } else { best };
             }
         }
-        while best > 0 && score(best - 1)?.0 <= score(best)?.0 {
+        while best > 0 && self.score(best - 1, limit)? <= self.score(best, limit)? {
             best -= 1;
         }
-        while best < finest && score(best + 1)?.0 < score(best)?.0 {
+        while best < self.finest && self.score(best + 1, limit)? < self.score(best, limit)? {
             best += 1;
         }
-        let (least, reference) = score(best)?;
-        while best > 0 {
-            let (total, shares) = score(best - 1)?;
-            let (excess, count) = (total - least, shares.len() as f64);
-            let deviations = shares.iter().zip(&reference).map(|(a, b)| (a - b - excess / count).powi(2));
+        let (least, mut level) = (self.score(best, limit)?, best);
+        while level > 0 {
+            let excess = self.score(level - 1, limit)? - least;
+            let (shares, reference) = (&self.known[&(level - 1)], &self.known[&best]);
+            let count = shares.len() as f64;
+            let deviations = shares.iter().zip(reference).map(|(a, b)| (a - b - excess / count).powi(2));
             let standard_error = (deviations.sum::<f64>() * count / (count - 1.0).max(1.0)).sqrt();
-            if excess > standard_error.min(CLEARLY_WORSE * least) || excess.is_nan() {
+            if excess > (0.5 * standard_error).min(CLEARLY_WORSE * least) || excess.is_nan() {
                 break;
             }
-            best -= 1;
+            level -= 1;
         }
-        Ok(smoothing_of(best))
+        Ok((level, least))
     }
 }

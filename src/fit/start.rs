@@ -3,7 +3,7 @@
 use super::fitter::{Fitter, fill_unit_domain, unit_bases};
 use super::metric::squared_distance;
 use super::screening::{Distances, screen};
-use super::shape::{ORDER, Shape, length};
+use super::shape::{ORDER, Shape};
 use super::{Coordinates, Metric, Options, Progress, Sample, ordering, quantile};
 use crate::error::{Error, Result};
 use crate::spatial::Pose;
@@ -13,12 +13,16 @@ const ROUNDS: usize = 4;
 const GROWTH_ROUNDS: usize = 10;
 /// A spline that misses by more than this share of its length does not describe the poses.
 const POOR: f64 = 0.17;
+/// A lost track lies at least this share of the path's length from it.
+const FAR: f64 = 0.15;
 /// The turn that one span of a first curve may have to make, in radians.
 const SPAN_TURN: f64 = 0.8;
 
 pub struct Starter<'a, 'o> {
     pub options: &'o Options,
     pub samples: &'a [Sample],
+    /// The samples that are spread evenly over time, and so say what the majority is.
+    pub representative: &'a [bool],
     pub dof: usize,
     pub metric: Metric,
 }
@@ -37,7 +41,7 @@ impl<'o> Starter<'_, 'o> {
         if !self.options.robust {
             return self.start_from(&distances, &vec![true; self.samples.len()], progress);
         }
-        let [accompanied, central] = screen(&distances);
+        let [accompanied, central] = screen(&distances, self.representative);
         let whole = attempt(self.start_from(&distances, &accompanied, progress))?;
         if central == accompanied {
             return whole;
@@ -55,18 +59,34 @@ impl<'o> Starter<'_, 'o> {
 
     /// Whether the poses that `core` leaves out are a lost track, rather than more of the same path.
     fn rest_is_lost<S: Shape>(&self, core: &Fitter<'_, S>, whole: &Fitter<'_, S>) -> bool {
-        let size = |sample: &Sample| core.metric.norm(sample.residual);
-        let pairs = || core.samples.iter().zip(&whole.samples);
-        let disputed: Vec<f64> =
-            pairs().filter(|(a, b)| a.is_outlier() && !b.is_outlier()).map(|(_, b)| size(b)).collect();
-        let whole_length = length(&whole.shape, &core.metric);
-        let is_path = core.rms() < POOR * core.length() && core.length() > 0.05 * whole_length;
-        let mut places: Vec<f64> = whole.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[0]).collect();
+        let disputed =
+            || core.samples.iter().zip(&whole.samples).filter(|(a, b)| a.is_outlier() && !b.is_outlier());
+        let from_core = quantile(disputed().map(|(sample, _)| self.metric.norm(sample.residual)), 0.5);
+        let from_whole = quantile(disputed().map(|(_, sample)| self.metric.norm(sample.residual)), 0.5);
+        let is_path = core.rms() < POOR * core.length() && core.length() > 0.05 * whole.length();
+        // Trials under other loads lie beside the path too, but not far from it.
+        let is_far = from_core > (FAR * core.length()).max(8.0 * core.rms());
+        let noise = core.rms().max(1e-3 * whole.length());
+        let is_blurred = whole.rms() > 1.5 * noise || from_whole > 2.0 * noise;
+        is_path && is_far && (is_blurred || self.swerves_across_a_gap(whole))
+    }
+
+    /// Whether a curve changes its course where it has no poses, in order to reach some more.
+    fn swerves_across_a_gap<S: Shape>(&self, fit: &Fitter<'_, S>) -> bool {
+        let mut places: Vec<f64> = fit.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[0]).collect();
         places.sort_by(f64::total_cmp);
-        let bridged = self.options.given.is_none() && places.windows(2).any(|pair| pair[1] - pair[0] > 0.4);
-        let noise = core.rms().max(1e-3 * whole_length);
-        let blurred = core.metric.rms(&whole.samples) > 1.5 * noise;
-        is_path && (bridged || blurred || quantile(disputed, 0.5) > 2.0 * noise)
+        let swerves =
+            |gap: &[f64]| gap[1] - gap[0] > 0.1 && self.least_cosine(fit, [gap[0] - 0.1, gap[1] + 0.1]) < 0.7;
+        self.dof == 1 && self.options.given.is_none() && places.windows(2).any(swerves)
+    }
+
+    /// The cosine of the widest angle between a curve's directions, in the child's frame, within a range.
+    fn least_cosine<S: Shape>(&self, fit: &Fitter<'_, S>, [low, high]: [f64; 2]) -> f64 {
+        let velocity = |k: i32| {
+            self.metric.weigh(fit.shape.at(&[low + (high - low) * f64::from(k) / 16.0, 0.0, 0.0]).1[0])
+        };
+        let directions: Vec<_> = (0..=16).map(velocity).map(|z| z * (1.0 / z.dot(z).sqrt())).collect();
+        directions.iter().flat_map(|a| directions.iter().map(|&b| a.dot(b))).fold(1.0, f64::min)
     }
 
     /// The best fit that starts from the `chosen` samples.
@@ -99,7 +119,7 @@ impl<'o> Starter<'_, 'o> {
     }
 
     /// Going out and coming back by a slightly different way is a hairpin that a winding curve follows
-    /// closely. It is one path with hysteresis, so a much longer curve wins only where the plain one is poor.
+    /// closely. It is one path with hysteresis, so a curve that turns back wins only where the plain one is poor.
     fn winding_is_real<S: Shape>(
         &self,
         plain: &Fitter<'_, S>,
@@ -107,13 +127,19 @@ impl<'o> Starter<'_, 'o> {
         members: &[usize],
     ) -> bool {
         let miss = |fit: &Fitter<'_, S>| {
-            let sizes = members.iter().map(|&k| self.metric.norm(fit.samples[k].residual));
-            quantile(sizes, 0.8)
+            quantile(members.iter().map(|&k| self.metric.norm(fit.samples[k].residual)), 0.8)
         };
-        let length = |fit: &Fitter<'_, S>| length(&fit.shape, &self.metric);
-        let is_poor = miss(plain) > POOR * length(plain);
-        miss(winding) < 0.6 * miss(plain)
-            && (is_poor || self.options.periodic || length(winding) < 1.5 * length(plain))
+        let turns_back =
+            winding.length() > 1.5 * plain.length() && self.least_cosine(winding, [0.0, 1.0]) < -0.5;
+        let gain = miss(winding) / miss(plain);
+        if turns_back && !self.options.periodic {
+            // A cloud can be snaked through, but with little gain; and one wandering trial can be traced, but only
+            // down to errors that persist.
+            let is_exact = gain < 0.03 || !winding.residuals_persist();
+            return gain < 0.2 && is_exact && miss(plain) > POOR * plain.length();
+        }
+        // Of two curves that fit a curl alike, the longer has bridged its opening and been cut elsewhere.
+        gain < 0.6 || (gain < 1.2 && winding.length() < 0.97 * plain.length())
     }
 
     fn fit_from<S: Shape>(

@@ -16,7 +16,7 @@ _CLOUD = 0.25
 #: A cloud within this angle and distance of one pose is noise.
 _STILL = (np.radians(3.0), 0.003)
 #: Poses that miss a spline of fewer coordinates by less than these shares of its length lie on it; the second
-#: holds only if they also leave most of the surface empty.
+#: holds only if they also leave much of the surface empty.
 _ON, _NEAR = 0.02, 0.1
 #: A freedom is real if the poses vary this much more along it than along each direction of noise.
 _ABOVE_NOISE = 3.0
@@ -24,11 +24,10 @@ _ABOVE_NOISE = 3.0
 _ENOUGH = 2000
 
 
-def miss(fit: Fit, metric_of: Fit | None = None) -> float:
-    """The root mean square of a fit's residuals, in its own metric or another fit's."""
-    metric = metric_of or fit
+def miss(fit: Fit) -> float:
+    """The root mean square of a fit's residuals, in its metric."""
     angular, linear = np.hsplit(fit.residuals[fit._counted], 2)
-    at_center = (linear + np.cross(angular, metric.center)) / metric.length_scale
+    at_center = (linear + np.cross(angular, fit.center)) / fit.length_scale
     return float(np.sqrt(np.mean(np.sum(angular**2 + at_center**2, axis=1))))
 
 
@@ -63,6 +62,8 @@ def _is_thin(problem: Problem, fit: Fit | None) -> bool:
     counts = np.zeros(len(problem.poses))
     counts[np.random.default_rng(0).permutation(len(counts))[:_ENOUGH]] = 1.0
     lower = replace(problem.weighted(counts), dof=problem.dof - 1, controls=None, smoothing=None)
+    if fit is not None:
+        lower = replace(lower, length_scale=fit.length_scale, center=tuple(fit.center))
     everything = np.ones(len(lower.poses), dtype=bool)
     try:
         solution = fit_spline(lower)
@@ -72,9 +73,9 @@ def _is_thin(problem: Problem, fit: Fit | None) -> bool:
     share = miss(simpler) / max(solution["lengths"])
     if fit is None:
         return share < _NEAR
-    noise = miss(fit, simpler) ** 2
+    noise = miss(fit) ** 2
     is_noise = miss(simpler) ** 2 - noise < _ABOVE_NOISE**2 * noise / (6 - problem.dof)
-    return is_noise or share < (_NEAR if _filled(fit.q[fit._counted]) < 0.5 else _ON)
+    return is_noise or share < (_NEAR if _filled(fit.q[fit._counted]) < 0.7 else _ON)
 
 
 def _filled(q: Array) -> float:
