@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from PIL import Image
-
 import condyle as cd
+from PIL import Image
 
 path = Path(__file__).with_suffix(".png")
 fit = cd.fit_curve(cd.examples.synthetic_knee_poses())

@@ -1,9 +1,8 @@
 """Small models for the viewer's tests."""
 
+import condyle as cd
 import numpy as np
 from joint_zoo import pose
-
-import condyle as cd
 
 RED, BLUE = (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)
 #: Only the bodies, seen squarely from -y with z up.
@@ -16,7 +15,9 @@ def pendulum(name="arm", gravity=(0, 0, -9.81)):
     """A red bob 1 m along x from a blue pivot, turning about y."""
     bob = cd.Sphere(0.2, pose=(1, 0, 0), color=RED)
     pivot = cd.Sphere(0.1, color=BLUE, collide=False)
-    return cd.Skeleton([cd.Body(name, joint=cd.Hinge((0, 1, 0)), shapes=[bob])], world=[pivot], gravity=gravity)
+    return cd.Skeleton(
+        [cd.Body(name, joint=cd.Hinge((0, 1, 0)), shapes=[bob])], world=[pivot], gravity=gravity
+    )
 
 
 def knee():
