@@ -131,7 +131,7 @@ def _read_with_trimesh(path: Path) -> Triangles:
 def _read_vtp(path: Path) -> Triangles:
     """VTK's polygons as text, which is how OpenSim ships its bones."""
     piece = read_document(path, Allowance()).root.child("PolyData").child("Piece")
-    arrays = {array.name: array for array in piece.child("Polys").find_all("DataArray")}
+    arrays = {array.required("Name"): array for array in piece.child("Polys").find_all("DataArray")}
     parts = piece.child("Points").child("DataArray"), arrays["connectivity"], arrays["offsets"]
     if any(part.attributes.get("format", "ascii") != "ascii" for part in parts):
         raise ValueError("a .vtp must be saved as ASCII")

@@ -30,6 +30,8 @@ _DECLARED = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*=\s*["']([\w.-]+)""")
 _SKIPPED = re.compile(rb"<!--|<!\[CDATA\[|<\?")
 _CLOSERS = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
 _BARE_AMPERSAND = re.compile(rb"&(?!#?\w{1,32};)")
+#: An attribute with no space before the next, which the peers' parsers let pass.
+_CRAMPED = re.compile(rb'(="[^"<>=]*")(?=[A-Za-z]+=")')
 #: DEL stands in for a bare ampersand while expat reads, since every byte must keep its offset.
 _AMPERSAND = "\x7f"
 _CONTROLS_BLANKED = bytes(
@@ -184,7 +186,7 @@ def parse_document(content: bytes | str, file: str, allowance: Allowance) -> Doc
     if allowance.size < 0:
         raise _too_large(file)
     text, encoding = (content, "utf-8") if isinstance(content, str) else _decode(content)
-    source = text.encode(errors="replace")
+    source = _CRAMPED.sub(rb"\1 ", text.encode(errors="replace"))
     parser = expat.ParserCreate("utf-8")
     parser.buffer_text = True
     top = Element("", {}, file, 0)

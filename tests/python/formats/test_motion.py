@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from model_peers import OpenSimModel, load_quietly
+from numpy.testing import assert_allclose
+
+import condyle as cd
+
+LABELS = "time\tflexion\tadduction\tknee_angle"
+
+
+@pytest.fixture
+def leg(leg_file):
+    return load_quietly(leg_file)
+
+
+def motion(rows="0\t10\t0\t-30\n0.5\t20\t5\t-60", labels=LABELS, header="inDegrees=yes"):
+    return f"walk\nversion=1\n{header}\nendheader\n{labels}\n{rows}\n"
+
+
+def test_columns_are_matched_by_name_and_followers_follow(write, leg):
+    text = motion("0\t-30\t7\t10\t0\n0.5\t-60\t7\t20\t5", "time\tknee_angle\tground_force\tflexion\tadduction")
+    walk = cd.read_motion(write("w.mot", text), leg)
+    assert_allclose(np.degrees(walk.q), [[10, 0, 0, -30, -27], [20, 5, 0, -60, -54]])
+    assert_allclose(np.degrees(walk.v[0]), [20, 10, 0, -60, -54])
+    assert walk.t.tolist() == [0, 0.5]
+
+
+def test_a_states_file_names_coordinates_by_their_paths(write, leg):
+    labels = "time\t/jointset/hip/flexion/value\t/jointset/hip/flexion/speed"
+    with pytest.warns(cd.CondyleWarning, match="no column.*: adduction, knee_angle$"):
+        walk = cd.read_motion(write("w.sto", motion("0\t0.5\t9", labels, "inDegrees=no")), leg)
+    assert walk.q.tolist() == [[0.5, 0, 0, 0, 0]]
+
+
+def test_the_unit_of_angles_is_never_guessed_silently(write, leg):
+    path = write("w.mot", motion(header=""))
+    with pytest.warns(cd.CondyleWarning, match="taken as degrees"):
+        assert cd.read_motion(path, leg).q[0, 0] == pytest.approx(np.radians(10))
+    assert cd.read_motion(path, leg, degrees=False).q[0, 0] == 10
+
+
+@pytest.mark.parametrize("degrees", [True, False])
+def test_opensim_reads_what_is_written(leg_file, leg, tmp_path, degrees):
+    swing = leg.simulate(0.2, 0.01, method="rk4", ignore=["limits"])
+    swing.save(tmp_path / "s.mot", degrees=degrees)
+    assert_allclose(cd.read_motion(tmp_path / "s.mot", leg).q, swing.q, atol=1e-14)
+    peer = OpenSimModel(leg_file)
+    table = peer.api.TimeSeriesTable(str(tmp_path / "s.mot"))
+    if degrees:
+        peer.model.getSimbodyEngine().convertDegreesToRadians(table)
+    assert list(table.getColumnLabels()) == leg.coordinate_names
+    assert_allclose(table.getMatrix().to_numpy(), swing.q, atol=1e-14)
+
+
+def test_quaternions_become_angles_and_come_back(models, tmp_path):
+    crane = cd.load(models / "crane.xml")
+    q = np.array([crane.random_q(seed) for seed in range(5)])
+    q[0, -4:] = 0, 0.5**0.5, 0, 0.5**0.5  # Gimbal lock.
+    cd.Trajectory(crane, np.arange(5), q, np.zeros((5, crane.nv))).save(tmp_path / "c.sto")
+    assert_allclose(cd.read_motion(tmp_path / "c.sto", crane).body_poses, crane.body_poses(q), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (motion("0\t1\t2\t3\n0\t1\t2\t3"), "line 7: time must increase"),
+        (motion("0\t1\t2\t3\n1\t1\tnan\t3"), "line 7: adduction must be a finite number"),
+        (motion(labels="time\ta\tb\tc"), "no column is named after a coordinate"),
+        (motion(labels="time\tflexion\tflexion\tc"), "'flexion' has two columns"),
+        (motion(labels="frame\tflexion\tb\tc"), "expected a column labelled time"),
+    ],
+)
+def test_faults_name_the_file(write, leg, text, message):
+    with pytest.raises(cd.FileFormatError, match=f"bad.mot.*{message}"):
+        cd.read_motion(write("bad.mot", text), leg)
