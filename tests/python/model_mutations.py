@@ -10,7 +10,24 @@ import osim_text
 import condyle as cd
 
 MODELS = Path(__file__).parent / "formats" / "models"
-_WORDS = [b"", b"0", b"-1", b"1e29", b"-1e29", b"1e-300", b"1e400", b"nan", b"inf", b"0 0 0", b"1 1", b"x", b"..", b"/", b"true", b"\xff"]
+_WORDS = [
+    b"",
+    b"0",
+    b"-1",
+    b"1e29",
+    b"-1e29",
+    b"1e-300",
+    b"1e400",
+    b"nan",
+    b"inf",
+    b"0 0 0",
+    b"1 1",
+    b"x",
+    b"..",
+    b"/",
+    b"true",
+    b"\xff",
+]
 _VALUE = re.compile(rb'(?<==")[^"<]*(?=")|(?<=>)[^<>\n]+(?=<)|-?[\d.]+')
 _ELEMENT = re.compile(rb"<\w+[^<>]*/>|<(\w+)[^<>]*>.*?</\1>", re.DOTALL)
 
@@ -19,7 +36,10 @@ def samples(kind):
     """Sound files of the kind "urdf", "mjcf" or "osim"."""
     if kind != "osim":
         return [(MODELS / {"urdf": "arm.urdf", "mjcf": "crane.xml"}[kind]).read_bytes()]
-    old = [osim_text.old_body("ground"), osim_text.old_body("a", "EllipsoidJoint", "ground", "xyz", radii_x_y_z="1 2 3")]
+    old = [
+        osim_text.old_body("ground"),
+        osim_text.old_body("a", "EllipsoidJoint", "ground", "xyz", radii_x_y_z="1 2 3"),
+    ]
     return [osim_text.leg().encode(), osim_text.model(old, version=30000).encode()]
 
 

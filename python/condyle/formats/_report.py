@@ -22,7 +22,7 @@ class ExportReport:
     left_out: tuple[str, ...]
 
     def __str__(self) -> str:
-        lines = [_deviation(name, *gap) for name, gap in self.deviations.items()]
+        lines = [_deviation(name, *gap) for name, gap in self.deviations.items() if any(gap)]
         return "\n".join([*lines, *self.left_out]) or "exact"
 
 
@@ -61,5 +61,5 @@ def export_report(path: object, deviations: dict[str, tuple[float, float]], note
     far = [
         _deviation(name, *gap) for name, gap in deviations.items() if gap[0] > CLOSE[0] or gap[1] > CLOSE[1]
     ]
-    warn_once(path, {"differs from the model": far + notes.lines(12)})
+    warn_once(path, {"not exact": far + notes.lines(12)})
     return ExportReport(deviations, tuple(notes.lines()))

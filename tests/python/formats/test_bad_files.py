@@ -59,7 +59,9 @@ def test_a_chain_of_ten_thousand_links_is_within_the_limits():
         '<link name="{1}"><inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>'
         '<joint name="{1}" type="continuous"><origin xyz="0 0 1"/><parent link="{0}"/><child link="{1}"/></joint>'
     )
-    listed = cd.parse_model(f'<robot><link name="0"/>{"".join(limb.format(k, k + 1) for k in range(count))}</robot>')
+    listed = cd.parse_model(
+        f'<robot><link name="0"/>{"".join(limb.format(k, k + 1) for k in range(count))}</robot>'
+    )
     for chain in (nested, listed):
         assert (chain.nv, chain.body_poses(chain.neutral())[-1, 2, 3]) == (count, count)
 
@@ -82,6 +84,11 @@ def test_info_prints_the_tree_the_coordinates_the_mass_and_what_was_left_out(leg
     lines = [" ".join(line.split()) for line in printed.out.splitlines()]
     assert "3 bodies, 5 coordinates, 4.1 kg, 1 coupling" in lines[0]
     assert "\n  shank " in printed.out
-    for line in ("shank knee Custom 2", "knee_angle rad 0 -2 to 0.1", "rotation rad 0 locked", "- muscles (Thelen2003Muscle): vastus"):
+    for line in (
+        "shank knee Custom 2",
+        "knee_angle rad 0 -2 to 0.1",
+        "rotation rad 0 locked",
+        "- muscles (Thelen2003Muscle): vastus",
+    ):
         assert line in lines
     assert not printed.err

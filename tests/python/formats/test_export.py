@@ -11,14 +11,18 @@ import condyle as cd
 
 def knee_poses(angles):
     """A synthetic knee that flexes about -z, with some twist and glide, seen from origins of its own."""
-    rotations = Rotation.from_euler("ZXY", np.column_stack([-angles, 0.05 * np.sin(2 * angles), 0.1 * angles**2])).as_matrix()
+    rotations = Rotation.from_euler(
+        "ZXY", np.column_stack([-angles, 0.05 * np.sin(2 * angles), 0.1 * angles**2])
+    ).as_matrix()
     glide = np.column_stack([0.004 * np.sin(angles), 0.002 * angles, 0.001 * np.cos(3 * angles)])
-    return np.array([as_pose(p + r @ [0, -0.04, 0] + [0.3, 0.1, -0.2], r) for p, r in zip(glide, rotations, strict=True)])
+    return np.array(
+        [as_pose(p + r @ [0, -0.04, 0] + [0.3, 0.1, -0.2], r) for p, r in zip(glide, rotations, strict=True)]
+    )
 
 
 @pytest.fixture(scope="module")
 def knee():
-    return cd.SplineCurve(knee_poses(np.linspace(-0.3, 2, 12)))
+    return cd.SplineCurve(knee_poses(np.linspace(-0.3, 2.2, 12)))
 
 
 def worst(ours, theirs):
@@ -57,7 +61,8 @@ def test_a_knee_fitted_to_mri_goes_into_gait2392_and_opens_in_opensim(data, tmp_
     fit = cd.fit_curve(np.load(data / "knee_dynamic_mri/relative_poses.npy").reshape(3, 60, 4, 4).tolist())
     gait = load_quietly(source)
     mine = cd.replace_joint(gait, "knee_r", fit.joint)
-    mine.save(path, into=source)
+    with pytest.warns(cd.CondyleWarning, match="extrapolation.*knee_angle_r is known from -0.9"):
+        mine.save(path, into=source)
     measured = np.linspace(*mine.body("tibia_r").joint.domain[0], 40)
     peer, (millimetres, degrees) = against_file(mine, path, "knee_angle_r", [*measured, -2, 0.2])
     assert millimetres < 0.01
@@ -65,7 +70,10 @@ def test_a_knee_fitted_to_mri_goes_into_gait2392_and_opens_in_opensim(data, tmp_
     cut = (b'<CustomJoint name="knee_r"', b"</CustomJoint")
     assert outside(path.read_bytes(), *cut) == outside(source.read_bytes(), *cut)
     original = OpenSimModel(source)
-    assert peer.coordinates["knee_angle_r"].getMotionType() == original.coordinates["knee_angle_r"].getMotionType()
+    assert (
+        peer.coordinates["knee_angle_r"].getMotionType()
+        == original.coordinates["knee_angle_r"].getMotionType()
+    )
     lengths = []
     for each in (peer, original):
         each.set(["knee_angle_r"], [measured.mean()])
@@ -101,7 +109,7 @@ def test_alignment_finds_frames_that_were_moved(leg_file, align):
     truth = relative(leg, "knee_angle", angles, "thigh", "shank")
     turns = Rotation.from_rotvec(np.array([[1, -2, 0.5], [0.3, 2, -1]]) * (align == "axes")).as_matrix()
     moved = as_pose([0.3, -0.1, 0.2], turns[0]) @ truth @ as_pose([0.05, 0.2, -0.1], turns[1])
-    measured = cd.curve_through(moved, q=-angles)
+    measured = cd.SplineCurve.through(moved, q=-angles)
     mine = cd.replace_joint(leg, "knee", measured, align=align)
     millimetres, degrees = worst(relative(mine, "knee_angle", angles, "thigh", "shank"), truth)
     # With unknown axes, nothing but the glide tells how the frames are turned about the axis of flexion.
@@ -126,7 +134,9 @@ def test_replacing_refuses_what_cannot_be_meant(leg_file, knee):
 def test_a_joint_alone_keeps_its_coordinate_in_opensim(tmp_path, knee):
     report = knee.replace(name="a<b>&c").save(tmp_path / "knee.osim")
     alone = cd.Skeleton([cd.Body("child", joint=knee.replace(name="a<b>&c"))])
-    _, (millimetres, degrees) = against_file(alone, tmp_path / "knee.osim", "a<b>&c", np.linspace(*knee.domain[0], 50))
+    _, (millimetres, degrees) = against_file(
+        alone, tmp_path / "knee.osim", "a<b>&c", np.linspace(*knee.domain[0], 50)
+    )
     metres, radians = report.deviations["a<b>&c"]
     assert millimetres <= 1.1e3 * metres < 1e-3
     assert degrees <= 1.1 * np.degrees(radians) < 1e-4
@@ -134,10 +144,14 @@ def test_a_joint_alone_keeps_its_coordinate_in_opensim(tmp_path, knee):
 
 def test_a_surface_is_written_as_polynomials_with_their_deviation(tmp_path):
     u, w = np.meshgrid(np.linspace(-1, 1, 5), np.linspace(-1, 1, 5), indexing="ij")
-    surface = cd.SplineSurface(np.stack([0.1 * u, 0.1 * w, -0.02 * u**2, -0.3 * w, 0.4 * u, 0.1 * u * w], -1), name="s")
+    surface = cd.SplineSurface(
+        np.stack([0.1 * u, 0.1 * w, -0.02 * u**2, -0.3 * w, 0.4 * u, 0.1 * u * w], -1), name="s"
+    )
     with pytest.warns(cd.CondyleWarning, match="accelerations"):
         metres, radians = surface.save(tmp_path / "s.osim").deviations["s"]
-    _, errors = against_file(cd.Skeleton([cd.Body("child", joint=surface)]), tmp_path / "s.osim", "s_0", np.linspace(0, 1, 20))
+    _, errors = against_file(
+        cd.Skeleton([cd.Body("child", joint=surface)]), tmp_path / "s.osim", "s_0", np.linspace(0, 1, 20)
+    )
     assert max(errors) < 0.01
     assert max(metres, radians) < 1e-5
 
@@ -154,14 +168,28 @@ def test_a_joint_goes_into_a_copy_in_one_call(leg_file, knee, tmp_path):
 
 @pytest.mark.parametrize("reverse", ["false", "true"])
 def test_an_old_file_keeps_its_bytes_when_a_pin_becomes_a_curve(write, knee, reverse):
-    bodies = [old_body("ground"), old_body("a", "PinJoint", "ground", ["r"]), old_body("b", "PinJoint", "a", ["s"], reverse=reverse)]
+    bodies = [
+        old_body("ground"),
+        old_body("a", "PinJoint", "ground", ["r"]),
+        old_body("b", "PinJoint", "a", ["s"], reverse=reverse),
+    ]
     text = model(bodies, version=30000, extra="<credits>1\x962</credits><!-- kept -->").replace("\n", "\r\n")
     source = write("old.osim", text.encode("latin-1"))
     mine = cd.replace_joint(cd.load(source), "b_joint", knee, align="axes")
-    mine.save(source.with_name("new.osim"), into=source)
+    with pytest.warns(cd.CondyleWarning, match="extrapolation"):
+        mine.save(source.with_name("new.osim"), into=source)
     written = source.with_name("new.osim").read_bytes()
-    assert outside(written, b'<CustomJoint name="b_joint"', b"</CustomJoint") == outside(source.read_bytes(), b'<PinJoint name="b_joint"', b"</PinJoint")
-    assert max(against_file(mine, source.with_name("new.osim"), "s", np.linspace(*mine.body("b").joint.domain[0], 9))[1]) < 1e-3
+    assert outside(written, b'<CustomJoint name="b_joint"', b"</CustomJoint") == outside(
+        source.read_bytes(), b'<PinJoint name="b_joint"', b"</PinJoint"
+    )
+    assert (
+        max(
+            against_file(
+                mine, source.with_name("new.osim"), "s", np.linspace(*mine.body("b").joint.domain[0], 9)
+            )[1]
+        )
+        < 1e-3
+    )
 
 
 def test_a_copy_says_what_it_cannot_take(leg_file, knee, write, tmp_path):
@@ -177,7 +205,9 @@ def test_a_copy_says_what_it_cannot_take(leg_file, knee, write, tmp_path):
     with pytest.raises(cd.InputError, match="saved as .json, .xml"):
         leg.save(tmp_path / "leg.urdf")
     stop = item("CoordinateLimitForce", "stop", coordinate="c")
-    source = write("s.osim", model([body("a")], [joint("PinJoint", "j", "ground", "a", ["c"])], ForceSet=[stop]))
+    source = write(
+        "s.osim", model([body("a")], [joint("PinJoint", "j", "ground", "a", ["c"])], ForceSet=[stop])
+    )
     with pytest.raises(cd.ModelError, match="line 1[0-9], needs the coordinate 'c'"):
         knee.save(path, into=source, replace="j", align="joint", keep_coordinate=False)
 
@@ -192,7 +222,9 @@ def posed(mujoco, model, data, values):
     """Body poses with the named joints set and the equalities' followers put where they belong."""
     for name, value in values.items():
         data.joint(name).qpos = value
-    for kind, follower, leader, numbers in zip(model.eq_type, model.eq_obj1id, model.eq_obj2id, model.eq_data, strict=True):
+    for kind, follower, leader, numbers in zip(
+        model.eq_type, model.eq_obj1id, model.eq_obj2id, model.eq_data, strict=True
+    ):
         if kind == mujoco.mjtEq.mjEQ_JOINT and leader >= 0:
             at, by = model.jnt_qposadr[[follower, leader]]
             data.qpos[at] = model.qpos0[at] + np.polyval(numbers[4::-1], data.qpos[by] - model.qpos0[by])
@@ -229,17 +261,26 @@ def test_mjcf_of_plain_joints_is_exact_and_reads_back(models, tmp_path, name):
     assert_allclose(again.body_poses(q), skeleton.body_poses(q), atol=1e-12)
     assert_allclose(again.forward_dynamics(q, v), skeleton.forward_dynamics(q, v), rtol=1e-7, atol=1e-7)
     assert_allclose(again.actuator_matrix, skeleton.actuator_matrix)
-    assert_allclose(again.marker_positions(q)[: len(skeleton.markers)], skeleton.marker_positions(q), atol=1e-12)
+    assert_allclose(
+        again.marker_positions(q)[: len(skeleton.markers)], skeleton.marker_positions(q), atol=1e-12
+    )
     mujoco.mj_forward(model, data)
-    assert np.trace(mujoco_mass_matrix(model, data)) == pytest.approx(np.trace(skeleton.mass_matrix(skeleton.neutral())))
+    assert np.trace(mujoco_mass_matrix(model, data)) == pytest.approx(
+        np.trace(skeleton.mass_matrix(skeleton.neutral()))
+    )
     assert model.ngeom == len(skeleton.world) + sum(len(each.shapes) for each in skeleton.bodies)
 
 
 @pytest.mark.filterwarnings("ignore::condyle.CondyleWarning")
 @pytest.mark.parametrize("kind", every_kind())
 def test_every_kind_of_joint_opens_in_mujoco_or_is_refused_by_name(tmp_path, kind):
-    frames = {"in_parent": as_pose([0.1, 0, 0.2], Rotation.from_rotvec([1, 0, 2]).as_matrix()), "in_child": (0, 0.1, 0)}
-    limb = cd.Body('x "<&\n', "world", joint=every_kind()[kind].replace(name="j"), mass=1, inertia=(1, 1, 2), **frames)
+    frames = {
+        "in_parent": as_pose([0.1, 0, 0.2], Rotation.from_rotvec([1, 0, 2]).as_matrix()),
+        "in_child": (0, 0.1, 0),
+    }
+    limb = cd.Body(
+        'x "<&\n', "world", joint=every_kind()[kind].replace(name="j"), mass=1, inertia=(1, 1, 2), **frames
+    )
     skeleton = cd.Skeleton([cd.Body("world", joint=cd.Fixed()), limb])
     try:
         report = skeleton.save(tmp_path / "j.xml")

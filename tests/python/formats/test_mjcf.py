@@ -9,7 +9,15 @@ from numpy.testing import assert_allclose
 import condyle as cd
 
 GYMNASIUM = [
-    *("ant", "half_cheetah", "hopper", "humanoid", "humanoidstandup", "inverted_double_pendulum", "inverted_pendulum"),
+    *(
+        "ant",
+        "half_cheetah",
+        "hopper",
+        "humanoid",
+        "humanoidstandup",
+        "inverted_double_pendulum",
+        "inverted_pendulum",
+    ),
     *("point", "pusher", "pusher_v5", "reacher", "swimmer", "walker2d", "walker2d_v5"),
 ]
 #: An L, which is concave, so that the rules for a mesh's inertia differ.
@@ -37,7 +45,9 @@ def test_gymnasium_matches_mujoco(mujoco, name, tmp_path, monkeypatch):
     assert max(against_mujoco(skeleton, model)) < 1e-9
     assert_allclose(np.abs(skeleton.actuator_matrix).sum(axis=0), np.abs(model.actuator_gear[:, 0]))
     assert skeleton.nv == {"reacher": 4, "pusher": 11}.get(name, model.nv)
-    assert skeleton.mass == pytest.approx({"half_cheetah": 14, "swimmer": 106.81}.get(name, model.body_mass.sum()), abs=0.005)
+    assert skeleton.mass == pytest.approx(
+        {"half_cheetah": 14, "swimmer": 106.81}.get(name, model.body_mass.sum()), abs=0.005
+    )
 
 
 def test_our_crane_matches_mujoco_in_forces_and_constraints(mujoco, models):
@@ -52,11 +62,17 @@ def test_our_crane_matches_mujoco_in_forces_and_constraints(mujoco, models):
     data.qvel, data.ctrl = to_qvel @ v, [0.5, -1, 3]
     mujoco.mj_forward(model, data)
     assert_allclose(data.efc_pos[: data.ne], np.zeros(4), atol=1e-9)
-    assert_allclose(crane.inverse_dynamics(q, v, 0 * v), to_qvel.T @ (data.qfrc_bias - data.qfrc_passive), atol=1e-8)
+    assert_allclose(
+        crane.inverse_dynamics(q, v, 0 * v), to_qvel.T @ (data.qfrc_bias - data.qfrc_passive), atol=1e-8
+    )
     assert_allclose(crane.actuator_matrix @ data.ctrl, data.qfrc_actuator)
     assert_allclose(crane.marker_positions(q), data.site_xpos, atol=1e-12)
     assert_allclose(crane.body("cart").joint.limits, model.jnt_range[:3])
-    assert [None if each.range is None else each.range.tolist() for each in crane.actuators] == [[-1, 2], [-1, 2], None]
+    assert [None if each.range is None else each.range.tolist() for each in crane.actuators] == [
+        [-1, 2],
+        [-1, 2],
+        None,
+    ]
     assert crane.body("boom").joint.friction[0] == 0.2
 
 
@@ -89,22 +105,36 @@ def test_equalities_hold_where_mujoco_holds_them(mujoco, equality):
 @pytest.mark.parametrize(
     ("head", "inside"),
     [
-        *((f'<asset><mesh name="m" {ELL} inertia="{rule}"/></asset>', '<geom type="mesh" mesh="m"/>') for rule in ("legacy", "convex", "exact", "shell")),
-        *((f'<asset><mesh name="m" {ELL}/></asset>', f'<geom type="{kind}" mesh="m" fitscale="0.9"/>') for kind in ("sphere", "capsule", "cylinder", "ellipsoid", "box")),
+        *(
+            (f'<asset><mesh name="m" {ELL} inertia="{rule}"/></asset>', '<geom type="mesh" mesh="m"/>')
+            for rule in ("legacy", "convex", "exact", "shell")
+        ),
+        *(
+            (f'<asset><mesh name="m" {ELL}/></asset>', f'<geom type="{kind}" mesh="m" fitscale="0.9"/>')
+            for kind in ("sphere", "capsule", "cylinder", "ellipsoid", "box")
+        ),
         ('<compiler settotalmass="7"/>', '<geom size="0.1"/><body pos="1 0 0"><geom size="0.2"/></body>'),
-        ('<compiler inertiafromgeom="true"/>', '<geom size="0.1"/><inertial pos="1 0 0" mass="1" diaginertia="1 1 1"/>'),
+        (
+            '<compiler inertiafromgeom="true"/>',
+            '<geom size="0.1"/><inertial pos="1 0 0" mass="1" diaginertia="1 1 1"/>',
+        ),
         ('<compiler inertiagrouprange="1 2"/>', '<geom size="0.1"/><geom size="0.2" group="2" pos="1 0 0"/>'),
         ('<compiler boundmass="2" boundinertia="0.1"/>', '<geom size="0.01"/><body pos="0.1 0.2 0"/>'),
         ('<compiler balanceinertia="true"/>', '<inertial pos="1 0 0" mass="1" diaginertia="1 1 5"/>'),
         ('<compiler angle="radian" eulerseq="XYZ"/>', '<geom type="box" size="0.1 0.2 0.3" euler="1 2 3"/>'),
-        ("", '<frame pos="0 1 0" euler="0 30 0"><inertial pos="1 0 0" mass="1" diaginertia="1 2 2.5"/></frame>'),
+        (
+            "",
+            '<frame pos="0 1 0" euler="0 30 0"><inertial pos="1 0 0" mass="1" diaginertia="1 2 2.5"/></frame>',
+        ),
     ],
 )
 def test_mass_follows_the_compiler(mujoco, head, inside, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = world(f'<body><joint type="ball"/>{inside}</body>', head)
     # MuJoCo finds a mesh's principal axes to single precision.
-    assert max(against_mujoco(cd.parse_model(text), mujoco.MjModel.from_xml_string(text))) < (1e-5 if "mesh" in head else 1e-11)
+    assert max(against_mujoco(cd.parse_model(text), mujoco.MjModel.from_xml_string(text))) < (
+        1e-5 if "mesh" in head else 1e-11
+    )
 
 
 @pytest.mark.parametrize(("angle", "hinge"), [("", math.pi / 2), ('<compiler angle="radian"/>', 90)])
@@ -117,14 +147,18 @@ def test_nested_classes_and_the_unit_of_their_ranges(angle, hinge):
 
 
 def test_a_capsule_between_two_points():
-    body = cd.parse_model(world('<body><geom type="capsule" fromto="0 0 0 0.4 0 0" size="0.05"/></body>')).bodies[0]
+    body = cd.parse_model(
+        world('<body><geom type="capsule" fromto="0 0 0 0.4 0 0" size="0.05"/></body>')
+    ).bodies[0]
     assert body.mass == pytest.approx(3.665191, abs=1e-6)
     assert_allclose(body.com, [0.2, 0, 0], atol=1e-15)
     assert_allclose(body.inertia, np.diag([0.00445059, 0.0692459, 0.0692459]), atol=1e-7)
     assert (body.shapes[0].length, abs(body.shapes[0].pose[0, 2])) == pytest.approx((0.4, 1))
 
 
-@pytest.mark.parametrize(("second", "third"), [("a/b/two.xml", "a/b/c/three.xml"), ("b/two.xml", "c/three.xml")])
+@pytest.mark.parametrize(
+    ("second", "third"), [("a/b/two.xml", "a/b/c/three.xml"), ("b/two.xml", "c/three.xml")]
+)
 def test_includes_in_three_folders_equal_the_flat_file(write, second, third):
     nest = '<body pos="0 0 1"><joint/><geom size="0.1"/>{}</body>'.format
     include = '<include file="{}"/>'.format
@@ -141,7 +175,10 @@ def test_includes_in_three_folders_equal_the_flat_file(write, second, third):
 def test_masks_become_excluded_pairs_and_friction_is_the_pair_s(models):
     crane = cd.load(models / "crane.xml")
     assert {frozenset(pair) for pair in crane.exclude} == {
-        frozenset((a, b)) for a in ("cart", "boom", "weight", "load") for b in ("cart", "boom", "weight", "load") if a != b
+        frozenset((a, b))
+        for a in ("cart", "boom", "weight", "load")
+        for b in ("cart", "boom", "weight", "load")
+        if a != b
     }
     assert crane.world[0].friction == crane.body("load").shapes[0].friction == 1
     ghost = cd.parse_model(world('<body><geom size="1" contype="0" conaffinity="0"/></body>'))
@@ -166,7 +203,18 @@ def test_what_is_not_read_is_named_in_one_warning():
     with pytest.warns(cd.CondyleWarning) as caught:
         skeleton = cd.parse_model(text)
     assert (len(caught), skeleton.actuators) == (1, ())
-    for word in ("gravcomp", "springdamper", "replicate", "viscosity", "cable", "servo", "biceps", "far", "touch", "cloth"):
+    for word in (
+        "gravcomp",
+        "springdamper",
+        "replicate",
+        "viscosity",
+        "cable",
+        "servo",
+        "biceps",
+        "far",
+        "touch",
+        "cloth",
+    ):
         assert word in str(caught[0].message)
         assert any(word in line for line in skeleton.left_out)
 

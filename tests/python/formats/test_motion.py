@@ -18,7 +18,9 @@ def motion(rows="0\t10\t0\t-30\n0.5\t20\t5\t-60", labels=LABELS, header="inDegre
 
 
 def test_columns_are_matched_by_name_and_followers_follow(write, leg):
-    text = motion("0\t-30\t7\t10\t0\n0.5\t-60\t7\t20\t5", "time\tknee_angle\tground_force\tflexion\tadduction")
+    text = motion(
+        "0\t-30\t7\t10\t0\n0.5\t-60\t7\t20\t5", "time\tknee_angle\tground_force\tflexion\tadduction"
+    )
     walk = cd.read_motion(write("w.mot", text), leg)
     assert_allclose(np.degrees(walk.q), [[10, 0, 0, -30, -27], [20, 5, 0, -60, -54]])
     assert_allclose(np.degrees(walk.v[0]), [20, 10, 0, -60, -54])

@@ -29,13 +29,17 @@ STANDARD = {
 FUNCTIONS = {
     "line": function("LinearFunction", coefficients="-0.7 0.2"),
     "polynomial": function("PolynomialFunction", coefficients="0.1 -0.3 0.5 0.2"),
-    "multivariate": function("MultivariatePolynomialFunction", coefficients="0.1 -0.3 0.5", dimension=1, order=2),
+    "multivariate": function(
+        "MultivariatePolynomialFunction", coefficients="0.1 -0.3 0.5", dimension=1, order=2
+    ),
     "simm": function("SimmSpline", **POINTS),
     "simm of 3": function("SimmSpline", x="-1 0 0.5", y="0.2 0 0.3"),
     "simm of 2": function("SimmSpline", x="-1 0.5", y="0.2 0.3"),
     "old name": function("NaturalCubicSpline", **POINTS),
     "piecewise": function("PiecewiseLinearFunction", **POINTS),
-    "gcv": function("GCVSpline", half_order=2, error_variance=0, **POINTS, weights="1 1 1 1 1", coefficients="0 0 0 0 0"),
+    "gcv": function(
+        "GCVSpline", half_order=2, error_variance=0, **POINTS, weights="1 1 1 1 1", coefficients="0 0 0 0 0"
+    ),
     "multiplier": function("MultiplierFunction", function=function("SimmSpline", **POINTS), scale=-1.3),
 }
 
@@ -48,7 +52,9 @@ def agrees(path):
     return skeleton
 
 
-@pytest.mark.parametrize("name", ["gait2392_thelen2003muscle", "subject01", "ThoracoscapularShoulderModel", "subject1_abdbonepin"])
+@pytest.mark.parametrize(
+    "name", ["gait2392_thelen2003muscle", "subject01", "ThoracoscapularShoulderModel", "subject1_abdbonepin"]
+)
 def test_published_models_match_opensim(data, name):
     path = data / "osim" / f"{name}.osim"
     skeleton, peer = agrees(path), OpenSimModel(path)
@@ -67,9 +73,16 @@ def test_published_models_match_opensim(data, name):
 def test_every_standard_joint_in_both_formats(write, kind):
     count, properties = STANDARD[kind]
     names = [f"c{k}" for k in range(count)]
-    joints = [joint("PinJoint", "root", "ground", "a", ["r"]), joint(kind, "j", "a", "b", names, **properties)]
+    joints = [
+        joint("PinJoint", "root", "ground", "a", ["r"]),
+        joint(kind, "j", "a", "b", names, **properties),
+    ]
     assert agrees(write("new.osim", model([body("b"), body("a")], joints))).coordinate_names == ["r", *names]
-    bodies = [old_body("ground"), old_body("a", "PinJoint", "ground", ["r"]), old_body("b", kind, "a", names, **properties)]
+    bodies = [
+        old_body("ground"),
+        old_body("a", "PinJoint", "ground", ["r"]),
+        old_body("b", kind, "a", names, **properties),
+    ]
     agrees(write("old.osim", model(bodies, version=30000)))
 
 
@@ -83,28 +96,44 @@ def test_every_function_on_oblique_axes_and_beyond_its_ends(write, kind):
         translation2=("a", "0 1 1", LINEAR),
         translation3=("", "0 0 2", function("Constant", value=0.1)),
     )
-    agrees(write("f.osim", model([body("x")], [joint("CustomJoint", "j", "ground", "x", ["a", "b"], transform)])))
+    agrees(
+        write("f.osim", model([body("x")], [joint("CustomJoint", "j", "ground", "x", ["a", "b"], transform)]))
+    )
 
 
 def test_a_line_in_two_coordinates(write):
     plane = function("LinearFunction", coefficients="0.5 -2 0.1")
     transform = spatial(rotation1=("a", "1 0 0", LINEAR), rotation2=("a b", "0 1 0", plane))
-    agrees(write("f.osim", model([body("x")], [joint("CustomJoint", "j", "ground", "x", ["a", "b"], transform)])))
+    agrees(
+        write("f.osim", model([body("x")], [joint("CustomJoint", "j", "ground", "x", ["a", "b"], transform)]))
+    )
 
 
 def test_joints_that_point_towards_the_ground_and_bodies_with_none(write):
-    back = item("UniversalJoint", "back", socket_parent_frame="/bodyset/b", socket_child_frame="/bodyset/a", coordinates=coordinate("u") + coordinate("w"))
+    back = item(
+        "UniversalJoint",
+        "back",
+        socket_parent_frame="/bodyset/b",
+        socket_child_frame="/bodyset/a",
+        coordinates=coordinate("u") + coordinate("w"),
+    )
     joints = [joint("PinJoint", "root", "ground", "a", ["r"]), back]
-    skeleton = agrees(write("r.osim", model([body("a"), body("b"), body("loose")], joints)))
-    assert (skeleton.body("b").parent, skeleton.body("loose").joint.nv) == ("a", 6)
+    assert agrees(write("r.osim", model([body("a"), body("b")], joints))).body("b").parent == "a"
+    assert agrees(write("free.osim", model([body("loose")]))).nv == 6
 
 
 @pytest.mark.parametrize("version", [20302, 30000])
 def test_old_files_reverse_joints_and_take_values_from_defaults(write, version):
-    bodies = [old_body("ground"), old_body("a", "PinJoint", "ground", ["r"]), old_body("b", "PlanarJoint", "a", "xyz", reverse="true")]
+    bodies = [
+        old_body("ground"),
+        old_body("a", "PinJoint", "ground", ["r"]),
+        old_body("b", "PlanarJoint", "a", "xyz", reverse="true"),
+    ]
     agrees(write("r.osim", model(bodies, version=version)))
     defaults = tags(defaults=item("CoordinateActuator", "default", optimal_force=300))
-    text = model(bodies, version=version, extra=defaults, ForceSet=[item("CoordinateActuator", "m", coordinate="r")])
+    text = model(
+        bodies, version=version, extra=defaults, ForceSet=[item("CoordinateActuator", "m", coordinate="r")]
+    )
     assert cd.parse_model(text).actuators[0].gear == 300
 
 
@@ -113,10 +142,25 @@ def test_frames_on_frames_and_on_stations(write):
         item("Station", name, socket_parent_frame="..", location=at)
         for name, at in {"p": "0.1 0 0", "q": "0 0.2 0.1", "s": "0 0 -0.3"}.items()
     )
-    sockets = {f"socket_{key}": f"../{name}" for key, name in {"point_a": "p", "point_b": "q", "point_c": "s", "origin_point": "q"}.items()}
+    sockets = {
+        f"socket_{key}": f"../{name}"
+        for key, name in {"point_a": "p", "point_b": "q", "point_c": "s", "origin_point": "q"}.items()
+    }
     frames = item("StationDefinedFrame", "triangle", **sockets, ab_axis="-z", ab_x_ac_axis="+x")
-    frames += item("PhysicalOffsetFrame", "lug", socket_parent="../triangle", translation="0.1 0.2 0", orientation="1 0 2")
-    hinge = item("PinJoint", "j", socket_parent_frame="/bodyset/a/lug", socket_child_frame="../../bodyset/b", coordinates=coordinate("c"))
+    frames += item(
+        "PhysicalOffsetFrame",
+        "lug",
+        socket_parent="../triangle",
+        translation="0.1 0.2 0",
+        orientation="1 0 2",
+    )
+    hinge = item(
+        "PinJoint",
+        "j",
+        socket_parent_frame="/bodyset/a/lug",
+        socket_child_frame="../../bodyset/b",
+        coordinates=coordinate("c"),
+    )
     bodies = [body("a", tags(components=stations + frames)), body("b")]
     agrees(write("s.osim", model(bodies, [joint("PinJoint", "root", "ground", "a", ["r"]), hinge])))
 
@@ -129,7 +173,10 @@ def test_a_massless_body_between_two_joints(write):
 
 def test_a_joint_that_closes_a_loop_keeps_its_coordinate_and_the_mass():
     flat = {"at": "0.01 0.02 0", "turn": "0 0 0"}
-    joints = [joint("PinJoint", name, parent, child, [name], **flat) for name, parent, child in [("p", "ground", "a"), ("q", "a", "b"), ("r", "ground", "b")]]
+    joints = [
+        joint("PinJoint", name, parent, child, [name], **flat)
+        for name, parent, child in [("p", "ground", "a"), ("q", "a", "b"), ("r", "ground", "b")]
+    ]
     skeleton = cd.parse_model(model([body("a"), body("b")], joints))
     assert (skeleton.coordinate_names, skeleton.mass) == (["p", "q", "r"], 4)
     p, q, r = skeleton.assemble([0.3, 0.2, 0.1])
@@ -147,7 +194,14 @@ def accelerations(peer, names, q, v):
 @pytest.mark.parametrize(
     "constraint",
     [
-        item("PointConstraint", "c", socket_body_1="/jointset/k/inner", socket_body_2="/ground", location_body_1="0.1 0 0", location_body_2="0.2 -0.5 0"),
+        item(
+            "PointConstraint",
+            "c",
+            socket_body_1="/jointset/k/inner",
+            socket_body_2="/ground",
+            location_body_1="0.1 0 0",
+            location_body_2="0.2 -0.5 0",
+        ),
         item("WeldConstraint", "c", socket_frame1="/jointset/j/inner", socket_frame2="/jointset/k/outer"),
         item(
             "CoordinateCouplerConstraint",
@@ -162,7 +216,11 @@ def accelerations(peer, names, q, v):
 )
 def test_constraints_and_springs_accelerate_as_in_opensim(write, constraint):
     directions = ["1 0 0", "0 1 0", "0 0 1"]
-    axes = {f"{kind}{k + 1}": (f"{kind[0]}{k}", directions[k], LINEAR) for kind in ("rotation", "translation") for k in range(3)}
+    axes = {
+        f"{kind}{k + 1}": (f"{kind[0]}{k}", directions[k], LINEAR)
+        for kind in ("rotation", "translation")
+        for k in range(3)
+    }
     joints = [
         joint("CustomJoint", "j", "ground", "a", [used for used, *_ in axes.values()], spatial(**axes)),
         joint("PinJoint", "k", "a", "b", ["s"]),
@@ -171,13 +229,26 @@ def test_constraints_and_springs_accelerate_as_in_opensim(write, constraint):
         item("SpringGeneralizedForce", "f", coordinate="s", stiffness=3, rest_length=0.1, viscosity=0.2),
         item("SpringGeneralizedForce", "g", coordinate="s", stiffness=1, rest_length=-0.4),
         item("SpringGeneralizedForce", "off", coordinate="s", stiffness=9, appliesForce="false"),
-        item("PointToPointSpring", "h", socket_body1="/ground", socket_body2="/bodyset/b", point1="0 1 0", point2="0.1 0 0", stiffness=20, rest_length=0.3),
+        item(
+            "PointToPointSpring",
+            "h",
+            socket_body1="/ground",
+            socket_body2="/jointset/k/outer",
+            point1="0 1 0",
+            point2="0.1 0 0",
+            stiffness=20,
+            rest_length=0.3,
+        ),
     ]
     path = write("c.osim", model([body("a"), body("b")], joints, ConstraintSet=[constraint], ForceSet=forces))
-    skeleton, peer = cd.load(path), OpenSimModel(path)
+    with pytest.warns(cd.CondyleWarning, match="points on an offset frame.*h"):
+        skeleton = cd.load(path)
+    peer = OpenSimModel(path)
     q = skeleton.assemble(np.full(7, 0.2))
     v = skeleton.assemble_velocity(q, np.linspace(-1, 1, 7))
-    assert_allclose(skeleton.forward_dynamics(q, v), accelerations(peer, skeleton.coordinate_names, q, v), atol=1e-7)
+    assert_allclose(
+        skeleton.forward_dynamics(q, v), accelerations(peer, skeleton.coordinate_names, q, v), atol=1e-7
+    )
     assert np.abs(peer.state.getQErr().to_numpy()).max() < 1e-9
 
 
@@ -226,7 +297,10 @@ def test_what_real_files_hold_against_the_rules_of_xml(write, leg_file):
 
 def test_bones_are_read_from_the_geometry_folder(write):
     array = '<DataArray Name="{}" format="ascii">{}</DataArray>'.format
-    piece = tags(Points=array("p", "0 0 0 1 0 0 1 1 0 0 1 0 0 0 1"), Polys=array("connectivity", "0 1 2 3 0 1 4") + array("offsets", "4 7"))
+    piece = tags(
+        Points=array("p", "0 0 0 1 0 0 1 1 0 0 1 0 0 0 1"),
+        Polys=array("connectivity", "0 1 2 3 0 1 4") + array("offsets", "4 7"),
+    )
     write("Geometry/bone.vtp", tags(VTKFile=tags(PolyData=tags(Piece=piece))))
     mesh = tags(attached_geometry=item("Mesh", "m", mesh_file="bone.vtp", scale_factors="1 2 3"))
     shape = cd.load(write("b.osim", model([body("a", mesh)]))).bodies[0].shapes[0]

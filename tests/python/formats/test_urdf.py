@@ -51,14 +51,19 @@ def test_limits_dynamics_efforts_and_shapes(models):
     arm = cd.load(models / "arm.urdf")
     elbow = arm.body("lower").joint
     assert (elbow.limits.tolist(), elbow.damping[0], elbow.friction[0]) == ([[-0.5, 2]], 0.4, 0.1)
-    assert [(each.name, each.range.tolist()) for each in arm.actuators] == [("elbow", [-30, 30]), ("grip", [-5, 5])]
+    assert [(each.name, each.range.tolist()) for each in arm.actuators] == [
+        ("elbow", [-30, 30]),
+        ("grip", [-5, 5]),
+    ]
     seen, felt = arm.body("base").shapes
     assert (seen.size.tolist(), seen.color, seen.collide) == ([0.2, 0.3, 0.1], (0.2, 0.3, 0.9, 1), False)
     assert (felt.radius, felt.length, felt.pose[2, 3], felt.collide) == (0.1, 0.3, 0.05, True)
 
 
 def test_planar_floating_and_spherical_joints():
-    skeleton = cd.parse_model(robot(limb("a", "planar", '<axis xyz="0 2 0"/>'), limb("b", "floating"), limb("c", "spherical")))
+    skeleton = cd.parse_model(
+        robot(limb("a", "planar", '<axis xyz="0 2 0"/>'), limb("b", "floating"), limb("c", "spherical"))
+    )
     assert [body.joint.nv for body in skeleton.bodies] == [0, 3, 6, 3]
     pose = skeleton.body_poses(skeleton.random_q(0))[1]
     assert_allclose(pose[1], [0, 1, 0, 0], atol=1e-15)
@@ -74,7 +79,11 @@ def test_floating_does_not_free_a_root_twice(leg_file):
 def test_the_inertial_frame_turns_the_tensor():
     link = f'<inertial><origin rpy="0 0 {math.pi / 6}"/><mass value="1"/><inertia ixx="2" iyy="4" izz="5" ixy="0" ixz="0" iyz="0"/></inertial>'
     xy = -math.sqrt(3) / 2
-    assert_allclose(cd.parse_model(robot(limb("a", link=link))).body("a").inertia, [[2.5, xy, 0], [xy, 3.5, 0], [0, 0, 5]], atol=1e-14)
+    assert_allclose(
+        cd.parse_model(robot(limb("a", link=link))).body("a").inertia,
+        [[2.5, xy, 0], [xy, 3.5, 0], [0, 0, 5]],
+        atol=1e-14,
+    )
 
 
 def test_a_mimic_keeps_its_multiplier_and_offset():
@@ -104,7 +113,9 @@ def test_axes_keep_their_sign_and_lose_their_length():
 
 
 def test_no_mass_is_invented():
-    link = '<inertial><mass value="2"/><inertia ixx="2" iyy="3" izz="4" ixy="0.1" ixz="0" iyz="0"/></inertial>'
+    link = (
+        '<inertial><mass value="2"/><inertia ixx="2" iyy="3" izz="4" ixy="0.1" ixz="0" iyz="0"/></inertial>'
+    )
     box = '<collision><geometry><box size="1 1 1"/></geometry></collision>'
     empty = [limb(f"e{k}", "fixed", link=box if k == 0 else "", parent="a") for k in range(5)]
     skeleton = cd.parse_model(robot(limb("a", link=link), *empty))
@@ -115,8 +126,15 @@ def test_no_mass_is_invented():
 def test_doubtful_inertias_load_with_one_warning_and_refuse_only_what_cannot_work():
     impossible, negative = UNIT.replace('izz="1"', 'izz="5"'), UNIT.replace('ixx="1"', 'ixx="-1"')
     point = '<inertial><mass value="1"/></inertial>'
-    text = robot(limb("a", link=impossible), limb("b", "fixed", link=negative), limb("c", "fixed", link=point), limb("d", link=""))
-    with pytest.warns(cd.CondyleWarning, match=r"as written: a, b\n.*point mass: c\n.*no mass.*: d") as caught:
+    text = robot(
+        limb("a", link=impossible),
+        limb("b", "fixed", link=negative),
+        limb("c", "fixed", link=point),
+        limb("d", link=""),
+    )
+    with pytest.warns(
+        cd.CondyleWarning, match=r"as written: a, b\n.*point mass: c\n.*no mass.*: d"
+    ) as caught:
         skeleton = cd.parse_model(text)
     assert len(caught) == 1
     assert skeleton.mass_matrix([0, 0]).tolist() == [[1, 0], [0, 0]]
@@ -125,14 +143,19 @@ def test_doubtful_inertias_load_with_one_warning_and_refuse_only_what_cannot_wor
 
 
 def test_what_urdf_does_not_define_is_listed():
-    text = robot(limb("a", "screw"), '<loop_joint name="chain"/>', '<gazebo reference="a"><mu1>2</mu1></gazebo>')
+    text = robot(
+        limb("a", "screw"), '<loop_joint name="chain"/>', '<gazebo reference="a"><mu1>2</mu1></gazebo>'
+    )
     with pytest.warns(cd.CondyleWarning):
         left_out = " ".join(cd.parse_model(text).left_out)
     assert all(word in left_out for word in ("screw", "to_a", "chain", "mu1"))
 
 
 def with_meshes(*references, scale="1 1 1"):
-    visuals = (f'<visual><geometry><mesh filename="{each}" scale="{scale}"/></geometry></visual>' for each in references)
+    visuals = (
+        f'<visual><geometry><mesh filename="{each}" scale="{scale}"/></geometry></visual>'
+        for each in references
+    )
     return robot(limb("a", link=UNIT + "".join(visuals)))
 
 
@@ -144,7 +167,9 @@ def test_packages_resolve_from_any_folder_and_a_missing_mesh_is_reported(write, 
     pytest.importorskip("trimesh")
     write("src/one/meshes/part.obj", TETRAHEDRON.format(1))
     second = write("src/two/meshes/part.obj", TETRAHEDRON.format(2))
-    path = write("src/one/urdf/r.urdf", with_meshes("package://one/meshes/part.obj", "package://two/meshes/part.obj"))
+    path = write(
+        "src/one/urdf/r.urdf", with_meshes("package://one/meshes/part.obj", "package://two/meshes/part.obj")
+    )
     for folder, name in ((tmp_path, "src/one/urdf/r.urdf"), (path.parent, "r.urdf"), (second.parent, path)):
         monkeypatch.chdir(folder)
         assert sizes(cd.load(name)) == [1, 2]
@@ -204,8 +229,18 @@ def test_numbers_ignore_the_locale(models, monkeypatch):
 def test_every_encoding_gives_the_same_model(write):
     plain = robot(limb("épaule")) + "\n"
     declared = '<?xml version="1.0" encoding="{}"?>\n'.format
-    texts = [plain, declared("UTF-8") + plain, "\ufeff" + declared("UTF-8") + plain, plain.replace("\n", "\r\n"), plain.strip()]
-    others = [(declared("ISO-8859-1") + plain).encode("latin-1"), (declared("UTF-16") + plain).encode("utf-16"), plain.encode("utf-16-be")]
+    texts = [
+        plain,
+        declared("UTF-8") + plain,
+        "\ufeff" + declared("UTF-8") + plain,
+        plain.replace("\n", "\r\n"),
+        plain.strip(),
+    ]
+    others = [
+        (declared("ISO-8859-1") + plain).encode("latin-1"),
+        (declared("UTF-16") + plain).encode("utf-16"),
+        plain.encode("utf-16-be"),
+    ]
     expected = cd.parse_model(plain)
     assert expected.body_names == ["base", "épaule"]
     for content in texts + others:
@@ -220,7 +255,10 @@ def test_every_encoding_gives_the_same_model(write):
         ([limb("a"), limb("a")], "line 5.*already used on line 3"),
         (['<link name="stray"/>'], "line 3.*one root"),
         ([limb("a", parent="b"), limb("b", parent="a")], "line 4.*cycle"),
-        ([limb("a"), '<joint name="j" type="fixed"><parent link="base"/><child link="a"/></joint>'], "line 5.*already the child"),
+        (
+            [limb("a"), '<joint name="j" type="fixed"><parent link="base"/><child link="a"/></joint>'],
+            "line 5.*already the child",
+        ),
         ([limb("a", link=UNIT.replace('value="1"', 'value="-1"'))], "line 3.*'a' must not be negative"),
         ([limb("a", link=UNIT.replace('value="1"', 'value="nan"'))], "line 3.*'nan'"),
         ([limb("a", link=UNIT + UNIT)], "line 3.*only one"),

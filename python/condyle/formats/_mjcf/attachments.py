@@ -153,8 +153,9 @@ class Attachments:
             leading(element, "gear", (1, 0, 0, 0, 0, 0)),
         )
         coordinate, gear = joint.name, gears[0]
-        if joint.kind == "ball" and target == "joint" and np.count_nonzero(gears[:3]) == 1:
-            coordinate, gear = f"{joint.name}_r{'xyz'[np.flatnonzero(gears)[0]]}", gears[:3].sum()
+        driven = np.flatnonzero(np.abs(gears[:3]) > 1e-12 * np.abs(gears).max())
+        if joint.kind == "ball" and target == "joint" and len(driven) == 1:
+            coordinate, gear = f"{joint.name}_r{'xyz'[driven[0]]}", gears[driven[0]]
         elif joint.kind in ("ball", "free"):
             self._draft.left_out.add("motors that drive several coordinates", element.label)
             return

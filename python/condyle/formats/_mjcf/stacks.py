@@ -35,6 +35,7 @@ class Step:
     #: Which freedom of our joint drives it.
     freedom: int
     point: Array
+    #: A direction, or for a ball the directions of its three freedoms as rows.
     axis: Array
     #: How far it has moved from neutral, over its coordinate's sweep.
     amounts: Array
@@ -195,7 +196,7 @@ def _stack(body: Body, name: str, sweeps: list[Array]) -> Stack:
     frame, steps = body.in_parent, []
     for factor in _factors(joint, name):
         if isinstance(factor, _BallAt):
-            steps.append(Step("ball", factor.first, frame[:3, 3], nothing, nothing))
+            steps.append(Step("ball", factor.first, frame[:3, 3], frame[:3, :3].T, nothing))
         elif isinstance(factor, tuple):
             for step in _screw(*factor, sweeps[factor[2]]):
                 start = step.poses(step.amounts[:1])[0]

@@ -14,7 +14,7 @@ from condyle.formats._frames import IDENTITY, pose, to_quaternion
 from condyle.formats._mjcf.stacks import Step, stack_all
 from condyle.formats._report import ExportReport, Notes, export_report
 from condyle.formats._xml_out import block, empty, opening
-from condyle.joints import Ball, Cone, Fixed, Hinge, Joint
+from condyle.joints import Ball, Cone, Fixed, Hinge, Inverted, Joint
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
 #: MuJoCo's equalities are soft. These are as stiff as its default step allows.
@@ -292,11 +292,8 @@ class _Writer:
             for step in self._stacks[body.name].steps:
                 if step.coordinate is not None:
                     targets[step.name] = step.name, np.ones(1)
-                elif isinstance(body.joint, Ball):
-                    targets |= {
-                        name: (step.name, axis)
-                        for name, axis in zip(own, body.in_child[:3, :3].T, strict=True)
-                    }
+                elif step.kind == "ball" and not isinstance(body.joint, Inverted):
+                    targets |= {own[step.freedom + k]: (step.name, axis) for k, axis in enumerate(step.axis)}
         for actuator in skeleton.actuators:
             if actuator.coordinate not in targets:
                 self.notes.add("actuators of coordinates that are no joint in MuJoCo", actuator.name)
@@ -315,6 +312,8 @@ class _Writer:
             )
         for tether in skeleton.tethers:
             self.notes.add("tethers", tether.body)
+        for rolling in skeleton.rolling:
+            self.notes.add("rolling without slipping", rolling.joint)
         for motor in skeleton.motors:
             self.notes.add("motors", motor.joint)
         shapes = [

@@ -145,9 +145,9 @@ def _inertial(body: Element) -> Inertial:
 
 def _add_constraint(element: Element, components: Components, coordinates: set[str], draft: Draft) -> None:
     if element.tag == "PointConstraint":
-        (a, in_a), (b, in_b) = (components.place(element, f"body_{k}") for k in "12")
-        at_a, at_b = (pose(vector(element, f"location_body_{k}")) for k in "12")
-        draft.loops.append(Loop(a, in_a @ at_a, b, in_b @ at_b, joint=Ball()))
+        a, b = (_body_of_point(element, f"body_{k}", components, draft) for k in "12")
+        at_a, at_b = (vector(element, f"location_body_{k}") for k in "12")
+        draft.loops.append(Loop(a, at_a, b, at_b, joint=Ball()))
     elif element.tag == "WeldConstraint":
         (a, in_a), (b, in_b) = (components.place(element, f"frame{k}", f"body_{k}") for k in "12")
         at_a, at_b = (old_offset(element, f"location_body_{k}", f"orientation_body_{k}") for k in "12")
@@ -159,6 +159,15 @@ def _add_constraint(element: Element, components: Components, coordinates: set[s
             draft.left_out.add(f"coordinate couplers with {error}", element.label)
     else:
         draft.left_out.add(f"constraints ({element.tag})", element.label)
+
+
+def _body_of_point(element: Element, socket: str, components: Components, draft: Draft) -> str | None:
+    body, frame = components.place(element, socket)
+    if not np.array_equal(frame, IDENTITY):
+        draft.doubts.add(
+            "points on an offset frame, taken in its body's frame as OpenSim does", element.label
+        )
+    return body
 
 
 def _coupling(element: Element, coordinates: set[str]) -> Coupling:
@@ -191,8 +200,8 @@ def _add_force(
             Actuator(names.fresh(element.name or coordinate), coordinate, gear=gear, range=bounds)
         )
     elif element.tag == "PointToPointSpring":
-        (a, in_a), (b, in_b) = (components.place(element, f"body{k}") for k in "12")
-        at_a, at_b = moved(in_a, vector(element, "point1")), moved(in_b, vector(element, "point2"))
+        a, b = (_body_of_point(element, f"body{k}", components, draft) for k in "12")
+        at_a, at_b = (vector(element, f"point{k}") for k in "12")
         stiffness, length = number(element, "stiffness", 1.0), number(element, "rest_length", 0.0)
         draft.springs.append(Spring(a, at_a, b, at_b, stiffness=stiffness, length=length))
     elif element.tag != "SpringGeneralizedForce" or coordinate not in coordinates:

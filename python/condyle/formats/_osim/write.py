@@ -15,7 +15,7 @@ from condyle.formats._draft import Draft
 from condyle.formats._frames import IDENTITY, inverse
 from condyle.formats._meshes import MeshFiles
 from condyle.formats._osim import read as reader
-from condyle.formats._osim.components import Components
+from condyle.formats._osim.components import Components, vector
 from condyle.formats._osim.custom_joint import coordinate_lines, spatial_transform
 from condyle.formats._osim.joints import coordinates_of, joint_places
 from condyle.formats._replace import Alignment, replace_joint
@@ -120,7 +120,7 @@ def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path:
                 raise ModelError(f"{document.root.file} has no joint named {name!r} to replace")
             more, deviations[name] = _joint_edits(elements[name], old, new, document, components, notes)
             edits += more
-    for part in ("gravity", "springs", "tethers", "couplings", "loops", "motors", "actuators", "markers"):
+    for part in sorted(changed._arguments.keys() - {"bodies", "world", "left_out"}):
         if list(getattr(changed, part)) != list(getattr(original, part)):
             notes.add("other changes, since only joints are written", part)
     source = bytearray(document.source)
@@ -147,6 +147,11 @@ def _joint_edits(
     _note_forces(joint, old.joint, element.name, notes)
     listed = [coordinate.name for coordinate in coordinates_of(element)]
     _refuse_orphans(set(listed) - set(names), element, document.root)
+    if len(listed) == 1 and listed == list(names):
+        wanted, (low, high) = vector(coordinates_of(element)[0], "range", (-10, 10), infinite=True), joint.domain[0]
+        if max(low - wanted[0], wanted[1] - high) > 0.1 * (high - low):
+            beyond = f"{names[0]} is known from {low:.3g} to {high:.3g} of its range {wanted[0]:.3g} to {wanted[1]:.3g}"
+            notes.add("extrapolation, with each axis going on straight", beyond)
     same_settings = all(
         np.array_equal(getattr(joint, key), getattr(old.joint, key))
         for key in ("neutral", "_ranges", "locked")
