@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from condyle._body import Body
 from condyle._types import Array
 from condyle.errors import InputError, ModelError, _warn
-from condyle.formats._frames import IDENTITY, inverse, pose, turn_onto
+from condyle.formats._frames import IDENTITY, inverse, pose, turn_onto, unit
 from condyle.formats._per_axis import Path, angles_about, axes_around, main_axis, per_axis, spans
 from condyle.joints import Custom, Joint, Polynomial
 
@@ -103,7 +103,7 @@ def _first_axis(joint: Joint) -> Array:
         elif factor[0][:3].any() and isinstance(factor[1], Polynomial) and len(factor[1].coefficients) == 2:
             rate = factor[0][:3] * factor[1].coefficients[1]
             if rate.any():
-                return rate / math.hypot(*rate)
+                return unit(rate, "the axis")
     return main_axis(_samples(joint))
 
 
@@ -115,7 +115,8 @@ def in_old_terms(joint: Joint, frames: Frames, body: Body) -> Custom:
     def path(q: Array) -> Array:
         return before @ joint.transform(q[:, None]) @ after
 
-    q = np.linspace(*spans(joint)[0], 4001)
+    low, high = spans(joint)[0]
+    q = np.linspace(low, high, 4001)
     poses = path(q)
     axes = axes_around(_first_axis(old), poses)
     nearby = old.neutral + np.linspace(-0.5, 0.5, 11)

@@ -9,7 +9,9 @@ from condyle.errors import InputError
 
 IDENTITY = np.eye(4)
 IDENTITY.setflags(write=False)
-X, Y, Z = IDENTITY[:3, :3]
+X: Array = IDENTITY[0, :3]
+Y: Array = IDENTITY[1, :3]
+Z: Array = IDENTITY[2, :3]
 
 
 def pose(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) -> Array:
@@ -35,7 +37,7 @@ def unit(vector: ArrayLike, name: str) -> Array:
     length = math.hypot(*values)
     if length < 1e-15:
         raise InputError(f"{name} must not have zero length")
-    return values / length
+    return np.asarray(values / length)
 
 
 def from_quaternion(w: float, x: float, y: float, z: float) -> Array:

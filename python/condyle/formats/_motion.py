@@ -15,6 +15,9 @@ from condyle.joints import Ball, Free, Hinge, Inverted, Joint, Polynomial, Serie
 from condyle.joints._custom import _Product
 from condyle.measurements._storage import Storage, read_storage
 
+#: No time or coordinate is this large, and no step of time as small as its inverse.
+_LARGEST = 1e12
+
 
 def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = None) -> Trajectory:
     """The motion in an OpenSim .mot or .sto of coordinates, as a `Trajectory` of `skeleton`.
@@ -48,14 +51,20 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
     for k in sorted(missing):
         if not locked[k]:
             notes.add("coordinates that have no column, and stay neutral", names[k])
-    q, v = _from_columns(skeleton, values), np.zeros_like(values)
+    q = _from_columns(skeleton, values)
+    warn_once(path, {"doubtful": notes.lines(40)})
+    return Trajectory(skeleton, t, q, _velocities(skeleton, t, q))
+
+
+def _velocities(skeleton: Skeleton, t: Array, q: Array) -> Array:
+    """Central differences, which are of second order on uneven steps too, and one-sided ones at the ends."""
+    v = np.zeros((len(t), skeleton.nv))
     if len(t) > 1:
         steps = np.diff(t)[:, None]
         slopes = skeleton.difference(q[:-1], q[1:]) / steps
         v[[0, -1]] = slopes[[0, -1]]
         v[1:-1] = (slopes[:-1] * steps[1:] + slopes[1:] * steps[:-1]) / (steps[1:] + steps[:-1])
-    warn_once(path, {"doubtful": notes.lines(40)})
-    return Trajectory(skeleton, t, q, v)
+    return v
 
 
 def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True) -> None:
@@ -82,7 +91,8 @@ def _times(storage: Storage, path: PathLike) -> Array:
     t = storage.time
     if t is None:
         raise FileFormatError(f"{path}: expected a column labelled time, got {', '.join(storage.labels[:8])}")
-    for row in np.flatnonzero(~(np.isfinite(t) & (np.diff(t, prepend=-np.inf) > 0))):
+    steps = np.diff(np.where(np.abs(t) < _LARGEST, t, np.nan), prepend=-np.inf)
+    for row in np.flatnonzero(~(steps > 1 / _LARGEST)):
         raise FileFormatError(f"{path}, line {storage.lines[row]}: time must increase, got {t[row]:g}")
     return t
 
@@ -99,8 +109,9 @@ def _columns(storage: Storage, names: list[str], path: PathLike) -> dict[int, in
             continue
         if columns.setdefault(k, column) != column:
             raise FileFormatError(f"{path}: the coordinate {names[k]!r} has two columns")
-        for row in np.flatnonzero(~(np.abs(storage.values[:, column]) < 1e30)):
-            raise FileFormatError(f"{path}, line {storage.lines[row]}: {label} must be a finite number")
+        for row in np.flatnonzero(~(np.abs(storage.values[:, column]) < _LARGEST)):
+            got = storage.values[row, column]
+            raise FileFormatError(f"{path}, line {storage.lines[row]}: {label} must be a finite number below {_LARGEST:g}, got {got:g}")
     if not columns:
         raise FileFormatError(
             f"{path}: no column is named after a coordinate: the file has {', '.join(storage.labels[:8])} "

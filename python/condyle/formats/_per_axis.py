@@ -51,7 +51,7 @@ def axes_around(first: Array, poses: Array) -> Array:
     nearest = int(np.abs(first).argmax())
     basis = np.roll(np.eye(3), -nearest, axis=1) * np.sign(first[nearest]) ** np.array([1, 1, 0])
     basis = turn_onto(basis[:, 0], first) @ basis
-    candidates = [turn(first, angle) @ basis for angle in np.arange(12) * np.pi / 12]
+    candidates: list[Array] = [turn(first, angle) @ basis for angle in np.arange(12) * np.pi / 12]
     sines = [np.abs(first @ poses[:, :3, :3] @ axes[:, 2]).max() for axes in candidates]
     return candidates[0 if sines[0] < 0.7 else int(np.argmin(sines))]
 

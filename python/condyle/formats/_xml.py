@@ -72,10 +72,11 @@ class Element:
         return [child for child in self.children if child.tag == tag]
 
     def find_one(self, tag: str) -> "Element | None":
-        """The child with this tag, of which there may not be two."""
+        """The child with this tag. Only a plain one may be repeated, and then word for word."""
         found = self.find_all(tag)
-        if len(found) > 1:
-            raise found[1].error(f"only one is allowed here, and there is another on line {found[0].line}")
+        for other in found[1:]:
+            if other.children or (other.attributes, other.text) != (found[0].attributes, found[0].text):
+                raise other.error(f"only one is allowed here, and there is another on line {found[0].line}")
         return found[0] if found else None
 
     def child(self, tag: str) -> "Element":

@@ -183,6 +183,12 @@ def test_a_joint_that_closes_a_loop_keeps_its_coordinate_and_the_mass():
     assert p + q == pytest.approx(r)
 
 
+def test_a_repeated_coordinate_name_is_numbered():
+    joints = [joint("PinJoint", "j", "ground", "a", ["c"]), joint("PinJoint", "k", "a", "b", ["c"])]
+    with pytest.warns(cd.CondyleWarning, match="name was taken.*c_2"):
+        assert cd.parse_model(model([body("a"), body("b")], joints)).coordinate_names == ["c", "c_2"]
+
+
 def accelerations(peer, names, q, v):
     peer.set(names, q)
     for name, speed in zip(names, v, strict=True):

@@ -73,8 +73,8 @@ class _Writer:
 
     def _tree(self) -> list[str]:
         children: dict[str | None, list[Body]] = {}
-        for body in self.skeleton.bodies:
-            children.setdefault(body.parent, []).append(body)
+        for child in self.skeleton.bodies:
+            children.setdefault(child.parent, []).append(child)
         lines: list[str] = []
         # None closes the body that was opened last.
         stack: list[Body | None] = [*reversed(children.get(None, []))]

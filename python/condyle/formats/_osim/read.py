@@ -29,7 +29,7 @@ from condyle.formats._osim.components import (
 from condyle.formats._osim.functions import Unsupported, function_in, read_terms
 from condyle.formats._osim.joints import joint_places, read_joint
 from condyle.formats._xml import Element
-from condyle.joints import Ball, Fixed
+from condyle.joints import Ball, Fixed, Joint
 from condyle.shapes import Box, Cylinder, Mesh, Shape, Sphere
 
 
@@ -77,7 +77,7 @@ def _add_bodies(components: Components, springs: dict[str, list[Element]], draft
             shares[child.body or parent.body or ""] += 1
     shapes = _shapes(components, draft)
     draft.world = shapes.get(None, [])
-    joint_names, body_names = Names(), Names(bodies)
+    joint_names, coordinate_names, body_names = Names(), Names(), Names(bodies)
     links, seen = {}, set()
     for element, is_reversed in carriers.items():
         inner, outer = joints[element][::-1] if is_reversed else joints[element]
@@ -87,6 +87,7 @@ def _add_bodies(components: Components, springs: dict[str, list[Element]], draft
             draft.loops.append(Loop(own, IDENTITY, name, IDENTITY, joint=Fixed()))
         seen.add(own)
         joint = read_joint(element, joint_names.fresh(element.name or name), springs, draft)
+        joint = _with_own_names(joint, coordinate_names, draft)
         if is_reversed:
             joint = joint.inverted()
         inertial = _inertial(bodies[own]).scaled(1 / shares[own])
@@ -95,6 +96,15 @@ def _add_bodies(components: Components, springs: dict[str, list[Element]], draft
             bodies[own], name, inner.body, joint, inertial, inner.frame, outer.frame, own_shapes
         )
     draft.links = [links[element] for element in joints]
+
+
+def _with_own_names(joint: Joint, names: Names, draft: Draft) -> Joint:
+    """OpenSim tells coordinates apart by their paths, so two joints may each have one of the same name."""
+    given = [name or "" for name in joint.coordinates or ()]
+    own = [names.fresh(name) for name in given]
+    for name in set(own) - set(given):
+        draft.doubts.add("coordinates whose name was taken, and is now", name)
+    return joint if own == given else joint.replace(coordinates=own)
 
 
 def _spanning_tree(
