@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["condyle"]):
     import condyle as cd
     import condyle.formats._mjcf.read
     import condyle.formats._osim.read
-    import condyle.formats._urdf  # noqa: F401
+    import condyle.formats._urdf
 
 from model_mutations import loads_or_is_refused, mutated, samples
 

@@ -4,10 +4,9 @@ import re
 import warnings
 from pathlib import Path
 
+import condyle as cd
 import numpy as np
 import osim_text
-
-import condyle as cd
 
 MODELS = Path(__file__).parent / "formats" / "models"
 _WORDS = [

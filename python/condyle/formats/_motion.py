@@ -111,7 +111,9 @@ def _columns(storage: Storage, names: list[str], path: PathLike) -> dict[int, in
             raise FileFormatError(f"{path}: the coordinate {names[k]!r} has two columns")
         for row in np.flatnonzero(~(np.abs(storage.values[:, column]) < _LARGEST)):
             got = storage.values[row, column]
-            raise FileFormatError(f"{path}, line {storage.lines[row]}: {label} must be a finite number below {_LARGEST:g}, got {got:g}")
+            raise FileFormatError(
+                f"{path}, line {storage.lines[row]}: {label} must be a finite number below {_LARGEST:g}, got {got:g}"
+            )
     if not columns:
         raise FileFormatError(
             f"{path}: no column is named after a coordinate: the file has {', '.join(storage.labels[:8])} "

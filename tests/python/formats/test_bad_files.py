@@ -2,12 +2,11 @@ import random
 import subprocess
 import sys
 
-import pytest
-from model_mutations import loads_or_is_refused, mutated, samples
-
 import condyle as cd
+import pytest
 from condyle.cli import main
 from condyle.formats import _xml
+from model_mutations import loads_or_is_refused, mutated, samples
 
 
 @pytest.mark.parametrize("kind", ["urdf", "mjcf", "osim"])

@@ -1,3 +1,4 @@
+import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import every_kind
@@ -5,8 +6,6 @@ from model_peers import OpenSimModel, as_pose, load_quietly, mujoco_mass_matrix
 from numpy.testing import assert_allclose
 from osim_text import body, item, joint, model, old_body
 from scipy.spatial.transform import Rotation
-
-import condyle as cd
 
 
 def knee_poses(angles):
@@ -269,6 +268,15 @@ def test_mjcf_of_plain_joints_is_exact_and_reads_back(models, tmp_path, name):
         np.trace(skeleton.mass_matrix(skeleton.neutral()))
     )
     assert model.ngeom == len(skeleton.world) + sum(len(each.shapes) for each in skeleton.bodies)
+
+
+def test_mjcf_names_what_mujoco_cannot_do(tmp_path):
+    ellipsoid = joint("EllipsoidJoint", "glide", "ground", "a", "xyz", radii_x_y_z="1 2 3")
+    skeleton = cd.parse_model(model([body("a")], [ellipsoid])).replace(tethers=[cd.Tether("a", stiffness=1)])
+    with pytest.warns(cd.CondyleWarning, match="tethers: a\n.*more than six axes.*: glide"):
+        assert not skeleton.save(tmp_path / "e.xml").deviations
+    poses = posed(*in_mujoco(tmp_path / "e.xml"), {"x": 0.3, "y": -0.5, "z": 1})
+    assert_allclose(poses["a"], skeleton.body_poses([0.3, -0.5, 1])[0], atol=1e-12)
 
 
 @pytest.mark.filterwarnings("ignore::condyle.CondyleWarning")

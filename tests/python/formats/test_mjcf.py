@@ -1,12 +1,11 @@
 import math
 from pathlib import Path
 
+import condyle as cd
 import numpy as np
 import pytest
 from model_peers import against_mujoco, load_quietly, mujoco_state
 from numpy.testing import assert_allclose
-
-import condyle as cd
 
 GYMNASIUM = [
     *(

@@ -1,9 +1,8 @@
+import condyle as cd
 import numpy as np
 import pytest
 from model_peers import OpenSimModel, load_quietly
 from numpy.testing import assert_allclose
-
-import condyle as cd
 
 LABELS = "time\tflexion\tadduction\tknee_angle"
 

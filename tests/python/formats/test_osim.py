@@ -1,10 +1,9 @@
+import condyle as cd
 import numpy as np
 import pytest
 from model_peers import OpenSimModel, against_opensim, load_quietly
 from numpy.testing import assert_allclose
 from osim_text import LINEAR, body, coordinate, function, item, joint, model, old_body, spatial, tags
-
-import condyle as cd
 
 POINTS = {"x": "-1 -0.6 0.1 0.3 0.9", "y": "0.2 -0.1 0.05 0.3 0.1"}
 STANDARD = {

@@ -3,12 +3,11 @@ import math
 import sys
 from importlib.metadata import PackageNotFoundError, files
 
+import condyle as cd
 import numpy as np
 import pytest
 from model_peers import against_pinocchio, load_quietly
 from numpy.testing import assert_allclose
-
-import condyle as cd
 
 UNIT = '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>'
 TETRAHEDRON = "v 0 0 0\nv {0} 0 0\nv 0 {0} 0\nv 0 0 {0}\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"

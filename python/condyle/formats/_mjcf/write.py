@@ -95,6 +95,9 @@ class _Writer:
     def _nested(self, body: Body) -> list[list[str]]:
         """The unclosed elements of a body, after those of any empty bodies that its joints spill into."""
         frame, steps = self._stacks[body.name]
+        if sum(3 if step.kind == "ball" else 1 for step in steps) > 6:
+            kind = "joints of more than six axes, which MuJoCo poses rightly but is unstable in simulating"
+            self.notes.add(kind, body.joint.name or body.name)
         groups: list[list[Step]] = [[]]
         for step in steps:
             # A body has at most six freedoms, and nothing after a ball.

@@ -148,7 +148,10 @@ def _joint_edits(
     listed = [coordinate.name for coordinate in coordinates_of(element)]
     _refuse_orphans(set(listed) - set(names), element, document.root)
     if len(listed) == 1 and listed == list(names):
-        wanted, (low, high) = vector(coordinates_of(element)[0], "range", (-10, 10), infinite=True), joint.domain[0]
+        wanted, (low, high) = (
+            vector(coordinates_of(element)[0], "range", (-10, 10), infinite=True),
+            joint.domain[0],
+        )
         if max(low - wanted[0], wanted[1] - high) > 0.1 * (high - low):
             beyond = f"{names[0]} is known from {low:.3g} to {high:.3g} of its range {wanted[0]:.3g} to {wanted[1]:.3g}"
             notes.add("extrapolation, with each axis going on straight", beyond)
