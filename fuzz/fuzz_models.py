@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of one importer: `python fuzz/fuzz_models.py urdf|mjcf|osim|motion [libFuzzer flags]`.
+"""Fuzz one reader: `python fuzz/fuzz_models.py urdf|mjcf|osim|motion [libFuzzer flags]`.
 
 For example, `-max_total_time=60`. It needs atheris. An input must load or raise `FileFormatError`; one that
 does anything else is saved as crash-*, and is run again by giving its path in place of the flags.
@@ -23,7 +23,10 @@ with atheris.instrument_imports(include=["condyle"]):
 
 from model_mutations import loads_or_is_refused, mutated, samples
 
-MOTION = b"walk\ninDegrees=yes\nendheader\ntime\tshoulder\t/jointset/elbow/elbow/value\n0\t1\t2\n0.1\t3\t4\n0.2\t5\t6\n"
+MOTION = (
+    b"walk\ninDegrees=yes\nendheader\ntime\tshoulder\t/jointset/elbow/elbow/value\n0\t1\t2\n0.1\t3\t4\n"
+    b"0.2\t5\t6\n"
+)
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:

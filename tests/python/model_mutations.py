@@ -59,7 +59,7 @@ def mutated(text, rng):
 
 
 def loads_or_is_refused(text):
-    """Whether the text gave a skeleton. Any error but `FileFormatError`, and any warning but ours, escapes."""
+    """Whether the text gave a skeleton. Errors but `FileFormatError`, and warnings but ours, escape."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", cd.CondyleWarning)

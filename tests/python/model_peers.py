@@ -52,7 +52,7 @@ class OpenSimModel:
         return poses
 
     def mass_matrix(self, names):
-        """Over the rates of the coordinates. OpenSim's own is over angular velocities for a ball or an ellipsoid."""
+        """Over the coordinates' rates. OpenSim's is over angular velocities for a ball or an ellipsoid."""
         matter, matrix = self.model.getMatterSubsystem(), self.api.Matrix()
         matter.calcM(self.state, matrix)
         columns = []
@@ -65,7 +65,7 @@ class OpenSimModel:
 
 
 def against_opensim(skeleton, path, count=5):
-    """The largest errors of body poses and of the mass matrix, at random coordinates in and beyond their ranges."""
+    """The largest errors of poses and mass matrix, at random coordinates in and beyond their ranges."""
     peer, names, rng = OpenSimModel(path), skeleton.coordinate_names, np.random.default_rng(0)
     assert sorted(names) == sorted(peer.coordinates)
     pose_error = mass_error = 0.0

@@ -61,7 +61,8 @@ def model(bodies, joints=(), *, version=40000, extra="", **sets):
     inner = "".join(
         item(tag, tag.lower(), objects="\n" + "".join(parts)) for tag, parts in sets.items() if parts
     )
-    return f'<?xml version="1.0" encoding="UTF-8" ?>\n<OpenSimDocument Version="{version}">\n{item("Model", "m", extra, inner)}</OpenSimDocument>\n'
+    head = f'<?xml version="1.0" encoding="UTF-8" ?>\n<OpenSimDocument Version="{version}">\n'
+    return head + item("Model", "m", extra, inner) + "</OpenSimDocument>\n"
 
 
 def old_body(name, kind=None, parent="ground", coordinates=(), *inner, **properties):

@@ -79,7 +79,8 @@ def _with_origins(joint: Joint, body: Body, frames: Frames) -> Frames:
             cosines = np.append(cosines.max(), abs(axis @ body.in_parent[:3, :3] @ _first_axis(old)))
         if (angle := math.acos(np.clip(cosines.min(), -1, 1))) > _MISMATCH:
             raise ModelError(
-                f"the new joint turns {math.degrees(angle):.0f}° away from the old one, so it was not measured in "
+                f"the new joint turns {math.degrees(angle):.0f}° away from the old one, so it was not "
+                "measured in "
                 'the axes of these bodies; pass align="axes", or in_parent and in_child'
             )
     # Moving the origins by a and b moves the child by a - R b. Along an axis of rotation only a - b shows,
@@ -157,6 +158,7 @@ def _one_way(x: Array, q: Array, name: str) -> tuple[Array, Array]:
         )
     if share < 0.98:
         _warn(
-            f"the coordinate of {name!r} stalls along {1 - share:.0%} of the new joint, so that part is cut off"
+            f"the coordinate of {name!r} stalls along {1 - share:.0%} of the new joint, so that part is cut "
+            "off"
         )
     return x[kept], q[kept]

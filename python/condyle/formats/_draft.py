@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from condyle.formats._report import Notes, warn_once
 from condyle.formats._xml import Element
 from condyle.joints import Free, Joint
 from condyle.shapes import Shape
+
+#: Excluded pairs are listed one by one, and grow as the square of the number of bodies.
+_MOST_PAIRS = 250_000
 
 
 class Inertial(NamedTuple):
@@ -83,6 +87,13 @@ class Draft:
         else:
             if shape is not None:
                 shapes.append(shape)
+
+    def keep_apart(self, bodies: list[str | None], others: list[str | None]) -> None:
+        """Exclude contacts between two groups of bodies, or within one that is given twice."""
+        if len(self.exclude) + len(bodies) * len(others) > _MOST_PAIRS:
+            self.left_out.add("which bodies never collide, since that is too many pairs")
+        else:
+            self.exclude += combinations(bodies, 2) if bodies is others else product(bodies, others)
 
     def finish(self, floating: bool) -> Skeleton:
         """Build the skeleton, and give the one warning about the file."""

@@ -11,7 +11,7 @@ from condyle._trajectory import Trajectory
 from condyle._types import Array, PathLike
 from condyle.errors import FileFormatError, InputError, ModelError
 from condyle.formats._report import Notes, warn_once
-from condyle.joints import Ball, Free, Hinge, Inverted, Joint, Polynomial, Series
+from condyle.joints import Ball, Free, Function, Hinge, Inverted, Joint, Polynomial, Series
 from condyle.joints._custom import _Product
 from condyle.measurements._storage import Storage, read_storage
 
@@ -24,11 +24,11 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
 
     Columns are matched to `skeleton.coordinate_names`, bare or as `/jointset/knee/angle/value`, and other
     columns are passed over. A coordinate without a column follows its coupling, or else stays neutral, with a
-    warning unless it is locked. `v` is the slope of `q` over time. A `Ball` or `Free` joint takes three angles
-    about the moving x, y and z axes, and then a position.
+    warning unless it is locked. `v` is the slope of `q` over time. A `Ball` or `Free` joint takes three
+    angles about the moving x, y and z axes, and then a position.
 
-    `degrees` says whether angles are in degrees, in place of the file's header. As in OpenSim, that never holds
-    for a coordinate that only drives splines.
+    `degrees` says whether angles are in degrees, in place of the file's header. As in OpenSim, that never
+    holds for a coordinate that only drives splines.
     """
     if not isinstance(skeleton, Skeleton):
         raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
@@ -39,11 +39,10 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
     degrees = storage.in_degrees if degrees is None else degrees
     if degrees is None and given_angles.size:
         degrees = Path(path).suffix.lower() == ".mot" or bool(np.abs(given_angles).max() > 2 * np.pi)
-        notes.add(
-            f"no inDegrees in the header, so angles are taken as {'degrees' if degrees else 'radians'}; pass degrees= to say"
-        )
+        unit = "degrees" if degrees else "radians"
+        notes.add(f"no inDegrees in the header, so angles are taken as {unit}; pass degrees= to say")
     neutral = np.concatenate([body.joint.neutral for body in skeleton.bodies])
-    values = np.repeat(_to_columns(skeleton, neutral[None]), len(t), axis=0)
+    values = np.repeat(to_columns(skeleton, neutral[None]), len(t), axis=0)
     for k, column in columns.items():
         values[:, k] = storage.values[:, column] * (np.pi / 180 if degrees and is_angle[k] else 1)
     missing = _follow_couplings(skeleton, values, set(range(skeleton.nv)) - columns.keys())
@@ -73,7 +72,7 @@ def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True
     for name in skeleton.coordinate_names:
         if name != " ".join(name.split()) or name.lower() == "time":
             raise ModelError(f"the coordinate {name!r} cannot label a column of a motion file; rename it")
-    values = _to_columns(skeleton, trajectory.q) * np.where(_angles(skeleton) & bool(degrees), 180 / np.pi, 1)
+    values = to_columns(skeleton, trajectory.q) * np.where(_angles(skeleton) & bool(degrees), 180 / np.pi, 1)
     lines = [
         "Coordinates",
         "version=1",
@@ -112,7 +111,8 @@ def _columns(storage: Storage, names: list[str], path: PathLike) -> dict[int, in
         for row in np.flatnonzero(~(np.abs(storage.values[:, column]) < _LARGEST)):
             got = storage.values[row, column]
             raise FileFormatError(
-                f"{path}, line {storage.lines[row]}: {label} must be a finite number below {_LARGEST:g}, got {got:g}"
+                f"{path}, line {storage.lines[row]}: {label} must be a finite number below {_LARGEST:g}, "
+                f"got {got:g}"
             )
     if not columns:
         raise FileFormatError(
@@ -140,15 +140,20 @@ def _leaves(joint: Joint) -> list[Joint]:
     return _leaves(joint.joint) if isinstance(joint, Inverted) else [joint]
 
 
+def _is_one_to_one(function: Function) -> bool:
+    if not isinstance(function, Polynomial):
+        return False
+    return [abs(term) for term in np.trim_zeros(function.coefficients[1:], "b")] == [1]
+
+
 def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
-    """Which coordinates OpenSim counts as angles: those that are a rotation, one to one, and no translation."""
+    """The coordinates that OpenSim counts as angles: each is a rotation, one to one, and no slide."""
     found: list[bool] = []
     for joint in (leaf for body in skeleton.bodies for leaf in _leaves(body.joint)):
         roles: list[set[bool]] = [set() for _ in range(joint.nv)]
         for factor in joint._factors if isinstance(joint, _Product) else ():
-            if isinstance(factor, tuple) and isinstance(factor[1], Polynomial):
-                if np.abs(np.trim_zeros(factor[1].coefficients[1:], "b")).tolist() == [1]:
-                    roles[factor[2]].add(bool(factor[0][:3].any()))
+            if isinstance(factor, tuple) and _is_one_to_one(factor[1]):
+                roles[factor[2]].add(bool(factor[0][:3].any()))
         found += [
             k < 3 if isinstance(joint, Hinge | Ball | Free) else role == {True}
             for k, role in enumerate(roles)
@@ -156,7 +161,7 @@ def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
     return np.array(found, bool)
 
 
-def _to_columns(skeleton: Skeleton, q: Array) -> Array:
+def to_columns(skeleton: Skeleton, q: Array) -> Array:
     """`(N, nq)` as `(N, nv)`, with three angles for each quaternion."""
     values = np.empty((len(q), skeleton.nv))
     for at_q, at_v, size in skeleton._blocks():

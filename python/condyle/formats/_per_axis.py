@@ -1,4 +1,4 @@
-"""Any joint restated as OpenSim and MuJoCo build joints: three slides and three turns, each with its function."""
+"""Any joint as OpenSim and MuJoCo build theirs: three slides and three turns, each with its function."""
 
 import math
 from collections.abc import Callable
@@ -37,7 +37,7 @@ def gap(first: Array, second: Array) -> tuple[float, float]:
 
 
 def main_axis(poses: Array) -> Array:
-    """The direction, in the parent, about which a path mostly turns as it goes forwards. x if it never turns."""
+    """The direction, in the parent, about which a path mostly turns going forwards. x if it never turns."""
     steps = Rotation.from_matrix(poses[1:, :3, :3] @ poses[:-1, :3, :3].swapaxes(1, 2)).as_rotvec()
     if np.abs(steps).sum() < 1e-9:
         return X
@@ -57,7 +57,7 @@ def axes_around(first: Array, poses: Array) -> Array:
 
 
 def angles_about(axes: Array, rotations: Array) -> Array:
-    """The three turns about the moving `axes` that make up each rotation, `(N, 3)`, without jumps of a turn."""
+    """The three turns about the moving `axes` that make up each rotation, `(N, 3)`, unwrapped."""
     r = axes.T @ rotations[:, :3, :3] @ axes
     first = np.arctan2(-r[:, 1, 2], r[:, 2, 2])
     cosine, sine = np.cos(first)[:, None], np.sin(first)[:, None]

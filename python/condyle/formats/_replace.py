@@ -25,10 +25,10 @@ def replace_joint(
 
     Args:
         align: How the frames in which `joint` was measured sit on the model's two bodies. `"origins"`: their
-            axes are the bodies' but their origins are anywhere, and are placed so that the child stays nearest
-            to where the old joint put it. `"axes"`: their axes are unknown too, so the main axis of rotation is
-            laid on the old joint's, and the two joints agree in their neutral positions. `"joint"`: they are
-            the old joint's frames. `"bodies"`: they are the bodies' own.
+            axes are the bodies' but their origins are anywhere, and are placed so that the child stays
+            nearest to where the old joint put it. `"axes"`: their axes are unknown too, so the main axis of
+            rotation is laid on the old joint's, and the two joints agree in their neutral positions.
+            `"joint"`: they are the old joint's frames. `"bodies"`: they are the bodies' own.
         in_parent, in_child: The frames outright, as in `Body`, instead of `align`. Give both.
         keep_coordinate: If both joints have one coordinate, the new one gets the old coordinate's name, sign,
             zero and unit, so that motions, couplings and muscle paths stay valid. It keeps the old springs,

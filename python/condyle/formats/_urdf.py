@@ -64,6 +64,11 @@ def read(robot: Element, draft: Draft) -> None:
         draft.links.append(
             Link(link, name, parent, joint, _inertial(link, draft), in_parent, in_child, shapes)
         )
+    # URDF does not say which links may touch, and their shapes often overlap. Gazebo and PyBullet let none.
+    solid: list[str | None] = [
+        link.name for link in draft.links if any(shape.collide for shape in link.shapes)
+    ]
+    draft.keep_apart(solid, solid)
 
 
 def _tree(

@@ -25,3 +25,9 @@ def write(tmp_path):
 @pytest.fixture
 def leg_file(write):
     return write("leg.osim", osim_text.leg())
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    """MuJoCo and OpenSim leave logs in the working folder."""
+    monkeypatch.chdir(tmp_path)

@@ -56,7 +56,8 @@ def test_a_chain_of_ten_thousand_links_is_within_the_limits():
     nested = cd.parse_model(f"<mujoco><worldbody>{link * count}{'</body>' * count}</worldbody></mujoco>")
     limb = (
         '<link name="{1}"><inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1"/></inertial></link>'
-        '<joint name="{1}" type="continuous"><origin xyz="0 0 1"/><parent link="{0}"/><child link="{1}"/></joint>'
+        '<joint name="{1}" type="continuous"><origin xyz="0 0 1"/><parent link="{0}"/><child link="{1}"/>'
+        "</joint>"
     )
     listed = cd.parse_model(
         f'<robot><link name="0"/>{"".join(limb.format(k, k + 1) for k in range(count))}</robot>'

@@ -21,9 +21,9 @@ GYMNASIUM = [
 ]
 #: An L, which is concave, so that the rules for a mesh's inertia differ.
 ELL = (
-    'vertex="0 0 0 4 0 0 4 1 0 1 1 0 1 5 0 0 5 0 0 0 1 4 0 1 4 1 1 1 1 1 1 5 1 0 5 1" face="0 2 1 0 3 2 0 4 3 0 5 4 '
-    '6 7 8 6 8 9 6 9 10 6 10 11 0 1 7 0 7 6 1 2 8 1 8 7 2 3 9 2 9 8 3 4 10 3 10 9 4 5 11 4 11 10 5 0 6 5 6 11" '
-    'scale=".125 .125 .25" refpos="1 0 0" refquat="1 1 0 1"'
+    'vertex="0 0 0 4 0 0 4 1 0 1 1 0 1 5 0 0 5 0 0 0 1 4 0 1 4 1 1 1 1 1 1 5 1 0 5 1" face="0 2 1 0 3 2 0 '
+    "4 3 0 5 4 6 7 8 6 8 9 6 9 10 6 10 11 0 1 7 0 7 6 1 2 8 1 8 7 2 3 9 2 9 8 3 4 10 3 10 9 4 5 11 4 11 10 "
+    '5 0 6 5 6 11" scale=".125 .125 .25" refpos="1 0 0" refquat="1 1 0 1"'
 )
 
 
@@ -37,8 +37,7 @@ def world(bodies, head=""):
 
 
 @pytest.mark.parametrize("name", GYMNASIUM)
-def test_gymnasium_matches_mujoco(mujoco, name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warnings to a file.
+def test_gymnasium_matches_mujoco(mujoco, name):
     path = Path(pytest.importorskip("gymnasium").__file__).parent / "envs/mujoco/assets" / f"{name}.xml"
     skeleton, model = load_quietly(path), mujoco.MjModel.from_xml_path(str(path))
     assert max(against_mujoco(skeleton, model)) < 1e-9
@@ -89,8 +88,10 @@ def test_our_crane_matches_mujoco_in_forces_and_constraints(mujoco, models):
 )
 def test_equalities_hold_where_mujoco_holds_them(mujoco, equality):
     text = world(
-        '<body name="a" pos="0 0 1" euler="10 20 30"><freejoint/><geom size="0.1"/><site name="s" pos="0.1 0 0" euler="0 50 0"/></body>'
-        '<body name="b" pos="1 0 0" euler="0 70 0"><freejoint/><geom size="0.1"/><site name="t" pos="0 0.2 0"/>'
+        '<body name="a" pos="0 0 1" euler="10 20 30"><freejoint/><geom size="0.1"/>'
+        '<site name="s" pos="0.1 0 0" euler="0 50 0"/></body>'
+        '<body name="b" pos="1 0 0" euler="0 70 0"><freejoint/><geom size="0.1"/>'
+        '<site name="t" pos="0 0.2 0"/>'
         '<body><joint name="j" ref="30"/><geom size="0.1"/></body></body>',
         f"<equality>{equality}</equality>",
     )
@@ -123,12 +124,12 @@ def test_equalities_hold_where_mujoco_holds_them(mujoco, equality):
         ('<compiler angle="radian" eulerseq="XYZ"/>', '<geom type="box" size="0.1 0.2 0.3" euler="1 2 3"/>'),
         (
             "",
-            '<frame pos="0 1 0" euler="0 30 0"><inertial pos="1 0 0" mass="1" diaginertia="1 2 2.5"/></frame>',
+            '<frame pos="0 1 0" euler="0 30 0"><inertial pos="1 0 0" mass="1" diaginertia="1 2 2.5"/>'
+            "</frame>",
         ),
     ],
 )
-def test_mass_follows_the_compiler(mujoco, head, inside, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_mass_follows_the_compiler(mujoco, head, inside):
     text = world(f'<body><joint type="ball"/>{inside}</body>', head)
     # MuJoCo finds a mesh's principal axes to single precision.
     assert max(against_mujoco(cd.parse_model(text), mujoco.MjModel.from_xml_string(text))) < (
@@ -138,8 +139,14 @@ def test_mass_follows_the_compiler(mujoco, head, inside, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("angle", "hinge"), [("", math.pi / 2), ('<compiler angle="radian"/>', 90)])
 def test_nested_classes_and_the_unit_of_their_ranges(angle, hinge):
-    defaults = '<default><geom size="0.1"/><default class="outer"><joint range="-90 90"/><default class="inner"><joint damping="2"/></default></default></default>'
-    inside = '<body><joint/><geom/></body><body><joint type="slide"/><geom/></body><body><joint type="slide" range="-1 2" damping="3"/><geom/></body>'
+    defaults = (
+        '<default><geom size="0.1"/><default class="outer"><joint range="-90 90"/><default class="inner">'
+        '<joint damping="2"/></default></default></default>'
+    )
+    inside = (
+        '<body><joint/><geom/></body><body><joint type="slide"/><geom/></body><body>'
+        '<joint type="slide" range="-1 2" damping="3"/><geom/></body>'
+    )
     _, *bodies = cd.parse_model(world(f'<body childclass="inner">{inside}</body>', angle + defaults)).bodies
     assert_allclose([body.joint.limits[0] for body in bodies], [[-hinge, hinge], [-90, 90], [-1, 2]])
     assert [body.joint.damping[0] for body in bodies] == [2, 2, 3]
@@ -185,7 +192,11 @@ def test_masks_become_excluded_pairs_and_friction_is_the_pair_s(models):
 
 
 def test_flags_switch_parts_off(models):
-    flags = '<option><flag gravity="disable" limit="disable" equality="disable" contact="disable" spring="disable"/></option>'
+    flags = (
+        "<option>"
+        '<flag gravity="disable" limit="disable" equality="disable" contact="disable" spring="disable"/>'
+        "</option>"
+    )
     crane = cd.parse_model((models / "crane.xml").read_text().replace("<default>", flags + "<default>"))
     luff = crane.body("boom").joint
     assert not (crane.gravity.any() or crane.loops or crane.couplings or crane.world[0].collide)
@@ -194,9 +205,11 @@ def test_flags_switch_parts_off(models):
 
 def test_what_is_not_read_is_named_in_one_warning():
     text = world(
-        '<body name="lifted" gravcomp="1"><joint name="j" springdamper="1 1"/><geom size="1"/><replicate count="2"><body name="copy"/></replicate></body>',
+        '<body name="lifted" gravcomp="1"><joint name="j" springdamper="1 1"/><geom size="1"/>'
+        '<replicate count="2"><body name="copy"/></replicate></body>',
         '<option viscosity="0.1"/><default><position kp="3"/></default><tendon><fixed name="cable"/></tendon>'
-        '<actuator><general name="servo" joint="j"/><muscle name="biceps" tendon="cable"/><motor name="far" joint="copy0"/></actuator>'
+        '<actuator><general name="servo" joint="j"/><muscle name="biceps" tendon="cable"/>'
+        '<motor name="far" joint="copy0"/></actuator>'
         '<contact><pair name="touch"/></contact><deformable><flex name="cloth"/></deformable>',
     )
     with pytest.warns(cd.CondyleWarning) as caught:

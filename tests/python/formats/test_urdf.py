@@ -54,6 +54,7 @@ def test_limits_dynamics_efforts_and_shapes(models):
         ("elbow", [-30, 30]),
         ("grip", [-5, 5]),
     ]
+    assert arm.exclude == (("base", "upper"),)
     seen, felt = arm.body("base").shapes
     assert (seen.size.tolist(), seen.color, seen.collide) == ([0.2, 0.3, 0.1], (0.2, 0.3, 0.9, 1), False)
     assert (felt.radius, felt.length, felt.pose[2, 3], felt.collide) == (0.1, 0.3, 0.05, True)
@@ -76,7 +77,10 @@ def test_floating_does_not_free_a_root_twice(leg_file):
 
 
 def test_the_inertial_frame_turns_the_tensor():
-    link = f'<inertial><origin rpy="0 0 {math.pi / 6}"/><mass value="1"/><inertia ixx="2" iyy="4" izz="5" ixy="0" ixz="0" iyz="0"/></inertial>'
+    link = (
+        f'<inertial><origin rpy="0 0 {math.pi / 6}"/><mass value="1"/>'
+        '<inertia ixx="2" iyy="4" izz="5" ixy="0" ixz="0" iyz="0"/></inertial>'
+    )
     xy = -math.sqrt(3) / 2
     assert_allclose(
         cd.parse_model(robot(limb("a", link=link))).body("a").inertia,

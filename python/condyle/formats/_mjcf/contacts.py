@@ -1,14 +1,13 @@
 """MJCF's rules for what collides, and with how much friction, restated for bodies and shapes."""
 
-from itertools import combinations, combinations_with_replacement, product
+from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 from condyle.formats._draft import Draft
 from condyle.formats._mjcf.document import Model, leading
 from condyle.formats._xml import Element
 
-#: Bit masks become a list of pairs of bodies, which grows as the square of their number.
-_MOST_PAIRS = 250_000
+#: Every pair of kinds of surface is compared, so their number is bounded.
 _MOST_SURFACES = 500
 
 
@@ -75,8 +74,8 @@ def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) ->
             continue
         bodies, others = groups[first], groups[second]
         meetings = {a.meets(b) for a in first for b in second}
-        if meetings == {False} and len(draft.exclude) + len(bodies) * len(others) <= _MOST_PAIRS:
-            draft.exclude += combinations(bodies, 2) if first is second else product(bodies, others)
+        if meetings == {False}:
+            draft.keep_apart(bodies, others)
         elif False in meetings and (first is not second or len(bodies) > 1):
             for body in bodies + others:
                 draft.left_out.add(

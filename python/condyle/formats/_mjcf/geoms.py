@@ -19,9 +19,9 @@ from condyle.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
 _TYPES = ("plane", "hfield", "sphere", "capsule", "ellipsoid", "cylinder", "box", "mesh", "sdf")
 #: Those that are read, only drawn, or tune MuJoCo's soft contacts, for which there is no counterpart.
 _KNOWN = words(
-    "name class type size pos quat axisangle euler xyaxes zaxis fromto mass density mesh hfield fitscale group "
-    "contype conaffinity condim friction priority rgba material castshadow user solref solimp solmix margin gap "
-    "fluidshape fluidcoef"
+    "name class type size pos quat axisangle euler xyaxes zaxis fromto mass density mesh hfield fitscale "
+    "group contype conaffinity condim friction priority rgba material castshadow user solref solimp solmix "
+    "margin gap fluidshape fluidcoef"
 )
 _GREY = (0.5, 0.5, 0.5, 1.0)
 

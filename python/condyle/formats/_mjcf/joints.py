@@ -12,8 +12,8 @@ from condyle.formats._xml import Element
 from condyle.joints import Ball, Cone, Fixed, Free, Hinge, Joint, Series, Slider
 
 _KNOWN = words(
-    "name class type pos axis ref springref stiffness damping armature frictionloss limited range group user align "
-    "margin solreflimit solimplimit solreffriction solimpfriction actuatorfrclimited"
+    "name class type pos axis ref springref stiffness damping armature frictionloss limited range group "
+    "user align margin solreflimit solimplimit solreffriction solimpfriction actuatorfrclimited"
 )
 
 

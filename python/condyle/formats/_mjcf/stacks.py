@@ -63,7 +63,7 @@ class Stack(NamedTuple):
 
 
 def stack_all(skeleton: Skeleton, notes: Notes) -> tuple[dict[str, Stack], dict[str, tuple[float, float]]]:
-    """The stack of each body by its name, and the deviation of each joint that the equalities only approximate."""
+    """Each body's stack, and the deviation of each joint that the equalities only approximate."""
     sweeps, roots = _sweeps(skeleton)
     names, everyone = Names(skeleton.coordinate_names + skeleton.joint_names), skeleton.coordinate_names
     stacks, leads = {}, {}
@@ -78,6 +78,8 @@ def stack_all(skeleton: Skeleton, notes: Notes) -> tuple[dict[str, Stack], dict[
                 leads[name] = lead
         for step in stack.steps:
             is_whole = len(stack.steps) == 1
+            if step.kind == "ball" and not is_whole and own[step.freedom].endswith("_rx"):
+                step.name = names.fresh(own[step.freedom].removesuffix("_rx"))
             step.name = step.name or (joint_name if is_whole else names.fresh(f"{joint_name}_{step.kind}"))
     deviations = {}
     for body, joint_name in zip(skeleton.bodies, skeleton.joint_names, strict=True):
@@ -110,7 +112,7 @@ def _quartic(powers: Array, values: Array) -> Array:
 
 
 def _sweeps(skeleton: Skeleton) -> tuple[dict[str, Array], dict[str, str]]:
-    """Values of each coordinate, first at neutral and then over its range, and the coordinate that drives it."""
+    """Each coordinate at neutral and then over its range, and the coordinate that drives it."""
     sweeps = {}
     names = iter(skeleton.coordinate_names)
     for joint in (leaf for body in skeleton.bodies for leaf in _scalars(body.joint)):
@@ -188,7 +190,7 @@ def _reversed(factor: Factor | _BallAt) -> Factor | _BallAt:
 
 
 def _stack(body: Body, name: str, sweeps: list[Array]) -> Stack:
-    """Move all that is constant, the neutral position included, out of the product and into the body's pose."""
+    """Move all that is constant, the neutral position included, into the body's pose."""
     joint, nothing = body.joint, np.zeros(3)
     if isinstance(joint, Free) and body.parent is None:
         frame = body.in_parent @ joint.transform(joint.neutral) @ inverse(body.in_child)

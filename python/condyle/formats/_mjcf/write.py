@@ -12,6 +12,7 @@ from condyle._types import Array, PathLike
 from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
 from condyle.formats._mjcf.stacks import Step, stack_all
+from condyle.formats._motion import to_columns
 from condyle.formats._report import ExportReport, Notes, export_report
 from condyle.formats._xml_out import block, empty, opening
 from condyle.joints import Ball, Cone, Fixed, Hinge, Inverted, Joint
@@ -47,6 +48,8 @@ class _Writer:
         }
         self._sites: dict[str | None, list[str]] = {}
         self._site_names = Names()
+        rest = np.concatenate([body.joint.rest for body in skeleton.bodies])
+        self._rest = dict(zip(skeleton.coordinate_names, to_columns(skeleton, rest[None])[0], strict=True))
         self._fresh = Names([*skeleton.body_names, "world"]).fresh
         #: MuJoCo keeps the name "world" for its own.
         self._names: dict[str | None, str] = {None: "world"}
@@ -156,13 +159,11 @@ class _Writer:
         elif step.coordinate is not None:
             attributes |= self._passive(joint, slice(step.freedom, step.freedom + 1), step.name)
             attributes |= self._positions(step, step.coordinate[0], joint)
-        elif not any(
-            s.freedom == step.freedom and s.coordinate is not None for s in self._stacks[body.name].steps
-        ):
-            if self._passive(joint, slice(step.freedom, step.freedom + 1), step.name):
+        elif all(s.coordinate is None for s in self._stacks[body.name].steps if s.freedom == step.freedom):
+            has_stops = np.abs(joint._ranges[step.freedom]).min() < 100
+            if has_stops or self._passive(joint, slice(step.freedom, step.freedom + 1), step.name):
                 self.notes.add(
-                    "springs, damping, armature and friction of coupled coordinates that drive only splines",
-                    body.name,
+                    "limits and passive forces of coupled coordinates that drive only splines", body.name
                 )
         return empty("joint", **attributes)
 
@@ -187,12 +188,7 @@ class _Writer:
         limits = joint._ranges[step.freedom]
         attributes: dict[str, Any] = {"ref": neutral or None}
         if joint.stiffness[step.freedom]:
-            index = next(
-                at_q + step.freedom - at_v - (3 if size == 6 else 0)
-                for at_q, at_v, size in Skeleton([Body("probe", joint=joint)])._blocks()
-                if at_v <= step.freedom < at_v + size
-            )
-            attributes["springref"] = joint.rest[index]
+            attributes["springref"] = self._rest[step.name]
         if step.follows is None and (joint.locked[step.freedom] or limits[0] == limits[1]):
             self._sections["equality"].append(empty("joint", joint1=step.name, **_STIFF))
         if np.isfinite(limits).any() and limits[0] < limits[1]:
@@ -200,7 +196,7 @@ class _Writer:
         return attributes
 
     def _note_rotation(self, step: Step, joint: Joint, attributes: dict[str, Any]) -> None:
-        """MuJoCo's ball starts, and has its spring slack, at the identity; its free joint where the body is placed."""
+        """MuJoCo's ball starts, with a slack spring, at the identity, and its free joint where it is put."""
         if isinstance(cone := joint.limits, Cone):
             attributes["range"] = (0, cone.swing)
             self.notes.add("cones, which become a limit on the whole angle", step.name)

@@ -70,7 +70,7 @@ def is_active(element: Element) -> bool:
 
 
 def old_offset(element: Element, position: str, orientation: str) -> Array:
-    """A frame of an old file, to the six digits that OpenSim 4 keeps of it, so that the two programs agree."""
+    """A frame of an old file, to the six digits that OpenSim 4 keeps of it, so that we agree."""
     origin, angles = (
         [float(f"{value:.6g}") for value in vector(element, tag)] for tag in (position, orientation)
     )

@@ -52,13 +52,14 @@ def spatial_transform(
     elif joint.nq == joint.nv and joint.nv in (2, 3) and np.isfinite(joint.domain).all():
         axes, deviation = _polynomials(joint, before, after, names)
         notes.add(
-            "polynomials of several coordinates, in which OpenSim's poses are sound but not its accelerations",
+            "polynomials of several coordinates, in which OpenSim's poses are sound but not its "
+            "accelerations",
             name,
         )
     else:
         raise ModelError(
-            f"the joint {name!r} is a {type(joint).__name__} with {joint.nv} freedoms, but a CustomJoint is written "
-            "for one coordinate or for a spline surface"
+            f"the joint {name!r} is a {type(joint).__name__} with {joint.nv} freedoms, but a CustomJoint is "
+            "written for one coordinate or for a spline surface"
         )
     lines = []
     for label, (direction, used, tag, properties) in zip(AXES, axes[3:] + axes[:3], strict=True):
@@ -74,7 +75,7 @@ def spatial_transform(
 
 
 def _is_per_axis(joint: Custom) -> bool:
-    """Whether the factors are already three slides and three turns about square axes, as `replace_joint` leaves them."""
+    """Whether it is already three slides and three turns about square axes, as from `replace_joint`."""
     moving = [f for f in joint.factors if isinstance(f, tuple) and getattr(f[1], "kind", "") != "natural"]
     if not len(moving) == len(joint.factors) == 6:
         return False

@@ -56,7 +56,7 @@ def coordinates_of(element: Element) -> list[Element]:
 
 
 def read_joint(element: Element, name: str, springs: dict[str, list[Element]], draft: Draft) -> Joint:
-    """The joint, with the `SpringGeneralizedForce`s on its coordinates. One that is not understood is welded."""
+    """The joint, with the springs on its coordinates. One that is not understood is welded."""
     listed = {coordinate.required("name"): coordinate for coordinate in coordinates_of(element)}
     if len(listed) != len(coordinates_of(element)):
         raise element.error("two of its coordinates have the same name")
@@ -170,7 +170,7 @@ def _on_ellipsoid(a: float, b: float, c: float) -> list[Factor]:
 
 
 def _scapulothoracic(element: Element) -> list[Factor]:
-    """An ellipsoid joint that is turned a quarter about z, and then the winging hinge in the scapula's plane."""
+    """An ellipsoid joint turned a quarter about z, and then the winging hinge in the scapula's plane."""
     a, b, c = numbers(element, "thoracic_ellipsoid_radii_x_y_z", 3)
     origin = np.append(vector(element, "scapula_winging_axis_origin", (0, 0)), 0)
     axis = turn(Z, number(element, "scapula_winging_axis_direction", 0.0)) @ Y

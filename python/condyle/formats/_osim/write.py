@@ -45,7 +45,7 @@ def write_joint(
     in_child: ArrayLike | None = None,
     keep_coordinate: bool = True,
 ) -> ExportReport:
-    """Write the joint between the ground and a body of 1 kg, or in place of the joint `replace` in a copy of `into`."""
+    """Write the joint under a body of 1 kg, or in place of the joint `replace` in a copy of `into`."""
     if into is not None and replace is not None:
         document, original = _read(into)
         placing: dict[str, Any] = {"align": align, "in_parent": in_parent, "in_child": in_child}
@@ -77,7 +77,7 @@ def write_joint(
 
 
 def write_skeleton(skeleton: Skeleton, path: PathLike, *, into: PathLike | None = None) -> ExportReport:
-    """Write a copy of `into`, the model that the skeleton came from, with the joints that have been changed."""
+    """Write a copy of `into`, the model that the skeleton came from, with the changed joints."""
     if into is None:
         raise InputError(
             'a skeleton is saved for OpenSim as a copy of the model it came from, so give into="model.osim"; '
@@ -153,7 +153,10 @@ def _joint_edits(
             joint.domain[0],
         )
         if max(low - wanted[0], wanted[1] - high) > 0.1 * (high - low):
-            beyond = f"{names[0]} is known from {low:.3g} to {high:.3g} of its range {wanted[0]:.3g} to {wanted[1]:.3g}"
+            beyond = (
+                f"{names[0]} is known from {low:.3g} to {high:.3g} of its range {wanted[0]:.3g} to "
+                f"{wanted[1]:.3g}"
+            )
             notes.add("extrapolation, with each axis going on straight", beyond)
     same_settings = all(
         np.array_equal(getattr(joint, key), getattr(old.joint, key))
@@ -187,7 +190,8 @@ def _refuse_orphans(lost: set[str], joint: Element, root: Element) -> None:
         if "coordinate" in element.tag:
             for name in lost & {word.rpartition("/")[2] for word in element.text.split()}:
                 raise ModelError(
-                    f"{element.file}, line {element.line}, needs the coordinate {name!r}, which the new joint lacks"
+                    f"{element.file}, line {element.line}, needs the coordinate {name!r}, which the new "
+                    "joint lacks"
                 )
 
 
