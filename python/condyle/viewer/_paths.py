@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from condyle._types import Array
 from condyle.joints import Joint
 from condyle.viewer import _meshes
-from condyle.viewer._drawing import AXIS_COLORS, FORCE, PATH, Drawing
+from condyle.viewer._drawing import AXIS_COLORS, OUTLIER, PATH, Drawing
 from condyle.viewer._geometry import size_of, spread_evenly, transformed
 from condyle.viewer._scene import WORLD, Batch, Morph, TriangleMesh
 
@@ -115,5 +115,5 @@ def draw_measured(
     else:
         drawing.balls("measured", WORLD, kept[:, :3, 3], 1.5 * radius, (0.9, 0.55, 0.15))
         drawing.notes.append("dots: the poses' origins")
-    drawing.balls("outliers", WORLD, rejected[:, :3, 3], 1.6 * radius, FORCE)
+    drawing.balls("outliers", WORLD, rejected[:, :3, 3], 1.6 * radius, OUTLIER)
     drawing.triads("outliers", WORLD, rejected, axis_length / 6)

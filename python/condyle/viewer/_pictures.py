@@ -50,7 +50,7 @@ def write_gif(scene: Scene, file: BinaryIO, size: tuple[int, int], fps: float) -
 
     # One palette for all frames keeps the colours from flickering, and the file small.
     pillow = import_extra("PIL.Image", "plot")
-    samples = np.vstack([_picture(*shots[index], size) for index in (0, len(shots) // 2, -1)])
+    samples = np.vstack([np.asarray(_picture(*shots[index], size)) for index in (0, len(shots) // 2, -1)])
     # Pillow matches colours in steps of four, and would take one that is almost white for the background.
     samples[samples.min(axis=-1) > 245] = 255
     palette = pillow.fromarray(samples).quantize(255, pillow.Quantize.MAXCOVERAGE)
