@@ -284,12 +284,13 @@ def test_what_is_not_understood_is_named_in_one_warning():
         extra=tags(components=item("Plugin::Magnet", "magnet")),
         ConstraintSet=[item("RollingOnSurfaceConstraint", "rolls")],
         ForceSet=[item("CoordinateActuator", "orphan", coordinate="n"), item("HuntCrossleyForce", "sole")],
+        MarkerSet=[item("Marker", "stray", socket_parent_frame="/bodyset/gone")],
         ControllerSet=[item("PrescribedController", "brain")],
     )
     with pytest.warns(cd.CondyleWarning, match="no real body has, used as written: c") as caught:
         skeleton = cd.parse_model(text)
     assert (len(caught), skeleton.nv) == (1, 1)
-    for name in ("novel", "wavy", "clock", "magnet", "rolls", "orphan", "sole", "brain"):
+    for name in ("novel", "wavy", "clock", "magnet", "rolls", "orphan", "sole", "brain", "stray"):
         assert name in str(caught[0].message)
         assert any(name in line for line in skeleton.left_out)
 

@@ -29,6 +29,7 @@ _ENDINGS = {
     "marker": ("Marker",),
     "frame": ("Frame", "Ground"),
     "inert": ("Station", "IMU", "Reporter", "ReporterVec3", "Probe", "Metabolics", "Set"),
+    "geometry": ("Mesh", "Sphere", "Brick", "Cylinder", "Ellipsoid", "HalfSpace", "Geometry"),
 }
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from condyle._attachments import Actuator, Coupling, Loop, Marker, Spring
 from condyle._types import Array
+from condyle.errors import FileFormatError
 from condyle.formats._draft import Draft, Inertial, Link, Names, by_name
 from condyle.formats._frames import IDENTITY, X, from_euler, moved, pose, symmetric, turn
 from condyle.formats._meshes import ellipsoid, stretched
@@ -56,7 +57,11 @@ def read(root: Element, draft: Draft) -> None:
     for element in components["controller"]:
         draft.left_out.add("controllers", element.label)
     for element in components["marker"]:
-        body, frame = components.place(element, "parent_frame", "body")
+        try:
+            body, frame = components.place(element, "parent_frame", "body")
+        except FileFormatError:
+            draft.left_out.add("markers whose frame cannot be found", element.label)
+            continue
         with element.located():
             name = marker_names.fresh(element.name or "marker")
             draft.markers.append(Marker(name, body, moved(frame, vector(element, "location"))))
