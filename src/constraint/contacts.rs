@@ -103,7 +103,7 @@ impl Contacts {
             let travel =
                 at.dt * collider.speed(&at.start.links[collider.link].rotation, twist(collider.link));
             if travel > *margin {
-                (*margin, any) = (1.5 * travel + 0.01 * collider.size(), true);
+                (*margin, any) = (2.0 * travel + 0.01 * collider.size(), true);
             }
         }
         any
@@ -197,8 +197,13 @@ impl Contacts {
         std::mem::take(&mut self.candidates[index].extra)
     }
 
-    pub fn has_impact(&self) -> bool {
-        self.candidates.iter().any(|candidate| candidate.struck && candidate.record.force != Vec3::ZERO)
+    /// The links on which the last solve put an impact.
+    pub fn struck_links(&self) -> impl Iterator<Item = usize> {
+        let struck = self
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.struck && candidate.record.force != Vec3::ZERO);
+        struck.flat_map(|candidate| candidate.record.links)
     }
 
     pub fn overlaps(&self, index: usize) -> bool {

@@ -112,6 +112,22 @@ impl Islands {
         errors.fold((0.0, 0), |worst, next| if next.0 > worst.0 { next } else { worst })
     }
 
+    /// Adds all the links of the last solve's islands that hold any of the given `links`.
+    pub fn find_islands_of(&mut self, links: impl Iterator<Item = usize>, found: &mut Vec<Range<usize>>) {
+        self.members.drain(..).for_each(|limb| self.is_member[limb] = false);
+        for link in links {
+            if self.limb_of_link[link] != NONE {
+                let root = self.root(self.limb_of_link[link]);
+                self.is_member[root] = true;
+                self.members.push(root);
+            }
+        }
+        for limb in 0..if self.members.is_empty() { 0 } else { self.limbs.len() } {
+            let root = self.root(limb);
+            found.extend(self.is_member[root].then(|| self.limbs[limb].links.clone()));
+        }
+    }
+
     fn root(&mut self, mut limb: usize) -> usize {
         while self.joined_to[limb] != limb {
             self.joined_to[limb] = self.joined_to[self.joined_to[limb]];

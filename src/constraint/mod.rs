@@ -11,6 +11,7 @@ mod sweep;
 mod ties;
 
 use std::fmt;
+use std::ops::Range;
 
 pub use contacts::Touching;
 pub use filter::has_contacts;
@@ -85,6 +86,7 @@ pub struct Constraints {
     /// The memory that this step will leave.
     next: Memory,
     is_new: Vec<bool>,
+    struck: Vec<Range<usize>>,
     /// The groups that made the last attempt fail, and two links whose overlap it could not undo.
     unmet: Vec<Group>,
     wedged: Option<[usize; 2]>,
@@ -112,6 +114,7 @@ impl Constraints {
             projected: Rows::default(),
             next: Memory::default(),
             is_new: Vec::new(),
+            struck: Vec::new(),
             unmet: Vec::new(),
             wedged: None,
             warned_of_wedge: false,
@@ -223,7 +226,9 @@ impl Constraints {
             return None;
         }
         next.contacts.clear();
+        self.struck.clear();
         if let Some(contacts) = &self.contacts {
+            self.islands.find_islands_of(contacts.struck_links(), &mut self.struck);
             for (index, group) in rows.groups[ties::count(end.model)..].iter().enumerate() {
                 let own = &rows.rows[group.rows.clone()];
                 next.contacts.extend(
@@ -252,14 +257,10 @@ impl Constraints {
         }
     }
 
-    /// Whether the step that has settled had an impact, which the next must not extrapolate.
-    pub fn has_impact(&self) -> bool {
-        self.contacts.as_ref().is_some_and(Contacts::has_impact)
-    }
-
-    /// Ends a step that has settled.
-    pub fn commit(&mut self, memory: &mut Memory) {
+    /// Ends a step that has settled. Returns the links of the islands that had an impact.
+    pub fn commit(&mut self, memory: &mut Memory) -> impl Iterator<Item = usize> {
         std::mem::swap(memory, &mut self.next);
+        self.struck.drain(..).flatten()
     }
 
     fn warn(&mut self, model: &Model) {

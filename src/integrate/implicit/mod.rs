@@ -126,7 +126,7 @@ impl Implicit {
     /// Ends the step at the corrected guess, with the velocity that the joints allow there and that is
     /// nearest to the bodies' mean velocity, as the step's matrix measures it.
     #[inline(always)]
-    fn finish(&mut self, step: &Step, state: &mut State, mut calm: bool) -> Option<usize> {
+    fn finish(&mut self, step: &Step, state: &mut State, calm: bool) -> Option<usize> {
         let Step { model, dt, .. } = *step;
         self.inertial.mismatch(
             step,
@@ -152,10 +152,6 @@ impl Implicit {
         if let Some(link) = model.diverged(&self.chord.q, &self.rates) {
             return Some(link);
         }
-        if let Some(constraints) = &mut self.constraints {
-            calm &= !constraints.has_impact();
-            constraints.commit(&mut state.constraints);
-        }
         if calm {
             self.chord.learn_trend(&state.v, dt, &mut state.trend);
             self.inertial.learn_rebound(model, &self.guess, &self.twists, dt, &mut state.rebound);
@@ -169,6 +165,7 @@ impl Implicit {
             state.trend.fill(0.0);
             state.rebound.fill(Twist::ZERO);
         }
+        self.commit_rows(model, state);
         std::mem::swap(&mut state.q, &mut self.chord.q);
         std::mem::swap(&mut state.v, &mut self.rates);
         std::mem::swap(&mut state.tensions, &mut self.tensions);

@@ -5,6 +5,7 @@ use crate::constraint::{End, Iterate, Response, System};
 use crate::integrate::State;
 use crate::integrate::subdivide::Step;
 use crate::model::Model;
+use crate::spatial::Twist;
 
 impl Implicit {
     /// Adds the rows' impulses to the solve just made. Returns false if they contradict each other.
@@ -52,6 +53,17 @@ impl Implicit {
             && constraints.project(&System { model, frames: guess, tree, twists, rates })
         {
             constraints.add_response(Response { wrenches: impulses, rates, twists });
+        }
+    }
+
+    /// Keeps the rows' memory, and keeps the next step from extrapolating an impact.
+    #[inline(always)]
+    pub(super) fn commit_rows(&mut self, model: &Model, state: &mut State) {
+        let Some(constraints) = &mut self.constraints else { return };
+        for link in constraints.commit(&mut state.constraints) {
+            state.trend[model.links[link].freedoms()].fill(0.0);
+            state.joint_rebound[model.links[link].freedoms()].fill(0.0);
+            state.rebound[link] = Twist::ZERO;
         }
     }
 }

@@ -14,6 +14,8 @@ const CONE_CONDITION: f64 = 1e11;
 const OUTSIDE: f64 = 1e-6;
 /// …with this time constant, in seconds.
 const EASING_TIME: f64 = 0.05;
+/// A joint that starts nearer than this to a stop was resting on it.
+const ON_STOP: f64 = 1e-8;
 /// An excess below this is round-off, and catches no joint.
 const SLACK: f64 = 1e-13;
 
@@ -25,6 +27,8 @@ struct Contact {
     /// The excess at the step's start, and how much of it may remain at the end.
     initial: f64,
     allowance: f64,
+    /// The size of the gradient at the step's start, but at least one.
+    steepness: f64,
     /// Beyond the allowance, at the guess.
     excess: f64,
     gradient: Vec3,
@@ -36,6 +40,15 @@ struct Contact {
 impl Contact {
     #[inline(always)]
     fn measure(&mut self, stop: &Stop, chord: &Chord, dt: f64) {
+        if stop.block.chart != Chart::Line && !self.pressed {
+            // A cone's angles are dear to work out, and most are out of this step's reach.
+            let turn = dt * Vec3::from_slice(&chord.rates[stop.block.v..]).norm();
+            let most = self.initial - self.allowance + 2.0 * self.steepness * turn;
+            if most < -OUTSIDE && self.steepness * turn < 0.2 {
+                self.excess = most;
+                return;
+            }
+        }
         let (excess, gradient) = stop.excess(&chord.q);
         self.gradient = gradient;
         self.excess = match stop.block.chart {
@@ -73,11 +86,14 @@ impl Stops {
                 Chart::Line => HARD,
                 _ => HARD.min(CONE_CONDITION * contact.inertia / (dt * dt)),
             });
-            contact.initial = stop.excess(q).0;
+            let (initial, gradient) = stop.excess(q);
+            (contact.initial, contact.steepness) = (initial, gradient.norm().max(1.0));
+            contact.pressed = false;
             let eased = stop.stiffness.is_none() && contact.initial > OUTSIDE;
             contact.allowance = if eased { contact.initial * EASING_TIME / (EASING_TIME + dt) } else { 0.0 };
             contact.measure(stop, chord, dt);
-            contact.pressed = contact.excess > -SLACK;
+            // A joint that slides along a curved stop is predicted a little off it.
+            contact.pressed = contact.excess > if initial > -ON_STOP { -OUTSIDE } else { -SLACK };
             contact.force = 0.0;
         }
     }

@@ -27,7 +27,7 @@ const LARGE_SWEEPS: usize = 300;
 const ROUNDS: [usize; 7] = [20, 60, 180, 500, 1000, 2000, 4000];
 /// The relative error to which cones are met.
 pub const TOLERANCE: f64 = 1e-4;
-/// The relative error that sweeps may leave. Contacts that wedge each other can be this close to having no answer.
+/// The relative error that is let pass when that is not reached. Contacts that wedge each other can be this close to having no answer.
 pub const ACCEPTABLE: f64 = 1e-3;
 /// This share of each row's scale is added to `C`. Of the many answers that redundant rows allow, it picks the
 /// smallest.
@@ -164,25 +164,25 @@ impl Solver {
         if problem.rows.len() > MOST_PIVOTED_ROWS {
             return self.sweep(problem, LARGE_SWEEPS);
         }
-        let mut passes = 0;
+        let mut outcome = Outcome::default();
         for (round, sweeps) in ROUNDS.into_iter().enumerate() {
             let Outcome { error, iterations } = self.pivot(problem);
-            passes += iterations;
-            if error <= TOLERANCE || error.is_nan() {
-                return Outcome { error, iterations: passes };
+            outcome = Outcome { error, iterations: outcome.iterations + iterations };
+            if error <= ACCEPTABLE || error.is_nan() {
+                break;
             }
             // The sweeps go on from where they were, so that a failed try by Newton does not set them back.
             if round > 0 {
                 problem.rows.iter_mut().zip(&self.swept).for_each(|(row, &x)| row.x = x);
             }
-            let error = self.sweep(problem, sweeps).error;
-            if (round > 0 && error <= ACCEPTABLE) || round + 1 == ROUNDS.len() {
-                return Outcome { error, iterations: passes };
+            outcome.error = self.sweep(problem, sweeps).error;
+            if outcome.error <= ACCEPTABLE {
+                break;
             }
             self.swept.clear();
             self.swept.extend(problem.rows.iter().map(|row| row.x));
         }
-        unreachable!("the last round returns")
+        outcome
     }
 
     fn sweep(&mut self, problem: &mut Problem, most_sweeps: usize) -> Outcome {
@@ -207,7 +207,7 @@ impl Solver {
                 self.anchor[index] = row.x;
                 worst = worst.max(self.shortfall[index].abs());
             }
-            if pass.error > TOLERANCE || worst < NEGLIGIBLE_SLACK || worst > 0.5 * last {
+            if pass.error > ACCEPTABLE || worst < NEGLIGIBLE_SLACK || worst > 0.5 * last {
                 break;
             }
             last = worst;

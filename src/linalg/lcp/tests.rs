@@ -130,20 +130,19 @@ fn box_problems_are_met_from_any_start() {
 #[test]
 fn cones_are_met_and_a_warm_start_takes_one_pass() {
     let (mut rng, mut solver) = (Pcg64::seed_from_u64(2), Solver::default());
-    let (mut cold, mut warm) = (0, 0);
+    let (mut cold, mut warm, mut hard) = (0, 0, 0);
     for trial in 0..3000 {
         let mut problem = random_contact_problem(&mut rng, 1 + trial % 6);
         let outcome = solver.solve(&mut problem);
         cold += outcome.iterations;
-        assert!(outcome.error <= TOLERANCE, "trial {trial}: {outcome:?}");
-        assert_answered(
-            &problem,
-            if outcome.iterations < 14 { 1e-7 } else { 10.0 * TOLERANCE },
-            10.0 * TOLERANCE,
-        );
+        assert!(outcome.error <= ACCEPTABLE, "trial {trial}: {outcome:?}");
+        let pivoted = outcome.iterations < 7;
+        let tolerances = if pivoted { [1e-7, 3.0 * TOLERANCE] } else { [3.0 * ACCEPTABLE; 2] };
+        assert_answered(&problem, tolerances[0], tolerances[1]);
+        hard += usize::from(!pivoted);
         warm += solver.solve(&mut problem).iterations;
     }
-    assert!(cold < 5 * 3000 && warm < 3100, "{cold} passes cold, {warm} warm");
+    assert!(cold < 5 * 3000 && warm < 3100 && hard < 300, "{cold} passes cold, {warm} warm, {hard} hard");
 }
 
 #[test]

@@ -115,7 +115,7 @@ def test_a_body_that_is_crushed_is_named():
 
 def test_a_restored_run_repeats_bit_for_bit():
     skeleton = heap(30)
-    simulation = run(skeleton, 0.6)
+    simulation = run(skeleton, 0.8)
     assert len(simulation.contacts) > 5
     snapshot = simulation.snapshot()
     simulation.step(n=500)
