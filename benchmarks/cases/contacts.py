@@ -7,12 +7,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import condyle as cd
 import mujoco
 import numpy as np
-
-import condyle as cd
-from benchmarks.harness import Result, compare, require_equal
 from condyle._types import Array
+
+from benchmarks.harness import Result, compare, require_equal
 
 DT = 2e-3
 #: Motor speeds, each with the number of steps for which it holds.

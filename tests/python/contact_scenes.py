@@ -1,9 +1,8 @@
 """Small scenes with contacts."""
 
+import condyle as cd
 import numpy as np
 from scipy.spatial.transform import Rotation
-
-import condyle as cd
 
 DT = 2e-3
 G = 9.81

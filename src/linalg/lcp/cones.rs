@@ -62,7 +62,7 @@ impl ConeIteration {
         );
     }
 
-    /// Iterates from the state of `lcp`, and writes the best answer met into the problem's rows.
+    /// Iterates from the state of `lcp`, and writes the best answer met into the problem's rows, if there was any.
     pub fn solve(&mut self, lcp: &mut BoxLcp, problem: &mut Problem) -> Outcome {
         if problem.cones.is_empty() {
             let error = if lcp.solve() { 0.0 } else { 1.0 };
@@ -80,7 +80,9 @@ impl ConeIteration {
         for pass in 0..MOST_PASSES {
             self.linearize(lcp, problem);
             self.predict_radii(lcp, problem);
-            lcp.solve();
+            if !lcp.solve() {
+                return Outcome { error: best, iterations: pass + 1 };
+            }
             let error = self.judge(lcp, problem);
             if error < best || pass == 0 {
                 best = error;

@@ -23,8 +23,10 @@ pub(crate) use pivoting::refill;
 /// Problems with more rows than this are solved by Gauss-Seidel sweeps instead of pivoting.
 pub const MOST_PIVOTED_ROWS: usize = 600;
 const LARGE_SWEEPS: usize = 300;
-/// The sweeps after each try by Newton's method that does not meet the cones.
-const ROUNDS: [usize; 7] = [20, 60, 180, 500, 1000, 2000, 4000];
+/// Where cones are slow to be met, pivoting and sweeps take turns with growing effort, here in sweeps per row.
+const EFFORTS: [usize; 5] = [1, 3, 9, 27, 81];
+const FIRST_PIVOTS: usize = 40;
+const MOST_SWEEPS: usize = 2000;
 /// The relative error to which cones are met.
 pub const TOLERANCE: f64 = 1e-4;
 /// The relative error that is let pass when that is not reached. Contacts that wedge each other can be this close to having no answer.
@@ -165,7 +167,11 @@ impl Solver {
             return self.sweep(problem, LARGE_SWEEPS);
         }
         let mut outcome = Outcome::default();
-        for (round, sweeps) in ROUNDS.into_iter().enumerate() {
+        for (round, effort) in EFFORTS.into_iter().enumerate() {
+            // Without cones pivoting is sure to end, unless round-off makes it cycle.
+            let size = problem.rows.len();
+            self.lcp.budget =
+                if problem.cones.is_empty() { 100 + 20 * size } else { FIRST_PIVOTS * (round + 1) };
             let Outcome { error, iterations } = self.pivot(problem);
             outcome = Outcome { error, iterations: outcome.iterations + iterations };
             if error <= ACCEPTABLE || error.is_nan() {
@@ -175,7 +181,7 @@ impl Solver {
             if round > 0 {
                 problem.rows.iter_mut().zip(&self.swept).for_each(|(row, &x)| row.x = x);
             }
-            outcome.error = self.sweep(problem, sweeps).error;
+            outcome.error = self.sweep(problem, (effort * size.max(24)).min(MOST_SWEEPS)).error;
             if outcome.error <= ACCEPTABLE {
                 break;
             }
@@ -211,6 +217,7 @@ impl Solver {
                 break;
             }
             last = worst;
+            self.lcp.budget += FIRST_PIVOTS;
             self.cones.lower_offset(&mut self.lcp, problem, &self.shortfall);
         }
         outcome

@@ -29,6 +29,8 @@ pub struct BoxLcp {
     slot_of: Vec<usize>,
     /// No less than the square root of each diagonal entry of `A`.
     pub root_scale: Vec<f64>,
+    /// How many more times a step may be taken.
+    pub budget: usize,
     /// Rows that are about to be freed.
     entering: Vec<usize>,
     /// Vectors over the slots, four at a time.
@@ -216,7 +218,7 @@ impl BoxLcp {
         }
     }
 
-    /// Returns false if round-off made the pivots cycle; `x` is then within its bounds and no worse than it was.
+    /// Returns false if the budget ran out; `x` is then within its bounds and no worse than it was.
     pub fn solve(&mut self) -> bool {
         let size = self.x.len();
         self.free_inner_rows(0..size);
@@ -224,11 +226,13 @@ impl BoxLcp {
         if self.is_solved() {
             return true;
         }
-        for _ in 0..30 + 3 * size {
-            while !self.advance() {}
-            self.update_slack();
-            if !self.free_violated_rows() {
-                return true;
+        while self.budget > 0 {
+            self.budget -= 1;
+            if self.advance() {
+                self.update_slack();
+                if !self.free_violated_rows() {
+                    return true;
+                }
             }
         }
         false

@@ -1,11 +1,10 @@
 import pickle
 
+import condyle as cd
 import numpy as np
 import pytest
 from contact_scenes import DT, G, cube, floor_force, loose, on_floor, pose, run
 from numpy.testing import assert_allclose, assert_array_equal
-
-import condyle as cd
 
 SHAPES = [
     cd.Sphere(0.05),
@@ -111,6 +110,37 @@ def test_a_body_that_is_crushed_is_named():
     )
     with pytest.raises(cd.SimulationError, match=r"the contact of .*body 'box'.* cannot be kept"):
         run(on_floor(cube("box", 0.05), press), 1, v=np.eye(7)[6])
+
+
+def raft(load):
+    """A plate on 36 cubes: one island of 864 rows."""
+    cubes = [
+        loose(f"cube{k}", cd.Box((0.1, 0.1, 0.1)), (0.2 * (k % 6), 0.2 * (k // 6), 0.05)) for k in range(36)
+    ]
+    return on_floor(*cubes, loose("plate", cd.Box((1.2, 1.2, 0.1)), (0.5, 0.5, 0.15), mass=load))
+
+
+def test_a_large_island_is_swept_to_rest():
+    simulation = run(raft(10), 0.1)
+    assert len(simulation.contacts) > 200
+    assert np.abs(simulation.q - simulation.skeleton.neutral()).max() < 1e-5
+    assert floor_force(simulation)[2] == pytest.approx(46 * G, rel=0.01)
+
+
+def test_sweeps_that_do_not_converge_say_so():
+    with pytest.warns(cd.CondyleWarning, match="body 'cube0'.* did not converge"):
+        run(raft(1e5), DT)
+
+
+def test_a_mixed_heap_settles_in_a_bin():
+    walls = [
+        cd.Plane(pose=pose(-0.12 * d, np.cross((0, 0, np.pi / 2), d)))
+        for d in np.vstack([np.eye(3)[:2], -np.eye(3)[:2]])
+    ]
+    motion = heap(8).replace(world=[cd.Plane(), *walls]).simulate(1.5, DT)
+    assert min(contact.gap for contact in motion.contacts[-1]) > -1e-5
+    assert np.diff(motion.energy).max() < 1e-4 * motion.energy[0]
+    assert motion.skeleton.energy(motion.q[-1], motion.v[-1]).kinetic < 1e-3 * motion.energy[0]
 
 
 def test_a_restored_run_repeats_bit_for_bit():

@@ -1,9 +1,8 @@
+import condyle as cd
 import numpy as np
 import pytest
 from contact_scenes import DT, G, cube, loose, on_floor, pose, run
 from numpy.testing import assert_allclose
-
-import condyle as cd
 
 
 def slope(degrees, heading, shape):

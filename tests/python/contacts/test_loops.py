@@ -1,12 +1,11 @@
 """Loops, couplings and rolling under "implicit"."""
 
+import condyle as cd
 import numpy as np
 import pytest
 from contact_scenes import DT, G, loose, pose, run
 from joint_zoo import every_kind
 from numpy.testing import assert_allclose, assert_array_equal
-
-import condyle as cd
 
 X, Y, Z = np.eye(3)
 

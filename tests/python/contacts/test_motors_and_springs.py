@@ -1,10 +1,9 @@
+import condyle as cd
 import numpy as np
 import pytest
 from contact_scenes import DT, G, loose, run
 from joint_zoo import every_kind
 from numpy.testing import assert_allclose
-
-import condyle as cd
 
 
 def driven(joint, max_torque):

@@ -1,13 +1,12 @@
 import itertools
 import pickle
 
+import condyle as cd
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
-
-import condyle as cd
 
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 POSE = np.eye(4)
