@@ -34,7 +34,7 @@ def mujoco_twin(skeleton: cd.Skeleton) -> Any:
         servo.forcerange = (-motor.max_torque, motor.max_torque)
         spec.joint(motor.joint).armature = 1e-3
     if skeleton.motors:
-        # The cheapest settings found that hold the ball. Without the armature or the stiffer contacts it drops.
+        # The cheapest settings found that hold the ball. It drops without armature or stiffer contacts.
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         for geom in spec.geoms:
             geom.solref = (2 * DT, 1)

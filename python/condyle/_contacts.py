@@ -18,9 +18,9 @@ WIDTH = 12
 class Contact(NamedTuple):
     """A point at which two bodies touched during a step. Vectors are `(3,)`, in the world's frame.
 
-    `body_a` is None for the world, or else the body that is listed first. `normal` points from it to `body_b`, and
-    `force`, in newtons, is what it put on `body_b` on average, friction included. `point` and `gap`, in metres, are
-    those at the step's start; the gap is negative for an overlap.
+    `body_a` is None for the world, or else the body that is listed first. `normal` points from it to
+    `body_b`, and `force`, in newtons, is what it put on `body_b` on average, friction included. `point` and
+    `gap`, in metres, are those at the step's start; the gap is negative for an overlap.
     """
 
     body_a: str | None

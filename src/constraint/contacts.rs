@@ -206,8 +206,10 @@ impl Contacts {
         struck.flat_map(|candidate| candidate.record.links)
     }
 
+    /// Whether a candidate overlaps by more than a step's small errors can explain.
     pub fn overlaps(&self, index: usize) -> bool {
-        self.candidates[index].record.touch.gap < CLOSED[0]
+        let Touching { touch, colliders, .. } = self.candidates[index].record;
+        touch.gap < -0.02 * self.scene.colliders()[colliders[1]].size()
     }
 
     /// Notes the impulses of a candidate's rows, as the first guess of the next solve.

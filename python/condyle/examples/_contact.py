@@ -53,10 +53,10 @@ def grasp(
 ) -> tuple[Simulation, Controller]:
     """A hand on a vertical slider, whose motors are switched by touch, above a ball of 0.1 kg.
 
-    Returns a simulation and the `control` for its `run`. The hand descends until its palm touches the ball and
-    closes each digit until that touches too. It then squeezes and rises by 0.1 m, which it reaches within 1.5 s.
-    The digits press just above the ball's equator, so only friction can hold it. `max_torque` is that of a
-    finger's motors, in N m.
+    Returns a simulation and the `control` for its `run`. The hand descends until its palm touches the ball
+    and closes each digit until that touches too. It then squeezes and rises by 0.1 m, which it reaches
+    within 1.5 s. The digits press just above the ball's equator, so only friction can hold it. `max_torque`
+    is that of a finger's motors, in N m.
     """
     simulation = Simulation(_hand(friction, as_number(max_torque, "max_torque", least=0)), dt)
     reached: float | None = None
@@ -85,10 +85,10 @@ def grasp(
 
 
 def four_bar() -> Skeleton:
-    """A crank-rocker in the xz plane, closed by a `Loop` with a full hinge, three of whose rows are redundant.
+    """A crank-rocker in the xz plane, closed by a `Loop` with a full hinge, and so with redundant rows.
 
-    The crank is 0.1 m long, the coupler 0.41 m, the rocker 0.25 m and the ground link 0.32 m. A motor of 5 N m
-    turns the crank: `simulate(2, 2e-3, control=lambda t, q, v: {"speeds": [6]})`.
+    The crank is 0.1 m long, the coupler 0.41 m, the rocker 0.25 m and the ground link 0.32 m. A motor of 5 N
+    m turns the crank: `simulate(2, 2e-3, control=lambda t, q, v: {"speeds": [6]})`.
     """
     hinge = Hinge((0, 1, 0))
     crank, coupler, rocker = (0, 0, 0.1), (0.39, 0, 0.14), (0.07, 0, 0.24)
@@ -103,7 +103,7 @@ def four_bar() -> Skeleton:
 
 
 def ragdoll(height: float = 0.3) -> Skeleton:
-    """A limp figure of 13 bodies with limited joints, leaning over a floor with its feet about `height` metres up.
+    """A limp figure of 13 bodies with limited joints, whose feet are about `height` metres above a floor.
 
     All its parts collide with the floor and with each other.
     """
@@ -118,7 +118,7 @@ def ragdoll(height: float = 0.3) -> Skeleton:
         return Hinge((0, 1, 0), damping=0.5, limits=(low, high))
 
     lean = np.array([0.1, 0.15, 0.05, 1])
-    start = [0, 0, 0.93 + as_number(height, "height"), *lean / np.linalg.norm(lean)]
+    start = [0, 0, 0.96 + as_number(height, "height"), *lean / np.linalg.norm(lean)]
     hips = _limb((0, 0.12, 0), 0.1)
     hips = hips.replace(pose=hips.pose - np.outer((0, 0.06, 0, 0), (0, 0, 0, 1)))
     bodies = [
