@@ -16,7 +16,7 @@ from benchmarks import cases, harness, report
 
 DOCS = Path(__file__).parent.parent / "docs"
 #: Pinocchio's memory grows with the cube of a chain's length. Past this it gets an error, not the whole machine.
-MOST_BYTES = 12 * 2**30
+MOST_BYTES = 8 * 2**30
 
 
 def _cap_memory() -> None:

@@ -96,7 +96,7 @@ def draw_scaling(results: Sequence[Result], path: Path) -> None:
     for axes, (title, lines) in zip(all_axes, panels.items(), strict=True):
         for name, times in lines.items():
             axes.loglog(
-                list(times), [1e6 * seconds / links for links, seconds in times.items()], "o-", label=name
+                list(times), [1e6 * seconds / links for links, seconds in times.items()], "o-", label=name.replace("`", "")
             )
         axes.set_title(title, fontsize="medium")
         axes.set_xlabel("links")

@@ -92,8 +92,13 @@ impl Rollouts<'_> {
     }
 
     /// The link visits of one step.
-    pub fn cost(&self) -> usize {
-        self.model.visits() * if self.method == Method::Euler { 1 } else { 4 }
+    fn cost(&self) -> usize {
+        self.model.visits()
+            * match self.method {
+                Method::Euler => 1,
+                Method::Rk4 => 4,
+                Method::Implicit | Method::Conserving => 16,
+            }
     }
 
     fn start(&self, index: usize) -> Result<Simulation> {

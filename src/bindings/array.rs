@@ -1,8 +1,13 @@
 //! The one way in and out for arrays: checked, real, and in row order.
 
-use numpy::{PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{
+    PyArray1, PyArray2, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray,
+    PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
 
 use crate::error::{Error, Result};
 use crate::fail;
@@ -137,6 +142,27 @@ pub fn as_floats<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Bound<'
     }
 }
 
+/// The entries of `value`, if it is a vector of `length` float64 that can be read in place.
+#[inline(always)]
+pub fn plain_vector<'a>(value: &'a Bound<'_, PyAny>, length: usize) -> Option<&'a [f64]> {
+    // Two comparisons of addresses do for the usual array what NumPy's own tests take four calls for.
+    static PLAIN: PyOnceLock<(Py<PyType>, Py<PyArrayDescr>)> = PyOnceLock::new();
+    let py = value.py();
+    let (class, float) = PLAIN
+        .get_or_init(py, || (py.get_type::<PyUntypedArray>().unbind(), numpy::dtype::<f64>(py).unbind()));
+    if value.get_type_ptr().cast() != class.as_ptr() {
+        return None;
+    }
+    // SAFETY: it is an array, and its entries are read only once their type and layout are known.
+    unsafe {
+        let array = value.cast_unchecked::<PyArrayDyn<f64>>();
+        let fits =
+            array.dtype().is(float) && length > 0 && matches!(*array.shape(), [size] if size == length);
+        (fits && array.is_c_contiguous() && array.is_aligned())
+            .then(|| std::slice::from_raw_parts(array.data(), length))
+    }
+}
+
 /// " at index [i, j]" for a position in row order, or nothing if there are no axes.
 pub fn show_index(mut flat: usize, shape: &[usize]) -> String {
     let mut index = vec![0; shape.len()];
@@ -180,27 +206,46 @@ fn convert<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> 
 }
 
 /// A fresh C-ordered array. `fill` gets its entries, zeroed.
+#[inline]
 pub fn output<'py>(
     py: Python<'py>,
     shape: &[usize],
     fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
 ) -> PyResult<Output<'py>> {
-    let bound = shape.iter().fold(1usize, |n, &size| n.saturating_mul(size.max(1)));
-    let array: Output<'py> = if shape.len() <= 8 && bound < 1 << 16 {
-        // NumPy's own zeroing releases the interpreter, which costs more than a small array does.
-        // SAFETY: every entry is written before the array is used.
-        unsafe {
-            let array = PyArrayDyn::<f64>::new(py, shape, false);
-            array.data().write_bytes(0, shape.iter().product());
-            array
-        }
-    } else {
-        // Through Python, a size that cannot be had is a MemoryError rather than a panic.
-        numpy::get_array_module(py)?.call_method1("zeros", (shape.to_vec(),))?.cast_into()?
-    };
+    let (array, length) = zeros(py, shape)?;
     // SAFETY: the array was made just now, and nothing else refers to it.
-    fill(unsafe { array.as_slice_mut() }?)?;
+    fill(if length == 0 {
+        &mut []
+    } else {
+        unsafe { std::slice::from_raw_parts_mut(array.data(), length) }
+    })?;
     Ok(array)
+}
+
+/// An array of zeros, and their number.
+fn zeros<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<(Output<'py>, usize)> {
+    // NumPy's own zeroing releases the interpreter, which costs more than a small array does.
+    // SAFETY: every entry is written here.
+    unsafe {
+        let (array, length) = match *shape {
+            [length @ ..0x10000] => (PyArray1::<f64>::new(py, length, false).into_any(), length),
+            [rows @ ..0x100, columns @ ..0x100] => {
+                (PyArray2::<f64>::new(py, [rows, columns], false).into_any(), rows * columns)
+            }
+            _ => return zeros_of_any_shape(py, shape).map(|array| (array.clone(), array.len())),
+        };
+        let array: Output<'py> = array.cast_into_unchecked();
+        array.data().write_bytes(0, length);
+        Ok((array, length))
+    }
+}
+
+fn zeros_of_any_shape<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<Output<'py>> {
+    if shape.len() <= 8 && shape.iter().fold(1usize, |n, &size| n.saturating_mul(size.max(1))) < 1 << 20 {
+        return Ok(PyArrayDyn::zeros(py, shape, false));
+    }
+    // Through Python, a size that cannot be had is a MemoryError rather than a panic.
+    Ok(numpy::get_array_module(py)?.call_method1("zeros", (shape.to_vec(),))?.cast_into()?)
 }
 
 /// A fresh C-ordered array with the given entries.

@@ -18,7 +18,14 @@ fn twist(random: &mut Pcg64, size: f64) -> Twist {
 
 fn path(q: &Coordinates) -> Pose {
     let (u, v) = (std::f64::consts::TAU * q[0], q[1]);
-    Pose::exp(Twist::from_slice(&[0.9 * u.sin(), 0.5 * v, 0.8 * u.cos(), 0.2 * u.cos() * v, 0.3 * u.sin(), v * v]))
+    Pose::exp(Twist::from_slice(&[
+        0.9 * u.sin(),
+        0.5 * v,
+        0.8 * u.cos(),
+        0.2 * u.cos() * v,
+        0.3 * u.sin(),
+        v * v,
+    ]))
 }
 
 /// The linear term of the normal equations is the slope of their cost, along random moves of the controls.
@@ -72,7 +79,8 @@ fn the_right_jacobian_is_the_derivative_of_the_exponential() {
 #[test]
 fn the_hessian_penalty_sums_the_joint_hessian_over_the_knots() {
     let shape = CurveShape::near(unit_bases([6], false).unwrap(), path).unwrap();
-    let sum: f64 = (0..=6).map(|k| METRIC.squared(shape.curve.jet(f64::from(k) / 6.0 * (1.0 - 1e-14)).bias)).sum();
+    let sum: f64 =
+        (0..=6).map(|k| METRIC.squared(shape.curve.jet(f64::from(k) / 6.0 * (1.0 - 1e-14)).bias)).sum();
     assert!((shape.roughness(Penalty::Hessian, &METRIC).cost / (sum / 6.0) - 1.0).abs() < 1e-10);
 }
 
@@ -103,6 +111,9 @@ fn a_fit_stops_at_whichever_poll_asks_it_to() {
             polls += 1;
             if polls == allowed + 1 { Err(Error::Interrupted) } else { Ok(()) }
         };
-        assert_eq!(fit_curve(hinge_samples(), &Options::default(), &mut poll).err(), Some(Error::Interrupted));
+        assert_eq!(
+            fit_curve(hinge_samples(), &Options::default(), &mut poll).err(),
+            Some(Error::Interrupted)
+        );
     }
 }

@@ -109,7 +109,8 @@ impl<T: Real> Frames<T> {
     pub fn place_hinge(&mut self, index: usize, link: &Link) -> Frame<T> {
         let (Pose { rotation: base, translation: offset }, origin) = self.placement(link);
         let (sine, cosine) = self.turns.of(link);
-        self.axes[link.v] = Twist::rotation(base.z);
+        // The linear part stays zero.
+        self.axes[link.v].angular = base.z;
         let rotation = base.turned(sine, cosine);
         let frame = Frame { rotation, origin: origin + offset, offset, com: rotation * link.com.lift() };
         self.links[index] = frame;

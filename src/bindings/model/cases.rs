@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::PySkeleton;
 use super::arguments::{Argument, by_body, positions, rates};
 use crate::batch::{Case, Cases, Query, Rows, Scratch, Threads};
-use crate::bindings::array::{Output, copy_out};
+use crate::bindings::array::{Output, copy_out, output, plain_vector};
 use crate::bindings::batch::widest;
 use crate::bindings::broadcast::{BRIEF_WORK, Batch, Vectors, thread_limit};
 use crate::error::{Error, Result};
@@ -13,6 +13,65 @@ use crate::kinematics::Frames;
 use crate::model::{Model, Site};
 use crate::real::all_below;
 use crate::tree::Tree;
+
+/// The arguments of a query, as they came.
+#[derive(Clone, Copy)]
+pub struct Request<'a, 'py> {
+    pub q: Argument<'a, 'py>,
+    pub v: Option<Argument<'a, 'py>>,
+    /// The torques, or for inverse dynamics the accelerations.
+    pub given: Option<Argument<'a, 'py>>,
+    pub wrenches: Option<Argument<'a, 'py>>,
+    pub threads: Option<Argument<'a, 'py>>,
+}
+
+impl<'a, 'py> Request<'a, 'py> {
+    #[inline]
+    pub fn at(q: Argument<'a, 'py>, threads: Option<Argument<'a, 'py>>) -> Self {
+        Self { q, v: None, given: None, wrenches: None, threads }
+    }
+
+    /// The answers, of shape `(..., item_shape)`.
+    #[inline]
+    pub fn answer(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
+        if let Some(answer) = self.answer_one(skeleton, query, item_shape) {
+            return Ok(answer);
+        }
+        let mut call = Call::new(skeleton, self.q, self.threads)?;
+        if let Some(v) = self.v {
+            let name = if matches!(query, Query::Inverse { .. }) { "a" } else { "tau" };
+            call.moving(v, self.given, name)?.loaded(self.wrenches)?;
+        }
+        call.answer(query, item_shape)
+    }
+
+    /// A short path for one state of a small tree, in plain vectors. It leaves all else, and every error, to [`Call`].
+    fn answer_one(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> Option<Output<'py>> {
+        let model = &*skeleton.model;
+        if self.wrenches.is_some() || model.visits() >= BRIEF_WORK || model.has_closures() {
+            return None;
+        }
+        thread_limit(self.threads).ok()?;
+        let vector = |value: Option<Argument<'a, 'py>>| {
+            value.map_or(Some(&skeleton.zeros[..]), |value| plain_vector(value, model.nv))
+        };
+        let case = Case {
+            q: plain_vector(self.q, model.nq)?,
+            v: vector(self.v)?,
+            given: vector(self.given)?,
+            wrenches: &[],
+        };
+        model.check_position(case.q, "q").ok()?;
+        let mut finite = true;
+        let answer = output(self.q.py(), item_shape, |answer| {
+            query.answer(model, skeleton.scratch().get(), case, answer);
+            // Every entry of `v` and `given` reaches the answer through sums and products, so this checks them too.
+            finite = self.v.is_none() || all_below(answer, f64::INFINITY);
+            Ok(())
+        });
+        answer.ok().filter(|_| finite)
+    }
+}
 
 /// The checked arguments of a call.
 pub struct Call<'a, 'py> {
@@ -51,7 +110,7 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     #[inline]
-    pub fn loaded(&mut self, wrenches: Option<Argument>) -> PyResult<&mut Self> {
+    fn loaded(&mut self, wrenches: Option<Argument>) -> PyResult<&mut Self> {
         if let Some(mapping) = wrenches {
             for (site, array) in by_body(&self.skeleton.model, Some(mapping), "wrenches")? {
                 let array = copy_out(self.py, &array.shape, &array.data)?;
@@ -75,7 +134,7 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// The answers to a query, of shape `(..., item_shape)`.
-    pub fn answer(&self, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
+    fn answer(&self, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
         let (model, size) = (&*self.skeleton.model, item_shape.iter().product::<usize>());
         let (batch, threads, skeleton) = (&self.batch, self.threads, self.skeleton);
         batch.output(self.py, item_shape, |answers| {
@@ -84,7 +143,7 @@ impl<'a, 'py> Call<'a, 'py> {
             }
             let brief = batch.count().saturating_mul(model.visits()) < BRIEF_WORK;
             self.with_cases(|cases| {
-                batch.run(self.py, model.visits().max(size / 16), |poll| {
+                batch.run(self.py, cost(model, size), |poll| {
                     if brief || answers.len() == size {
                         let mut scratch = skeleton.scratch();
                         for index in 0..batch.count() {
@@ -117,7 +176,7 @@ impl<'a, 'py> Call<'a, 'py> {
             self.batch.map(
                 self.py,
                 item_shape,
-                (model.visits(), self.threads),
+                (cost(model, item_shape.iter().product()), self.threads),
                 || skeleton.scratch(),
                 |own, index, item| {
                     cases.with(index, |case| fill(own.get(), case, item))?;
@@ -130,6 +189,11 @@ impl<'a, 'py> Call<'a, 'py> {
             )
         })
     }
+}
+
+/// The link visits that an answer of `size` entries is worth.
+fn cost(model: &Model, size: usize) -> usize {
+    model.visits().max(size / 16)
 }
 
 /// Explains a result that is not finite although the arguments were.

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::PySkeleton;
 use super::arguments::{Argument, one_vector, positions, rates};
-use super::cases::{Call, not_finite};
+use super::cases::{Call, Request, not_finite};
 use crate::batch::{Case, Query};
 use crate::bindings::array::{Array, Output, copy_out, output};
 use crate::bindings::broadcast::{Batch, thread_limit};
@@ -43,17 +43,25 @@ impl PySkeleton {
 impl PySkeleton {
     /// The centre of mass in the world, `(..., 3)`, in metres.
     #[pyo3(signature = (q, *, threads=None))]
-    fn center_of_mass<'py>(&self, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
+    fn center_of_mass<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        threads: Option<Argument<'_, 'py>>,
+    ) -> PyResult<Output<'py>> {
         if self.model.mass() == 0.0 {
             fail!(Model, "a skeleton without mass has no centre of mass");
         }
-        Call::new(self, q, threads)?.answer(Query::CenterOfMass, &[3])
+        Request::at(q, threads).answer(self, Query::CenterOfMass, &[3])
     }
 
     /// The joint-space inertia `(..., nv, nv)`, armature included.
     #[pyo3(signature = (q, *, threads=None))]
-    fn mass_matrix<'py>(&self, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
-        Call::new(self, q, threads)?.answer(Query::MassMatrix, &[self.model.nv; 2])
+    fn mass_matrix<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        threads: Option<Argument<'_, 'py>>,
+    ) -> PyResult<Output<'py>> {
+        Request::at(q, threads).answer(self, Query::MassMatrix, &[self.model.nv; 2])
     }
 
     /// The accelerations `(..., nv)` under gravity and the joint torques `tau`, `(..., nv)`, in linear time.
@@ -69,11 +77,11 @@ impl PySkeleton {
         tau: Option<Argument<'_, 'py>>,
         wrenches: Option<Argument<'_, 'py>>,
         passive: bool,
-        threads: Option<Argument>,
+        threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
         self.require_inertia()?;
-        let (query, mut call) = (Query::Forward { passive }, Call::new(self, q, threads)?);
-        call.moving(v, tau, "tau")?.loaded(wrenches)?.answer(query, &[self.model.nv])
+        let request = Request { q, v: Some(v), given: tau, wrenches, threads };
+        request.answer(self, Query::Forward { passive }, &[self.model.nv])
     }
 
     /// The joint torques `(..., nv)` that give the tree the accelerations `a`, `(..., nv)`.
@@ -87,10 +95,10 @@ impl PySkeleton {
         a: Argument<'_, 'py>,
         wrenches: Option<Argument<'_, 'py>>,
         passive: bool,
-        threads: Option<Argument>,
+        threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
-        let (query, mut call) = (Query::Inverse { passive }, Call::new(self, q, threads)?);
-        call.moving(v, Some(a), "a")?.loaded(wrenches)?.answer(query, &[self.model.nv])
+        let request = Request { q, v: Some(v), given: Some(a), wrenches, threads };
+        request.answer(self, Query::Inverse { passive }, &[self.model.nv])
     }
 
     /// The wrench `[torque; force]` of each body's parent on it, `(..., bodies, 6)`, in linear time.

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 
 use super::PySkeleton;
 use super::arguments::{Argument, body_frame, positions, rates};
-use super::cases::Call;
+use super::cases::Request;
 use crate::batch::Query;
 use crate::bindings::array::{Array, Output, copy_out};
 use crate::bindings::broadcast::{Batch, thread_limit};
@@ -63,8 +63,12 @@ impl PySkeleton {
 
     /// The pose of each body in the world, `(..., bodies, 4, 4)`, in metres.
     #[pyo3(signature = (q, *, threads=None))]
-    fn body_poses<'py>(&self, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
-        Call::new(self, q, threads)?.answer(Query::BodyPoses, &[self.model.bodies.len(), 4, 4])
+    fn body_poses<'py>(
+        &self,
+        q: Argument<'_, 'py>,
+        threads: Option<Argument<'_, 'py>>,
+    ) -> PyResult<Output<'py>> {
+        Request::at(q, threads).answer(self, Query::BodyPoses, &[self.model.bodies.len(), 4, 4])
     }
 
     /// The matrix `(..., 6, nv)` that maps `v` to the angular velocity of the named body and the velocity of a
@@ -75,13 +79,13 @@ impl PySkeleton {
         q: Argument<'_, 'py>,
         body: Argument,
         point: Option<Argument>,
-        threads: Option<Argument>,
+        threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
         let (model, mut site) = (&*self.model, body_frame(&self.model, body)?);
         if let Some(point) = point {
             site.pose =
                 site.pose * Pose::from_translation(Vec3::from_slice(&Array::vector(point, "point", 3)?));
         }
-        Call::new(self, q, threads)?.answer(Query::Jacobian(&site), &[6, model.nv])
+        Request::at(q, threads).answer(self, Query::Jacobian(&site), &[6, model.nv])
     }
 }

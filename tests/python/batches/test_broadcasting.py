@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from trees import KINDS, any_joint, gentle_state, random_tree, rod
+from trees import KINDS, any_joint, gentle_state, plain_joint, random_tree, rod
 
 import condyle as cd
 
@@ -88,6 +88,25 @@ def test_an_error_names_the_first_bad_item(sprung, lanes):
     v[77, 0] = np.nan
     with pytest.raises(cd.InputError, match=r"v must be finite.* at index \[77\]"):
         sprung.forward_dynamics(q, v)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_one_state_is_checked_in_every_entry(bad):
+    skeleton = random_tree(1, 9, lambda rng: rng.choice([cd.Hinge((0, 0, 1), locked=True), plain_joint(rng)]))
+    for call, names in [(skeleton.forward_dynamics, "q v tau"), (skeleton.inverse_dynamics, "q v a")]:
+        for place, name in enumerate(names.split()):
+            for entry in range(skeleton.nv):
+                arguments = [skeleton.neutral(), *np.zeros((2, skeleton.nv))]
+                arguments[place][entry] = bad
+                with pytest.raises(cd.InputError, match=f"^{name} must be finite"):
+                    call(*arguments, passive=False)
+
+
+def test_one_state_may_come_in_any_layout(sprung):
+    q, v, tau = (np.float32(rows[0]).astype(float) for rows in states(sprung, 1))
+    unaligned = np.frombuffer(b"\0" + v.tobytes(), offset=1)
+    for same in (v.astype(">f8"), np.float32(v), np.repeat(v, 2)[::2], unaligned, v.tolist(), np.ma.array(v)):
+        assert_array_equal(sprung.forward_dynamics(q, same, tau), sprung.forward_dynamics(q, v, tau))
 
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "all"])

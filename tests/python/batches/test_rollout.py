@@ -101,6 +101,14 @@ def test_arguments_broadcast_and_may_be_empty():
     assert_array_equal(run(q, v, tau[:, :0]).v, v[:, None])
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_skeleton_without_coordinates_has_empty_rows(method):
+    runs = cd.Skeleton([rod(joint=cd.Fixed())]).rollout(
+        np.zeros((9, 0)), [], np.zeros((4, 0)), dt=DT, method=method
+    )
+    assert runs.q.shape == runs.v.shape == (9, 5, 0) and runs.ok.all()
+
+
 def test_parts_that_a_method_cannot_honour_must_be_ignored_by_name():
     skeleton = cd.Skeleton([rod(joint=cd.Hinge((0, 1, 0), limits=(-1, 1)))])
     q, v, tau = starts(skeleton, 4, 3)

@@ -1,0 +1,53 @@
+"""The benchmarks' twins and reports. Nothing here depends on a timing."""
+
+import mujoco
+import numpy as np
+import pytest
+
+import condyle as cd
+from benchmarks import report
+from benchmarks.harness import Result, require_equal
+from benchmarks.scenes import chain, humanoid, random_states, to_mujoco
+from condyle._core import batch
+
+
+@pytest.mark.parametrize(
+    "skeleton", [humanoid(), chain(5, stiffness=2, damping=0.01), chain(5, joint="hinge", stiffness=2)]
+)
+def test_the_mujoco_twin_accelerates_alike(skeleton):
+    twin, ((q,), (v,), (tau,)) = to_mujoco(skeleton), random_states(skeleton, 1)
+    twin.set_state(q, v)
+    twin.data.qfrc_applied = twin.qvel(q, tau)
+    mujoco.mj_forward(twin.model, twin.data)
+    # MuJoCo differentiates a free root's linear velocity in other axes.
+    rest = slice(3 * len(twin.free), None)
+    ours = skeleton.forward_dynamics(q, v, tau)[twin.v_order]
+    np.testing.assert_allclose(twin.data.qacc[rest], ours[rest], rtol=1e-7)
+
+
+def test_results_that_differ_are_not_timed():
+    for theirs in (1.1, np.nan):
+        with pytest.raises(RuntimeError, match="differ"):
+            require_equal("work", [1.0], [theirs], 1e-3)
+
+
+def test_the_count_of_operations_is_linear_in_the_links():
+    one, two, three = (batch.count_forward_operations(cd.examples.chain(10 * n)) for n in (1, 2, 3))
+    assert three - two == two - one > 0
+
+
+def test_a_table_shows_losses_and_misses():
+    table = report.section("steps", [Result("walk", "peer", 2e-6, 1e-6, [0.5, 0.5], at_least=2)])
+    assert "| walk | 2 µs | peer | 1 µs | 0.5, slower | 0.5 to 0.5 | 2, **missed** |" in table
+
+
+def test_writing_replaces_one_section_and_keeps_the_rest(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"before\n{report.START}\n{report.END}\nafter\n")
+    for section in ("### A\n\nold", "### B\n\nkept", "### A\n\nnew"):
+        report.write(page, "machine", section)
+    between = "\n\nmachine\n\n### A\n\nnew\n\n### B\n\nkept\n\n"
+    assert page.read_text() == f"before\n{report.START}{between}{report.END}\nafter\n"
+    with pytest.raises(ValueError, match="must hold"):
+        page.write_text("no markers")
+        report.write(page, "machine", "### A")
