@@ -149,35 +149,39 @@ impl<T: Real> Tree<T> {
         let (axes, rows) = (&frames.axes[first..first + count], &self.joint_rows[first..first + count]);
         let pivots = &mut self.pivots[first..first + count];
         let mut forces = [Wrench::ZERO; 6];
-        for i in 0..count {
-            let mut force = if TURNS { block.times_rotation(axes[i].angular) } else { *block * axes[i] };
-            // Row `i` of `SᵀA S + K`, which turns into that of `L D`.
-            let mut row = [T::ZERO; 6];
-            for j in 0..i + 1 {
-                row[j] = along::<T, TURNS>(axes[j], force);
-                if i - j < 3 {
-                    row[j] += rows[i][i - j];
+        each::<TURNS>(
+            count,
+            #[inline(always)]
+            |i| {
+                let mut force = if TURNS { block.times_rotation(axes[i].angular) } else { *block * axes[i] };
+                // Row `i` of `SᵀA S + K`, which turns into that of `L D`.
+                let mut row = [T::ZERO; 6];
+                for j in 0..i + 1 {
+                    row[j] = along::<T, TURNS>(axes[j], force);
+                    if i - j < 3 {
+                        row[j] += rows[i][i - j];
+                    }
                 }
-            }
-            for j in 0..i {
-                for k in 0..j {
-                    let overlap = row[k] * pivots[j].lower[k];
-                    row[j] -= overlap;
+                for j in 0..i {
+                    for k in 0..j {
+                        let overlap = row[k] * pivots[j].lower[k];
+                        row[j] -= overlap;
+                    }
+                    pivots[i].lower[j] = row[j] * pivots[j].inverse;
+                    let explained = row[j] * pivots[i].lower[j];
+                    row[i] -= explained;
+                    force -= pivots[j].gain * row[j];
                 }
-                pivots[i].lower[j] = row[j] * pivots[j].inverse;
-                let explained = row[j] * pivots[i].lower[j];
-                row[i] -= explained;
-                force -= pivots[j].gain * row[j];
-            }
-            let mut size = block.angular.trace();
-            if !TURNS {
-                size = size * axes[i].angular.norm_squared()
-                    + block.linear.trace() * axes[i].linear.norm_squared();
-            }
-            pivots[i].inverse = size.times(SINGULAR).if_below(row[i], T::ONE / row[i], T::of(f64::NAN));
-            pivots[i].gain = force * pivots[i].inverse;
-            forces[i] = force;
-        }
+                let mut size = block.angular.trace();
+                if !TURNS {
+                    size = size * axes[i].angular.norm_squared()
+                        + block.linear.trace() * axes[i].linear.norm_squared();
+                }
+                pivots[i].inverse = size.times(SINGULAR).if_below(row[i], T::ONE / row[i], T::of(f64::NAN));
+                pivots[i].gain = force * pivots[i].inverse;
+                forces[i] = force;
+            },
+        );
         if link.parent == model.world() {
             return;
         }
@@ -283,6 +287,20 @@ impl<T: Real> Tree<T> {
             }
         }
         twist
+    }
+}
+
+/// A loop over `0..count` that is unrolled for a ball, whose rows are too long for the compiler to do so.
+#[inline(always)]
+fn each<const TURNS: bool>(count: usize, mut body: impl FnMut(usize)) {
+    if TURNS && count == 3 {
+        body(0);
+        body(1);
+        body(2);
+    } else {
+        for i in 0..count {
+            body(i);
+        }
     }
 }
 
