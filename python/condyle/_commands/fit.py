@@ -82,13 +82,14 @@ def run(arguments: argparse.Namespace) -> None:
     files.require_all_used()
 
     fit = _fit([poses for _, poses in trials], arguments)
-    _describe(fit, [label for label, _ in trials])
+    labels = [label for label, _ in trials]
+    _describe(fit, labels)
     if arguments.output is not None:
         fit.joint.save(arguments.output)
         print(f"Wrote {arguments.output}")
     if arguments.report is not None:
         names = [Path(bone[0]).name for bone in (arguments.child, arguments.parent) if bone]
-        fit.report(arguments.report, title=" in ".join(names) or trials[0][0], sequence=arguments.cardan)
+        fit.report(arguments.report, title=" in ".join(names) or labels[0], sequence=arguments.cardan, trial_names=labels)
         print(f"Wrote {arguments.report}")
 
 

@@ -1,5 +1,6 @@
 """The result of a fit."""
 
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
@@ -175,11 +176,11 @@ class Fit:
 
         return plot_fit(self, ax, sequence, band)
 
-    def report(self, path: PathLike, *, title: str = "Joint fit", sequence: str | None = None) -> None:
+    def report(self, path: PathLike, *, title: str = "Joint fit", sequence: str | None = None, trial_names: Iterable[str] = ()) -> None:
         """Write one self-contained HTML page with the errors, the comparison, plots and a table of the curve."""
         from condyle.fitting._report import write_report
 
-        write_report(self, path, title, self.sequence if sequence is None else sequence)
+        write_report(self, path, title, self.sequence if sequence is None else sequence, trial_names)
 
     def show(self, **options: Any) -> "View":
         """A 3-D view of the measured poses over the joint. See `condyle.viewer.show` for the options."""

@@ -2,12 +2,13 @@
 
 import base64
 import io
+from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from condyle._checks import as_name, import_extra
+from condyle._checks import as_name, as_tuple, import_extra
 from condyle._core import __version__
 from condyle._files import write_text
 from condyle._types import PathLike
@@ -30,11 +31,11 @@ img { width: 100% } .note, footer { color: #5a6570; font-size: .9rem } footer { 
 """
 
 
-def write_report(fit: "Fit", path: PathLike, title: str, sequence: str) -> None:
+def write_report(fit: "Fit", path: PathLike, title: str, sequence: str, trial_names: Iterable[str]) -> None:
     """See `Fit.report`."""
     heading = escape(as_name(title, "title"))
     sections = {
-        "Errors": _errors(fit),
+        "Errors": _errors(fit, as_tuple(trial_names, "trial_names", str)),
         "Hinge, ball or spline": _comparison(fit),
         "Components": _components(fit, sequence),
         "Residuals": _residuals(fit),
@@ -56,12 +57,13 @@ def _note(text: str) -> str:
     return f'<p class="note">{escape(text)}</p>'
 
 
-def _errors(fit: "Fit") -> str:
+def _errors(fit: "Fit", names: tuple[str, ...]) -> str:
     everything = np.ones(len(fit.q), dtype=bool)
-    trials = np.unique(fit.trials)
-    parts = {f"trial {trial + 1}": fit.trials == trial for trial in trials if len(trials) > 1} | {
-        "all": everything
-    }
+    count = int(fit.trials.max()) + 1
+    if names and len(names) != count:
+        raise InputError(f"trial_names must name each of the {count} trials, got {len(names)}")
+    labels = [f"trial {k + 1}" + (f": {names[k]}" if names else "") for k in range(count)]
+    parts = {label: fit.trials == k for k, label in enumerate(labels)} | ({"all": everything} if count > 1 else {})
     rows = [["", "frames", "missing or repeated", "outliers", "rotation (°)", "translation (mm)"]]
     for name, part in parts.items():
         fitted, flagged = part & fit._counted, part & fit.outliers
@@ -110,7 +112,7 @@ def _components(fit: "Fit", sequence: str) -> str:
     text = f"Angles in the sequence {sequence}, about axes {axes}; translations of the child's origin in the parent."
     if bands is not None:
         text += (
-            f" The band is a pointwise 95 % confidence interval of the mean path, from {len(bands.replicates)}"
+            f" The band is a pointwise 95% confidence interval of the mean path, from {len(bands.replicates)}"
             f" resamplings of {bands.resampled}."
         )
     return _image(figure, "The six components against the coordinates") + _note(text)
@@ -167,7 +169,7 @@ def _curve(fit: "Fit", sequence: str) -> str:
     text = (
         "The instantaneous helical axis in the parent's frame, with its point nearest to the child's origin."
     )
-    return html_table(poses) + _note(text) + html_table(axes)
+    return f"{html_table(poses)}<br>{html_table(axes)}{_note(text)}"
 
 
 def _method(fit: "Fit") -> str:

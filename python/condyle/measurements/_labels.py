@@ -49,7 +49,7 @@ _MATRICES = [
     for stem in ("t", "m", "r", "h", "a", "t_", "m_", "")
 ]
 _ROTATIONS: list[tuple[Form, tuple[str, ...]]] = [
-    ("xmalab", (*_entries("r", "123", "123"), "01", "02", "03", "1")),
+    ("xmalab", (*_entries("r", "123", "123"), "01", "02", "03")),
     *(("matrix", _entries(stem, digits, digits)) for digits in ("012", "123") for stem in ("r", "r_")),
     *(("xyzw", keys) for keys in _spellings("q quat quaternion orientation rot rotation r", "xyzw")),
     ("xyzw", ("qx", "qy", "qz", "q0")),
@@ -64,7 +64,7 @@ class Block:
     """Where one body's numbers stand.
 
     `rotation` holds, by `form`: the entries of a matrix row by row, 9 or with the position 12 or 16; XMALab's
-    nine, then its zeros and one; a quaternion, as x, y, z, w or as four in file order; or angles, about
+    nine, then its zeros; a quaternion, as x, y, z, w or as four in file order; or angles, about
     x, y and z or as three in file order.
     """
 

@@ -228,7 +228,7 @@ def _matrices(
     if block.form == "xmalab":
         # Its R12 is the second entry of the first column.
         columns = np.concatenate([numbers[:, :9].reshape(-1, 3, 3), numbers[:, 9:12, None]], axis=2)
-        whole = np.column_stack([columns.reshape(-1, 12), positions, numbers[:, 12]])
+        whole = np.column_stack([columns.reshape(-1, 12), positions, np.ones(len(numbers))])
         return forms.from_matrices(whole, conventions.layout, "column")
     if block.form == "matrix":
         rotations = numbers.reshape(-1, 3, 3)

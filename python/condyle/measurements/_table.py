@@ -18,6 +18,10 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([ed][-+]?\d+)?|[-+]?(inf|infin
 _MISSING = re.compile(r"[-+]?nan(\(\w*\))?|#?n/?a|null|none|missing|-?1[.,]#(ind|qnan)0*|-+", re.IGNORECASE)
 #: Signs and spaces that word processors and spreadsheets put in place of plain ones.
 _PLAIN = {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\ufeff": ""}
+#: A spreadsheet's errors, such as #N/A and #DIV/0!, are cells and not comments.
+_COMMENT = re.compile(r"\s*(%|//|#(?!N/A|[A-Z/0]+[!?]))")
+#: A number in a dress that is not read, such as (1.5) or 1,000.5.
+_DRESSED = re.compile(r"[-+(]?[\d.,\s]+[-)%]?")
 _SAMPLE = 60
 
 
@@ -99,13 +103,18 @@ def read_table(path: PathLike, *, heading_ends: str | None = None) -> Table:
         cells = _split(line, separator)
         numbers, words = _count_numbers(cells)
         sparse = numbers > 1 and not words and len(cells) >= usual
-        return not _is_comment(line) and (sparse or (numbers > words and 2 * numbers >= usual))
+        is_rule = not line.strip(separator + ' "-')
+        return not (is_rule or _is_comment(line)) and (sparse or (numbers > words and 2 * numbers >= usual))
 
     start = next((index for index in range(first, len(lines)) if is_row(lines[index][1])), None)
     if start is None:
         raise FileFormatError(f"{file}: expected rows of numbers, found none")
-    while start > first and not lines[start - 1][1].strip(separator + ' "') and separator != " ":
-        start -= 1
+    # Empty rows below the labels are frames that were not tracked; below a title they are only space.
+    above = start
+    while above > first and not lines[above - 1][1].strip(separator + ' "'):
+        above -= 1
+    if above == 0 or 2 * len(_trimmed(_split(lines[above - 1][1], separator))) > usual:
+        start = above
     body = [(number, line) for number, line in lines[start:] if not _is_comment(line)]
     rows = [_split(line, separator) for _, line in body]
     while _is_footer(rows[-1], usual):
@@ -117,7 +126,7 @@ def read_table(path: PathLike, *, heading_ends: str | None = None) -> Table:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "%", "//")) and not line.lstrip().upper().startswith("#N/A")
+    return _COMMENT.match(line) is not None
 
 
 def _is_footer(cells: list[str], usual: int) -> bool:
@@ -188,7 +197,7 @@ def _convert(rows: list[list[str]], lines: NDArray[np.intp], path: Path) -> Arra
                 words.setdefault(column, (index, cell))
     for column, (index, cell) in words.items():
         # A column of nothing but words, such as a tracker's status, is no mistake.
-        if not np.isnan(values[:, column]).all():
+        if _DRESSED.fullmatch(cell) or not np.isnan(values[:, column]).all():
             raise FileFormatError(
                 f"{path}, line {lines[index]}: expected a number in column {column + 1}, got {cell[:40]!r}"
             )

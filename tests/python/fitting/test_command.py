@@ -1,0 +1,62 @@
+import condyle as cd
+import numpy as np
+import pytest
+from condyle.cli import main
+from paths import curl, miss
+
+TIBIA = cd.examples.synthetic_knee_poses(120, noise=0.1)
+FEMUR = curl(np.linspace(0, 1, 120))
+TRUE_PATH = cd.examples.synthetic_knee().transform(np.linspace(0.1, 2, 20)[:, None])
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    labels = [f"{bone}_T{i}{j}" for bone in ("femur", "tibia") for i in "1234" for j in "1234"]
+    bones = np.stack([FEMUR, FEMUR @ TIBIA], axis=1)
+    for name, trial in zip("ab", np.split(bones, 2), strict=True):
+        np.savetxt(f"{name}.sto", trial.reshape(60, 32), header="endheader\n" + " ".join(labels), comments="")
+        trial[..., :3, 3] *= 1e3
+        np.savetxt(f"{name}_fem.tra", trial[:, 0].reshape(60, 16), delimiter=",")
+        np.savetxt(f"{name}_tib.tra", trial[:, 1].reshape(60, 16), delimiter=",")
+    np.save("relative.npy", TIBIA)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a.sto b.sto --parent femur --child tibia",
+        "--parent a_fem.tra --child a_tib.tra --parent b_fem.tra --child b_tib.tra --units mm",
+        "a_fem.tra a_tib.tra b_fem.tra b_tib.tra --parent fem --child tib --units mm",
+        "relative.npy",
+    ],
+)
+def test_ways_to_name_the_bones(line, capsys):
+    assert main(["fit", *line.split(), "-o", "knee.json"]) == 0
+    printed = capsys.readouterr().out
+    assert "of 120 poses" in printed and "degrees and" in printed and "worth it" in printed
+    assert miss(cd.load("knee.json"), TRUE_PATH) < 0.1
+
+
+def test_markers_and_a_report(data, tmp_path):
+    bones = ["--parent", "ij,centpxt8,centijc7", "--child", "ts,ac,ai"]
+    assert main(["fit", str(data / "scapula_bone_pin/abdbonepin.trc"), *bones, "--report", "fit.html"]) == 0
+    assert "abdbonepin.trc" in (tmp_path / "fit.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "name a file"),
+        ("none.sto", "none.sto"),
+        ("a.sto", "from: femur, tibia"),
+        ("a.sto --parent femur --child fibula", "no body 'fibula'"),
+        ("--parent a_fem.tra --child a_tib.tra", "--units"),
+        ("a_fem.tra a_tib.tra b_tib.tra --parent fem --child tib --units mm", "needs both bones"),
+        ("a.sto relative.npy --parent femur --child tibia", "neither"),
+        ("relative.npy -o relative.npy", "overwrite"),
+    ],
+)
+def test_mistakes_are_named(line, message, capsys):
+    assert main(["fit", *line.split()]) == 1
+    assert message in capsys.readouterr().err
