@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
+import condyle as cd
 import numpy as np
+from condyle._types import Array
 from scipy.interpolate import BSpline, make_smoothing_spline
 from scipy.spatial.transform import Rotation
 
-import condyle as cd
 from benchmarks.harness import Result, compare, require_equal
-from condyle._types import Array
 
 
 def _axes(poses: Array) -> tuple[Array, Array]:
@@ -32,7 +32,9 @@ def run() -> Iterator[Result]:
     flexion, others = _axes(joint.transform(np.linspace(0.1, 2.0, 20)[:, None]))
     theirs = np.column_stack([spline(flexion) for spline in _scipy_fit(poses)])
     # The noise is 0.5 on each axis, and SciPy's smoothing follows some of it.
-    require_equal("the two fitted knees, RMS in degrees and mm", np.sqrt(np.mean((others - theirs) ** 2)), 0, 0.3)
+    require_equal(
+        "the two fitted knees, RMS in degrees and mm", np.sqrt(np.mean((others - theirs) ** 2)), 0, 0.3
+    )
     yield compare(
         "`fit_curve` on 1,000 poses",
         lambda: fit(poses),

@@ -27,12 +27,18 @@ def noisy(clean, noise=0.5, seed=0):
 
 def hinge(angles):
     """About a skew axis that misses both origins."""
-    return poses([0.2, -0.1, 0.1], [0.01, -0.03, 0.02]) @ poses(columns(0, 0, angles), 0.0) @ poses([0.1, 0.3, 0], [0.02, -0.04, 0])
+    return (
+        poses([0.2, -0.1, 0.1], [0.01, -0.03, 0.02])
+        @ poses(columns(0, 0, angles), 0.0)
+        @ poses([0.1, 0.3, 0], [0.02, -0.04, 0])
+    )
 
 
 def curl(s):
     """A rotation by `s` radians about a wobbling axis, with some travel. It closes after a whole turn."""
-    wobble = poses(columns(0.15 * np.sin(2 * s), 0.1 * np.cos(s), 0), columns(0.01 * np.cos(s), 0.004 * np.sin(2 * s), 0))
+    wobble = poses(
+        columns(0.15 * np.sin(2 * s), 0.1 * np.cos(s), 0), columns(0.01 * np.cos(s), 0.004 * np.sin(2 * s), 0)
+    )
     return poses(columns(0, 0, s), 0.0) @ wobble
 
 
@@ -44,7 +50,9 @@ def ring(s):
 def saddle(q):
     """A surface of two coordinates, each from -0.5 to 0.5."""
     u, v = q.T
-    return poses(columns(u, 0.8 * v, 0.3 * u * v), columns(0.02 * (u**2 - v**2), 0.01 * v, 0.01 * np.sin(3 * u)))
+    return poses(
+        columns(u, 0.8 * v, 0.3 * u * v), columns(0.02 * (u**2 - v**2), 0.01 * v, 0.01 * np.sin(3 * u))
+    )
 
 
 def differences(a, b):
@@ -69,4 +77,6 @@ def miss(joint, targets):
 
 def length_over_chord(joint):
     along = joint.transform(np.linspace(*joint.domain[0], 400)[:, None])
-    return np.hypot(*differences(along[:-1], along[1:])).sum() / np.hypot(*differences(along[:1], along[-1:]))[0]
+    return (
+        np.hypot(*differences(along[:-1], along[1:])).sum() / np.hypot(*differences(along[:1], along[-1:]))[0]
+    )

@@ -89,7 +89,12 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"Wrote {arguments.output}")
     if arguments.report is not None:
         names = [Path(bone[0]).name for bone in (arguments.child, arguments.parent) if bone]
-        fit.report(arguments.report, title=" in ".join(names) or labels[0], sequence=arguments.cardan, trial_names=labels)
+        fit.report(
+            arguments.report,
+            title=" in ".join(names) or labels[0],
+            sequence=arguments.cardan,
+            trial_names=labels,
+        )
         print(f"Wrote {arguments.report}")
 
 

@@ -176,7 +176,14 @@ class Fit:
 
         return plot_fit(self, ax, sequence, band)
 
-    def report(self, path: PathLike, *, title: str = "Joint fit", sequence: str | None = None, trial_names: Iterable[str] = ()) -> None:
+    def report(
+        self,
+        path: PathLike,
+        *,
+        title: str = "Joint fit",
+        sequence: str | None = None,
+        trial_names: Iterable[str] = (),
+    ) -> None:
         """Write one self-contained HTML page with the errors, the comparison, plots and a table of the curve."""
         from condyle.fitting._report import write_report
 

@@ -159,7 +159,7 @@ def _one_period(q: Array, period: float | None) -> list[float]:
         period = span * len(q) / (len(q) - 1)
         _warn(f"the period of q is taken to be {period:.6g}, just over its range; pass period= to set it")
     period = as_number(period, "period", above=0)
-    start = 0.0 if 0 <= low and low + span <= period else low
+    start = 0.0 if low >= 0 and low + span <= period else low
     return [start, start + period]
 
 

@@ -63,7 +63,9 @@ def _errors(fit: "Fit", names: tuple[str, ...]) -> str:
     if names and len(names) != count:
         raise InputError(f"trial_names must name each of the {count} trials, got {len(names)}")
     labels = [f"trial {k + 1}" + (f": {names[k]}" if names else "") for k in range(count)]
-    parts = {label: fit.trials == k for k, label in enumerate(labels)} | ({"all": everything} if count > 1 else {})
+    parts = {label: fit.trials == k for k, label in enumerate(labels)} | (
+        {"all": everything} if count > 1 else {}
+    )
     rows = [["", "frames", "missing or repeated", "outliers", "rotation (°)", "translation (mm)"]]
     for name, part in parts.items():
         fitted, flagged = part & fit._counted, part & fit.outliers

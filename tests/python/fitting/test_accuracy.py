@@ -10,7 +10,7 @@ TRUE_PATH = cd.examples.synthetic_knee().transform(np.radians(np.linspace(0, 120
 
 def test_the_synthetic_knee_is_as_described():
     assert np.hypot(*differences(TRUE_PATH[:1], np.eye(4)[None])) < 1e-6
-    assert differences(TRUE_PATH[:-1], TRUE_PATH[1:])[1].sum() == pytest.approx(15, abs=1)
+    assert differences(TRUE_PATH[:1], TRUE_PATH[-1:])[1] == pytest.approx(15, abs=0.2)
     assert miss(cd.examples.synthetic_knee(), cd.examples.synthetic_knee_poses(50, noise=0)) < 1e-3
 
 

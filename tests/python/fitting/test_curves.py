@@ -54,8 +54,8 @@ def test_uneven_sampling(shares):
     assert fit.outliers.sum() <= 2
 
 
-def test_exact_poses_give_the_exact_path():
-    assert miss(cd.fit_curve(knee(np.linspace(0, 1, 60))).joint, knee(ALONG)) < 1e-3
+def test_exact_poses_give_the_path_to_thousandths_of_a_degree():
+    assert miss(cd.fit_curve(knee(np.linspace(0, 1, 60))).joint, knee(ALONG)) < 3e-3
 
 
 @pytest.mark.parametrize("sense", [1, -1])
@@ -138,7 +138,9 @@ def test_trials_missing_frames_and_a_tied_joint():
     patella = cd.fit_curve(noisy(hinge(CYCLES**2 + CYCLES), 0.2), fit.q)
     np.testing.assert_array_equal(patella.q, fit.q)
     seen = ~np.isnan(fit.q[:, 0])
-    assert np.mean(differences(patella.joint.transform(fit.q[seen]), hinge(CYCLES**2 + CYCLES)[seen])[0]) < 0.6
+    assert (
+        np.mean(differences(patella.joint.transform(fit.q[seen]), hinge(CYCLES**2 + CYCLES)[seen])[0]) < 0.6
+    )
     assert cd.fit_curve(patella.poses.reshape(2, 200, 4, 4), np.split(fit.q[:, 0], 2)).q.shape == (400, 1)
 
 

@@ -23,7 +23,9 @@ def test_a_hinge_is_reported_as_one(noise):
     assert "hinge is enough" in str(comparison)
     in_parent, in_child = comparison.hinge_frames
     turns = np.linalg.inv(in_parent) @ hinge(ANGLES) @ in_child
-    np.testing.assert_allclose(turns[:, :3, 2:], np.broadcast_to(np.eye(4)[:3, 2:], (400, 3, 2)), atol=0.01 * noise + 1e-7)
+    np.testing.assert_allclose(
+        turns[:, :3, 2:], np.broadcast_to(np.eye(4)[:3, 2:], (400, 3, 2)), atol=0.01 * noise + 1e-7
+    )
 
 
 def test_a_knee_is_worth_a_spline(fit):
@@ -50,7 +52,9 @@ def test_the_ball_s_center_is_found():
 
 def test_residuals_lead_from_the_joint_to_the_poses(fit):
     offsets = np.linalg.inv(fit.joint.transform(fit.q)) @ fit.poses
-    np.testing.assert_allclose(fit.residuals[:, :3], Rotation.from_matrix(offsets[:, :3, :3]).as_rotvec(), atol=1e-9)
+    np.testing.assert_allclose(
+        fit.residuals[:, :3], Rotation.from_matrix(offsets[:, :3, :3]).as_rotvec(), atol=1e-9
+    )
     distances = np.linalg.norm(offsets[~fit.outliers, :3, 3], axis=1)
     assert fit.rms_translation == pytest.approx(np.sqrt(np.mean(distances**2)), rel=1e-3)
 

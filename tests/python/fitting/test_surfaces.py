@@ -19,7 +19,9 @@ def test_given_coordinates_are_kept():
     assert fit.bootstrap(20).low.shape == (225, 6)
 
 
-@pytest.mark.parametrize("surface", [saddle, cap, lambda q: saddle(q * (1, 0.25))], ids=["saddle", "cap", "strip"])
+@pytest.mark.parametrize(
+    "surface", [saddle, cap, lambda q: saddle(q * (1, 0.25))], ids=["saddle", "cap", "strip"]
+)
 def test_coordinates_are_found_among_outliers(surface):
     measured = noisy(surface(Q))
     measured[:20] = noisy(measured[:20], 20, seed=1)
@@ -39,7 +41,9 @@ def test_a_wide_turn_about_the_middle_axis():
 def test_three_coordinates():
     q = np.random.default_rng(0).uniform(-0.5, 0.5, (200, 3))
     fit = cd.fit_surface(poses(q, 0.02 * q**2), q, dof=3, n_frames=4, smoothing=0)
-    assert max(map(rms, differences(fit.joint.transform(0.8 * q), poses(0.8 * q, 0.02 * (0.8 * q) ** 2)))) < 0.01
+    assert (
+        max(map(rms, differences(fit.joint.transform(0.8 * q), poses(0.8 * q, 0.02 * (0.8 * q) ** 2)))) < 0.01
+    )
 
 
 def test_a_path_is_said_to_be_one():

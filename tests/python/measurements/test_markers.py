@@ -63,7 +63,9 @@ def test_poses_from_markers_with_gaps():
     expected[[3, 7]] = np.nan
     np.testing.assert_allclose(cd.poses_from_markers(points, reference=CLUSTER), expected, atol=1e-12)
     found = cd.poses_from_markers(points)
-    np.testing.assert_allclose(found @ np.linalg.inv(found[0]), expected @ np.linalg.inv(POSES[0]), atol=1e-12)
+    np.testing.assert_allclose(
+        found @ np.linalg.inv(found[0]), expected @ np.linalg.inv(POSES[0]), atol=1e-12
+    )
     np.testing.assert_allclose(found[0, :3], np.c_[np.eye(3), POINTS[0].mean(axis=0)], atol=1e-12)
 
 
@@ -86,4 +88,6 @@ def test_the_measured_scapula(data):
     )
     # The frames differ from the reference's, but the angles turned from the start do not.
     ours, theirs = cd.relative_poses(thorax, scapula), np.load(data / "scapula_bone_pin/relative_poses.npy")
-    np.testing.assert_allclose(*(np.einsum("ij,nij->n", p[0, :3, :3], p[:, :3, :3]) for p in (ours, theirs)), atol=1e-4)
+    np.testing.assert_allclose(
+        *(np.einsum("ij,nij->n", p[0, :3, :3], p[:, :3, :3]) for p in (ours, theirs)), atol=1e-4
+    )

@@ -9,7 +9,24 @@ TURNS, PLACES = Rotation.from_matrix(POSES[:, :3, :3]), POSES[:, :3, 3]
 TIME = np.arange(6) / 100
 ROWS, COLUMNS = POSES.reshape(6, 16), POSES.swapaxes(1, 2).reshape(6, 16)
 ENTRIES = [f"T{i}{j}" for i in "1234" for j in "1234"]
-XMALAB = ["R11", "R12", "R13", "01", "R21", "R22", "R23", "02", "R31", "R32", "R33", "03", "TX", "TY", "TZ", "1"]
+XMALAB = [
+    "R11",
+    "R12",
+    "R13",
+    "01",
+    "R21",
+    "R22",
+    "R23",
+    "02",
+    "R31",
+    "R32",
+    "R33",
+    "03",
+    "TX",
+    "TY",
+    "TZ",
+    "1",
+]
 
 
 def text(heading, *columns, separator=","):
@@ -17,7 +34,9 @@ def text(heading, *columns, separator=","):
     return "\n".join([heading] * bool(heading) + rows) + "\n"
 
 
-STORAGE = text("nRows=2\nendheader\ntime\t" + "\t".join(f"T12_{key}" for key in ENTRIES), TIME, ROWS, separator="\t")
+STORAGE = text(
+    "nRows=2\nendheader\ntime\t" + "\t".join(f"T12_{key}" for key in ENTRIES), TIME, ROWS, separator="\t"
+)
 TRACKING = text("", ROWS)
 
 
@@ -163,7 +182,9 @@ def test_relative_poses():
     child[1] = np.nan
     np.testing.assert_allclose(cd.relative_poses(POSES, child), np.linalg.inv(POSES) @ child, atol=1e-14)
     for clamped in POSES[0], np.repeat(POSES[:1], 6, axis=0):
-        np.testing.assert_allclose(cd.relative_poses(clamped, POSES), np.linalg.inv(POSES[0]) @ POSES, atol=1e-14)
+        np.testing.assert_allclose(
+            cd.relative_poses(clamped, POSES), np.linalg.inv(POSES[0]) @ POSES, atol=1e-14
+        )
     with pytest.warns(cd.CondyleWarning, match="parent repeats"):
         lost = cd.relative_poses(POSES[[0, 0, 0, 3, 4, 5]], POSES)
     assert np.isnan(lost[:, 0, 0]).tolist() == [True, True, False, False, False, False]
@@ -173,7 +194,9 @@ def test_relative_poses():
 
 def test_the_measured_files(data):
     knee = data / "knee_dynamic_mri"
-    files = [cd.read_poses(knee / f"{load}_body_transformations.sto") for load in ("passive", "elastic", "inertia")]
+    files = [
+        cd.read_poses(knee / f"{load}_body_transformations.sto") for load in ("passive", "elastic", "inertia")
+    ]
     tibia = np.concatenate([cd.relative_poses(t["femur_distal_r"], t["tibia_proximal_r"]) for t in files])
     np.testing.assert_allclose(tibia, cd.read_poses(knee / "relative_poses.npy")["relative_poses"], atol=1e-5)
     for bone, first, last in ("tib", 42, 123), ("tal", 39, 125), ("cal", 44, 126), ("nav", 46, 126):
