@@ -1,4 +1,4 @@
-"""What a skeleton may have besides its bodies: springs, tethers, couplings, loops, motors, actuators, markers."""
+"""A skeleton's other parts: springs, tethers, couplings, loops, motors, actuators and markers."""
 
 import numpy as np
 
@@ -23,8 +23,8 @@ def _two_bodies(body_a: object, body_b: object) -> tuple[str | None, str | None]
 class Spring(Value):
     """A spring and a damper along the line between a point on each of two bodies. `None` is the world.
 
-    The points are in their bodies' frames and `length` is the slack length, in metres. `stiffness` is in N/m and
-    `damping` in N s/m.
+    The points are in their bodies' frames and `length` is the slack length, in metres. `stiffness` is in N/m
+    and `damping` in N s/m.
     """
 
     body_a: str | None
@@ -62,8 +62,8 @@ class Spring(Value):
 class Tether(Value):
     """A six-axis spring and damper from a body's frame to a pose in the world, its anchor.
 
-    The anchor starts at the body's starting pose, and `Simulation.step(anchors=...)` moves it. Outside a simulation
-    it is the body's pose at the joints' neutral positions.
+    The anchor starts at the body's starting pose, and `Simulation.step(anchors=...)` moves it. Outside a
+    simulation it is the body's pose at the joints' neutral positions.
 
     `stiffness` (N m/rad and N/m) and `damping` (N m s/rad and N s/m) are each one number, a pair
     `(angular, linear)`, or six numbers along the anchor's axes, angular first. The attributes have six.
@@ -110,10 +110,10 @@ class Coupling(Value):
 
 
 class Loop(Value):
-    """A joint outside the tree, which holds `body_b @ in_b` at `body_a @ in_a @ joint.transform(q)` for some `q`.
+    """A joint outside the tree: `body_b @ in_b` is `body_a @ in_a @ joint.transform(q)` for some `q`.
 
-    `None` as a body is the world. `in_a` and `in_b` are 4x4 poses or translations in metres. The joint gives the
-    geometry alone: `Ball()` pins two points together and `Fixed()` welds.
+    `None` as a body is the world. `in_a` and `in_b` are 4x4 poses or translations in metres. The joint gives
+    the geometry alone: `Ball()` pins two points together and `Fixed()` welds.
     """
 
     body_a: str | None
@@ -134,8 +134,8 @@ class Loop(Value):
                 isinstance(joint.limits, np.ndarray) and np.isinf(joint.limits).all()
             ):
                 raise InputError(
-                    "its joint has no coordinates in q, so it takes no stiffness, damping, armature, friction, "
-                    "limits or locks; put those on a joint of the tree"
+                    "its joint has no coordinates in q, so it takes no stiffness, damping, armature, "
+                    "friction, limits or locks; put those on a joint of the tree"
                 )
             self._freeze(
                 body_a=body_a,

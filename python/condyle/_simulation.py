@@ -32,9 +32,9 @@ class Snapshot:
 class Simulation(simulation.Simulation):
     """A skeleton in motion, in steps of `dt` seconds from `q` and `v`: by default `neutral()` and at rest.
 
-    `method` is "implicit", "conserving", "euler" or "rk4". One that cannot honour a part of the skeleton says so
-    here; `ignore` names parts to leave out on purpose: "limits", "friction", "contacts", "motors", "loops",
-    "couplings", "springs".
+    `method` is "implicit", "conserving", "euler" or "rk4". One that cannot honour a part of the skeleton says
+    so here; `ignore` names parts to leave out on purpose: "limits", "friction", "contacts", "motors",
+    "loops", "couplings", "springs".
     """
 
     _setup: tuple["Skeleton", float, str, frozenset[str]]
@@ -115,7 +115,7 @@ class Simulation(simulation.Simulation):
         return Snapshot(self.time, self._state(), self._setup)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot of this simulation, or of one with an equal skeleton, `dt`, `method` and `ignore`."""
+        """Go back to a snapshot of a simulation with an equal skeleton, `dt`, `method` and `ignore`."""
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"snapshot must come from Simulation.snapshot(), got {type(snapshot).__name__}")
         for name, own, other in zip(

@@ -30,8 +30,9 @@ def _read_only(array: Array) -> Array:
 class Trajectory:
     """The states of `skeleton` at `N` times: `t`, `(N,)` in seconds, `q`, `(N, nq)`, and `v`, `(N, nv)`.
 
-    `joint_gap`, `(N,)` in metres, is the widest opening that the solver left in any joint or loop since the row
-    before. The arrays are read-only, because `body_poses`, `energy` and `momentum` are computed from them on demand.
+    `joint_gap`, `(N,)` in metres, is the widest opening that the solver left in any joint or loop since the
+    row before. The arrays are read-only, because `body_poses`, `energy` and `momentum` are computed from them
+    on demand.
     """
 
     skeleton: "Skeleton"
@@ -116,7 +117,7 @@ class Trajectory:
 
     @cached_property
     def energy(self) -> Array:
-        """The total energy in joules, `(N,)`. Springs and tethers count from where their targets were at the time."""
+        """The total energy in joules, `(N,)`. Springs and tethers count from their targets of the time."""
         kinetic, potential = self.skeleton.energy(self.q, self.v)
         return _read_only(kinetic + np.where(np.isnan(self._potential), potential, self._potential))
 
@@ -136,7 +137,7 @@ class Trajectory:
         return names, np.column_stack([self.t, self.q, self.v, self.energy, self.joint_gap])
 
     def to_dataframe(self) -> "DataFrame":
-        """A pandas table with the columns `t`, each position, each velocity as `<name>_rate`, `energy`, `joint_gap`."""
+        """A pandas table of `t`, each position, each velocity as `<name>_rate`, `energy` and `joint_gap`."""
         names, values = self._table()
         table: DataFrame = import_extra("pandas", "tables").DataFrame(values, columns=names)
         return table
@@ -152,8 +153,8 @@ class Trajectory:
     def save(self, path: PathLike, **options: Any) -> Any:
         """Write the motion in the format of the path's ending.
 
-        `.npz` is exact and holds the skeleton too; `.csv` has the columns of `to_dataframe`; `.mot` is OpenSim's;
-        `.html`, `.gif` and `.png` are views.
+        `.npz` is exact and holds the skeleton too; `.csv` has the columns of `to_dataframe`; `.mot` is
+        OpenSim's; `.html`, `.gif` and `.png` are views.
         """
         from condyle._saving import save
 
@@ -166,7 +167,7 @@ class Trajectory:
         return show(self, **options)
 
     def plot(self, what: str = "q", *, ax: Any = None, **options: Any) -> Any:
-        """Plot "q", "v", "energy", "momentum" or "joint_gap" against time. Takes and returns matplotlib axes."""
+        """Plot "q", "v", "energy", "momentum" or "joint_gap" against time, on matplotlib axes."""
         from condyle._plots import plot_trajectory
 
         return plot_trajectory(self, what, ax=ax, **options)
