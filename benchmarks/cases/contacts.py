@@ -115,26 +115,26 @@ def ragdoll() -> Result:
     return race.result("ragdoll: fall and lie, 4 s", creep=creep, penetration=depths.max(axis=1))
 
 
-def scaling(count: int) -> Result:
-    def boxes(count: int) -> Race:
-        rng = np.random.default_rng(0)
-        bodies = []
-        for index in range(count):
-            turn = rng.normal(size=4)
-            start = [index % 32, index // 32, rng.uniform(0.1, 0.5), *turn / np.linalg.norm(turn)]
-            bodies.append(
-                cd.Body(f"box{index}", joint=cd.Free(default=start), shapes=[cd.Box((0.1, 0.1, 0.1))])
-            )
-        return Race(cd.Skeleton(bodies, world=[cd.Plane()]), [(np.zeros(0), 400)])
+def boxes(count: int, dropped: bool) -> Race:
+    """Cubes a metre apart, each lying on the floor or dropped from a pose of its own."""
+    rng, cube, bodies = np.random.default_rng(0), cd.Box((0.1, 0.1, 0.1)), []
+    for index in range(count):
+        turn = rng.normal(size=4) if dropped else np.eye(4)[3]
+        height = rng.uniform(0.1, 0.5) if dropped else 0.05
+        joint = cd.Free(default=[index % 32, index // 32, height, *turn / np.linalg.norm(turn)])
+        bodies.append(cd.Body(f"box{index}", joint=joint, shapes=[cube]))
+    return Race(cd.Skeleton(bodies, world=[cd.Plane()]), [(np.zeros(0), 400)])
 
-    many, few = boxes(10 * count), boxes(count)
-    work, peer = f"{10 * count} boxes tumble to rest, per box", f"ours, {count} boxes"
-    return compare(
-        work, many.ours, peer, few.ours, units=(4000 * count, 400 * count), at_least=1 / 1.2, repeats=5
-    )
+
+def scaling(dropped: bool) -> Result:
+    many, few = boxes(200, dropped), boxes(20, dropped)
+    work = f"200 boxes {'tumble to' if dropped else 'at'} rest, per box"
+    units = (200 * many.steps, 20 * few.steps)
+    return compare(work, many.ours, "ours, 20 boxes", few.ours, units=units, at_least=1 / 1.2, repeats=5)
 
 
 def run() -> Iterator[Result]:
     yield grasp()
     yield ragdoll()
-    yield scaling(20)
+    yield scaling(dropped=False)
+    yield scaling(dropped=True)
