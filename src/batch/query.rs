@@ -9,7 +9,7 @@ use crate::derivatives::Derivatives;
 use crate::error::{Poll, Result};
 use crate::forces::Loads;
 use crate::kinematics::{Frames, point_jacobian};
-use crate::minimal::{self, Dynamics, MassMatrix};
+use crate::minimal::{self, Dynamics, InverseDynamics, MassMatrix};
 use crate::model::{Model, Site};
 use crate::real::Real;
 use crate::spatial::Wrench;
@@ -83,6 +83,7 @@ pub struct Scratch<T = f64> {
     frames: Option<Frames<T>>,
     mass_matrix: Option<MassMatrix<T>>,
     dynamics: Option<Dynamics<T>>,
+    inverse: Option<InverseDynamics<T>>,
     closures: Option<Closures>,
     derivatives: Option<Box<Derivatives>>,
     zeros: Vec<T>,
@@ -94,6 +95,7 @@ impl<T: Real> Scratch<T> {
             frames: None,
             mass_matrix: None,
             dynamics: None,
+            inverse: None,
             closures: None,
             derivatives: None,
             zeros: vec![T::ZERO; model.nv],
@@ -138,9 +140,9 @@ impl Query<'_> {
                 scratch.dynamics(model).forward(model, case.q, case.v, &case.loads(model, passive), answer)
             }
             Self::Inverse { passive } => {
-                let dynamics = scratch.dynamics.get_or_insert_with(|| Dynamics::new(model));
+                let inverse = scratch.inverse.get_or_insert_with(|| InverseDynamics::new(model));
                 let loads = Loads { torques: &scratch.zeros, ..case.loads(model, passive) };
-                dynamics.inverse(model, case.q, case.v, case.given, &loads, answer);
+                inverse.compute(model, [case.q, case.v, case.given], &loads, answer);
             }
             Self::MassMatrix => scratch
                 .mass_matrix

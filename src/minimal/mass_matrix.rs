@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
 use crate::joint::MAX_FREEDOMS;
 use crate::kinematics::HingeTurns;
 use crate::model::{Link, Model, Path};
 use crate::real::Real;
-use crate::spatial::{Axis, Mat3, Pose, Quat, Sym3, Twist, Vec3, Wrench};
+use crate::spatial::{Pose, Quat, Sym3, Twist, Vec3, Wrench};
 
 /// A subtree taken as one rigid body, in the frame of its first link.
 #[derive(Clone, Copy, Debug)]
@@ -33,60 +34,6 @@ struct Subtree {
     mass: f64,
     /// Its coordinates, counted in the order of the links.
     slots: Range<usize>,
-}
-
-/// The rotation from a link's axes to its parent's.
-trait Rotation<T: Real>: Copy {
-    fn vector(self, vector: Vec3<T>) -> Vec3<T>;
-    fn inertia(self, inertia: Sym3<T>) -> Sym3<T>;
-
-    /// A wrench of the link, in the frame of the parent, in which the link is at `offset`.
-    #[inline(always)]
-    fn carry(self, wrench: Wrench<T>, offset: Vec3<T>) -> Wrench<T> {
-        Wrench::new(self.vector(wrench.angular), self.vector(wrench.linear)).force_from(offset)
-    }
-}
-
-impl<T: Real> Rotation<T> for Mat3<T> {
-    #[inline(always)]
-    fn vector(self, vector: Vec3<T>) -> Vec3<T> {
-        self * vector
-    }
-
-    #[inline(always)]
-    fn inertia(self, inertia: Sym3<T>) -> Sym3<T> {
-        inertia.rotated(&self)
-    }
-}
-
-/// A turn about z, by its sine and cosine, after which x becomes y, y becomes z and z becomes x, `CYCLES` times.
-#[derive(Clone, Copy)]
-struct Cycled<T, const CYCLES: usize>(T, T);
-
-impl<T: Real, const CYCLES: usize> Rotation<T> for Cycled<T, CYCLES> {
-    #[inline(always)]
-    fn vector(self, Vec3 { x, y, z }: Vec3<T>) -> Vec3<T> {
-        let Self(sine, cosine) = self;
-        let turned = [x * cosine - y * sine, x * sine + y * cosine, z];
-        Vec3::new(turned[(3 - CYCLES) % 3], turned[(4 - CYCLES) % 3], turned[(5 - CYCLES) % 3])
-    }
-
-    #[inline(always)]
-    fn inertia(self, inertia: Sym3<T>) -> Sym3<T> {
-        let (Self(sine, cosine), Sym3 { xx, xy, xz, yy, yz, zz }) = (self, inertia);
-        // Angles double in the block across z.
-        let (twice_sine, spread) = (sine + sine, xx - yy);
-        let (versine, double_sine) = (twice_sine * sine, twice_sine * cosine);
-        let exchange = sine * sine * spread + double_sine * xy;
-        let xy = xy - versine * xy + sine * cosine * spread;
-        let (xz, yz) = (xz * cosine - yz * sine, xz * sine + yz * cosine);
-        let (xx, yy) = (xx - exchange, yy + exchange);
-        match CYCLES {
-            0 => Sym3 { xx, xy, xz, yy, yz, zz },
-            1 => Sym3 { xx: zz, xy: xz, xz: yz, yy: xx, yz: xy, zz: yy },
-            _ => Sym3 { xx: yy, xy: yz, xz: xy, yy: zz, yz: xz, zz: xx },
-        }
-    }
 }
 
 /// Scratch for the mass matrix.
@@ -131,7 +78,9 @@ impl<T: Real> MassMatrix<T> {
             self.turns.update(model, q);
             for index in (0..model.links.len()).rev() {
                 match &model.links[index] {
-                    link if link.path == Path::Hinge => self.visit_hinge(index, link, matrix),
+                    link if link.path == Path::Hinge => {
+                        with_hinge_rotation!(link, self.turns, rotation => self.visit_hinge(index, link, rotation, matrix))
+                    }
                     link => apart!(T, self.visit_other(index, link, &q[link.q..], matrix)),
                 }
             }
@@ -142,18 +91,7 @@ impl<T: Real> MassMatrix<T> {
     }
 
     #[inline(always)]
-    fn visit_hinge(&mut self, index: usize, link: &Link, matrix: &mut [T]) {
-        let (sine, cosine) = self.turns.of(link);
-        match link.aligned {
-            Some([Axis::X, ..]) => self.pass_hinge(index, link, Cycled::<T, 0>(sine, cosine), matrix),
-            Some([Axis::Y, ..]) => self.pass_hinge(index, link, Cycled::<T, 1>(sine, cosine), matrix),
-            Some([Axis::Z, ..]) => self.pass_hinge(index, link, Cycled::<T, 2>(sine, cosine), matrix),
-            None => self.pass_hinge(index, link, link.placement.rotation.lift().turned(sine, cosine), matrix),
-        }
-    }
-
-    #[inline(always)]
-    fn pass_hinge(&mut self, index: usize, link: &Link, rotation: impl Rotation<T>, matrix: &mut [T]) {
+    fn visit_hinge(&mut self, index: usize, link: &Link, rotation: impl Rotation<T>, matrix: &mut [T]) {
         let (Composite { moment, inertia }, slots) =
             (self.composites[index], self.subtrees[index].slots.clone());
         let (nv, offset) = (self.freedoms.len(), link.placement.translation.lift());
