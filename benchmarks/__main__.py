@@ -15,7 +15,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS
 from benchmarks import cases, harness, report
 
 DOCS = Path(__file__).parent.parent / "docs"
-#: Pinocchio's memory grows with the cube of a chain's length. Past this it gets an error, not the whole machine.
+#: Pinocchio's memory grows with the cube of a chain's length. Past this it gets an error.
 MOST_BYTES = 8 * 2**30
 
 

@@ -72,7 +72,7 @@ def compare(
     repeats: int | None = None,
     note: str = "",
 ) -> Result:
-    """Time both sides in turn. `units` says how many steps, links or items a call of each does; times are per unit."""
+    """Time both sides in turn. Times are per unit, and `units` are the steps or items in a call of each."""
     sides = [
         (side, _calls_per_timing(side), count) for side, count in zip((ours, theirs), units, strict=True)
     ]

@@ -57,7 +57,7 @@ def _row(result: Result) -> list[str]:
 
 
 def section(area: str, results: Sequence[Result]) -> str:
-    """A heading, a table and its notes. The spread runs from the 10th to the 90th percentile of the ratios."""
+    """A heading, a table and its notes. The spread is the ratios' 10th to 90th percentile."""
     rows = [["Work", "condyle", "Against", "Its time", "Times as fast", "Spread", "Aim"]]
     rows += [["---", "---:", "---", "---:", "---:", "---:", "---:"], *map(_row, results)]
     parts = [
@@ -96,7 +96,10 @@ def draw_scaling(results: Sequence[Result], path: Path) -> None:
     for axes, (title, lines) in zip(all_axes, panels.items(), strict=True):
         for name, times in lines.items():
             axes.loglog(
-                list(times), [1e6 * seconds / links for links, seconds in times.items()], "o-", label=name.replace("`", "")
+                list(times),
+                [1e6 * seconds / links for links, seconds in times.items()],
+                "o-",
+                label=name.replace("`", ""),
             )
         axes.set_title(title, fontsize="medium")
         axes.set_xlabel("links")

@@ -143,10 +143,10 @@ class MujocoTwin:
 
 
 def to_mujoco(skeleton: cd.Skeleton, dt: float = 1e-3, integrator: str = "euler") -> MujocoTwin:
-    """The bodies, gravity, joint springs, dampers and armature of a skeleton, with all constraints switched off.
+    """The bodies, gravity, joint springs, dampers and armature of a skeleton, without constraints.
 
-    Joints are fixed, hinges, sliders, balls or free roots, each at the origin of its body and with the same gains
-    on all its axes. `integrator` is MuJoCo's name for one, in any case.
+    Joints are fixed, hinges, sliders, balls or free roots, each at the origin of its body and with the same
+    gains on all its axes. `integrator` is MuJoCo's name for one, in any case.
     """
     import mujoco
     from scipy.spatial.transform import Rotation

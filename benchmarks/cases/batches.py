@@ -45,7 +45,7 @@ def _dynamics(skeleton: cd.Skeleton) -> Iterator[Result]:
 
 
 def _against_peak(skeleton: cd.Skeleton, work: str, ours: Work) -> Result:
-    """The peak is a loop of nothing but as many independent additions and multiplications, in the same lanes."""
+    """The peak is a loop of as many independent additions and multiplications, in the same lanes."""
     operations = batch.count_forward_operations(skeleton)
     peak = partial(batch.idle_arithmetic, operations * ITEMS)
     result = compare(work, ours, "the processor's peak", peak, units=(ITEMS, ITEMS))
@@ -53,8 +53,9 @@ def _against_peak(skeleton: cd.Skeleton, work: str, ours: Work) -> Result:
         1e-9 * operations / seconds for seconds in (result.ours_seconds, result.peer_seconds)
     )
     note = (
-        f"{operations:,} floating-point operations an item, at {ours_rate:.1f} GFLOP/s with the checks and copies of "
-        f"a Python call. Additions and multiplications alone, unfused and in registers, reach {peak_rate:.1f} GFLOP/s."
+        f"{operations:,} floating-point operations an item, at {ours_rate:.1f} GFLOP/s with the checks "
+        "and copies of a Python call. Additions and multiplications alone, unfused and in registers, "
+        f"reach {peak_rate:.1f} GFLOP/s."
     )
     return replace(result, note=note)
 

@@ -34,7 +34,7 @@ def _forward(joint: str) -> Iterator[Result]:
         call, twin = ours(links), to_pinocchio(chain(links, joint=joint))
         state = (twin.model, twin.data, *call.args, np.zeros(twin.model.nv))
         work = f"forward dynamics, {joint}s: {links} links"
-        # Pinocchio's inverse dynamics is the judge, since its forward dynamics loses digits along a chain of balls.
+        # Pinocchio's `rnea` is the judge, since its `aba` loses digits along a chain of balls.
         require_equal(work, pin.rnea(*state[:4], call()), 0, 1e-8)
         left = np.abs(pin.rnea(*state[:4], pin.aba(*state).copy())).max()
         note = (

@@ -29,7 +29,7 @@ _Results = tuple[Array, Array, NDArray[np.bool_], list[str]]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rollouts:
-    """What `Skeleton.rollout` returns: `q`, `(B, T + 1, nq)`, and `v`, `(B, T + 1, nv)`, whose row 0 is the start.
+    """From `Skeleton.rollout`: `q`, `(B, T + 1, nq)`, and `v`, `(B, T + 1, nv)`. Row 0 is the start.
 
     `ok`, `(B,)`, is False where a step failed; the rows of that rollout are NaN from the failure on.
     """
@@ -57,13 +57,15 @@ def rollout(
     ignore: Iterable[str] = (),
     progress: Literal["auto"] | bool = "auto",
 ) -> Rollouts:
-    """Take `T` steps of `dt` seconds from each start `q`, `(B, nq)`, and `v`, `(B, nv)`, under `tau`, `(B, T, nv)`.
+    """Take `T` steps of `dt` seconds from each of `B` starts.
 
-    The leading axes broadcast, so one start may meet many schedules of torques. Each rollout equals `simulate`
-    bit for bit, with `method`, `ignore` and `progress` as there. One that fails is marked in `ok` and harms no other.
+    `q` is `(B, nq)`, `v` is `(B, nv)` and the torques `tau` are `(B, T, nv)`. The leading axes broadcast, so
+    one start may meet many schedules of torques. Each rollout equals `simulate` bit for bit, with `method`,
+    `ignore` and `progress` as there. One that fails is marked in `ok` and harms no other.
 
-    `threads` is the most threads to use, by default one for each core. An `executor` from `concurrent.futures` or
-    Dask is sent chunks of `chunk_size` rollouts, each of which uses `threads` threads, by default one.
+    `threads` is the most threads to use, by default one for each core. An `executor` from
+    `concurrent.futures` or Dask is sent chunks of `chunk_size` rollouts, each of which uses `threads`
+    threads, by default one.
     """
     options = (as_number(dt, "dt", above=0), method, as_parts(ignore))
     plan = batch.Plan(self, (q, v, tau), *options)

@@ -36,12 +36,12 @@ class Energy(NamedTuple):
 class Skeleton(model.Skeleton, Value):
     """One or more trees of `Body`, under `gravity` in m/s².
 
-    `q` and `v` hold the joints in the order of `bodies`; a parent may be listed after its child. Kinematics and
-    dynamics broadcast over leading axes, on at most `threads` threads: by default one for each core.
-    A skeleton is immutable and safe to share between threads.
+    `q` and `v` hold the joints in the order of `bodies`; a parent may be listed after its child. Kinematics
+    and dynamics broadcast over leading axes, on at most `threads` threads: by default one for each core. A
+    skeleton is immutable and safe to share between threads.
 
-    `world` holds shapes that are fixed in the world, and `exclude` pairs of body names (None for the world) that
-    never collide. `left_out` says what a model file held that this skeleton does not.
+    `world` holds shapes that are fixed in the world, and `exclude` pairs of body names (None for the world)
+    that never collide. `left_out` says what a model file held that this skeleton does not.
     """
 
     bodies: tuple[Body, ...]
@@ -153,7 +153,7 @@ class Skeleton(model.Skeleton, Value):
         ]
         names = []
         for _, start, size in self._blocks():
-            endings = ("x", "y", "z")[: size - 3] + ("qx", "qy", "qz", "qw")
+            endings = (*"xyz"[: size - 3], "qx", "qy", "qz", "qw")
             names += (
                 [coordinates[start]] if size == 1 else [f"{joints[start]}_{ending}" for ending in endings]
             )
@@ -170,7 +170,7 @@ class Skeleton(model.Skeleton, Value):
 
     @property
     def actuator_matrix(self) -> Array:
-        """`(nv, actuators)`: the torques that the actuators' commands give are `actuator_matrix @ commands`."""
+        """`(nv, actuators)`: the actuators' torques are `actuator_matrix @ commands`."""
         rows = {name: row for row, name in enumerate(self.coordinate_names)}
         matrix = np.zeros((self.nv, len(self.actuators)))
         for column, actuator in enumerate(self.actuators):
@@ -178,10 +178,10 @@ class Skeleton(model.Skeleton, Value):
         return matrix
 
     def random_q(self, seed: int | np.random.Generator | None = None) -> Array:
-        """A random position `(nq,)` within the limits and the splines' domains. Locked coordinates stay neutral.
+        """A random position `(nq,)` within the limits and the splines' domains.
 
-        An unbounded coordinate is within π of neutral, and a free joint's position within a metre of it.
-        Loops and couplings are left open: see `assemble`.
+        Locked coordinates stay neutral. An unbounded coordinate is within π of neutral, and a free joint's
+        position within a metre of it. Loops and couplings are left open: see `assemble`.
         """
         if seed is None or isinstance(seed, np.random.Generator):
             seed = int(np.random.default_rng(seed).integers(2**62))
@@ -204,12 +204,13 @@ class Skeleton(model.Skeleton, Value):
         `error`; a target out of reach gives the nearest position and `converged=False`.
 
         Args:
-            targets: For each body or marker name, a pose `(4, 4)` or a point `(3,)` in the world. With leading
-                axes they are a motion along the last of them, each frame starting from the one before.
+            targets: For each body or marker name, a pose `(4, 4)` or a point `(3,)` in the world. With
+                leading axes they are a motion along the last of them, each frame starting from the one
+                before.
             q0: The start, `(nq,)`, by default `neutral()`. With leading axes it gives each frame its own.
             weights: By name, one number or `(rotation, translation)`, with leading axes to vary by frame.
                 A target may be NaN where its weight is zero.
-            points: By name, the point of the body that the target is for, in its frame. By default its origin.
+            points: By name, the point of the body that the target is for, in its frame; else its origin.
             hold: Joints or coordinates that stay as in `q0`. Locked ones always do.
             limits: Whether to keep within the joints' limits, soft ones included.
             tolerance: The `error` that counts as converged.
@@ -228,8 +229,8 @@ class Skeleton(model.Skeleton, Value):
     def energy(self, q: ArrayLike, v: ArrayLike, *, threads: int | None = None) -> Energy:
         """`(kinetic, potential)` in joules.
 
-        The kinetic energy includes the armature's. The potential is that of gravity, zero at the world's origin,
-        and of the springs, tethers and soft limits.
+        The kinetic energy includes the armature's. The potential is that of gravity, zero at the world's
+        origin, and of the springs, tethers and soft limits.
         """
         both = self._energy(q, v, threads)
         return Energy(*both.tolist()) if both.ndim == 1 else Energy(both[..., 0].copy(), both[..., 1].copy())
@@ -239,8 +240,8 @@ class Skeleton(model.Skeleton, Value):
     ) -> tuple[Array, Array, Array]:
         """The exact derivatives `(da_dq, da_dv, da_dtau)` of `forward_dynamics`, each `(..., nv, nv)`.
 
-        `q` is varied as by `integrate`. Springs, dampers and tethers are included. The skeleton must be a tree,
-        without loops, couplings or rolling.
+        `q` is varied as by `integrate`. Springs, dampers and tethers are included. The skeleton must be a
+        tree, without loops, couplings or rolling.
         """
         stacked = self._derivatives(q, v, tau, threads)
         if stacked.ndim > 3:
@@ -258,18 +259,19 @@ class Skeleton(model.Skeleton, Value):
     ) -> tuple[Array, Array]:
         """The state-space model `(A, B)` about a state, of shapes `(..., 2 nv, 2 nv)` and `(..., 2 nv, nv)`.
 
-        The state's deviation is `[difference(q, position); velocity - v]` and the input is that of `tau`. Without
-        `dt` the model gives the deviation's rate; with it, the deviation after one step of the method "euler".
-        It holds what `dynamics_derivatives` holds.
+        The state's deviation is `[difference(q, position); velocity - v]` and the input is that of `tau`.
+        Without `dt` the model gives the deviation's rate; with it, the deviation after one step of the method
+        "euler". It holds what `dynamics_derivatives` holds.
         """
         system = self._state_space(q, v, tau, None if dt is None else as_number(dt, "dt", above=0), threads)
         return system[..., : 2 * self.nv].copy(), system[..., 2 * self.nv :].copy()
 
     def constraint_jacobian(self, q: ArrayLike) -> "csr_array[np.float64]":
-        """The joints' constraint rows at one position, as a sparse array of shape `(6 * bodies - nv, 6 * bodies)`.
+        """The joints' constraint rows at one position, as a sparse array `(6 * bodies - nv, 6 * bodies)`.
 
         Each body has six columns: its angular velocity and the velocity of its centre of mass, in world axes.
-        Each joint has `6 - nv` rows, in the order of the bodies, which are zero for any motion that it allows.
+        Each joint has `6 - nv` rows, in the order of the bodies, which are zero for any motion that it
+        allows.
         """
         from scipy.sparse import csr_array
 
@@ -292,8 +294,8 @@ class Skeleton(model.Skeleton, Value):
         """Take `round(duration / dt)` steps, recording the start, every `record_every`th step and the last.
 
         `q`, `v`, `method` and `ignore` are as in `Simulation`. `control` is torques of shape `(nv,)` or
-        `(steps, nv)`, or `f(t, q, v)` returning torques or a dict of `Simulation.step`'s keywords; it is sampled
-        once a step and held. `progress="auto"` shows a bar after about two seconds.
+        `(steps, nv)`, or `f(t, q, v)` returning torques or a dict of `Simulation.step`'s keywords; it is
+        sampled once a step and held. `progress="auto"` shows a bar after about two seconds.
 
         If a step fails, the `SimulationError` has the run so far as its `trajectory`.
         """
@@ -302,7 +304,7 @@ class Skeleton(model.Skeleton, Value):
     rollout = rollout
 
     def save(self, path: PathLike, **options: Any) -> Any:
-        """Write the skeleton in the format of the path's ending: `.json` is exact, `.xml` is MJCF, `.html` a view."""
+        """Write the format of the path's ending: `.json` is exact, `.xml` is MJCF, `.html` a view."""
         from condyle._saving import save
 
         return save(self, path, **options)
@@ -319,7 +321,8 @@ class Skeleton(model.Skeleton, Value):
             for name in ("springs", "tethers", "couplings", "loops", "rolling", "motors")
             if (parts := getattr(self, name))
         ]
-        return f"<Skeleton: {len(self.bodies)} bodies, nq={self.nq}, nv={self.nv}, {self.mass:.6g} kg{''.join(extras)}>"
+        sizes = f"{len(self.bodies)} bodies, nq={self.nq}, nv={self.nv}"
+        return f"<Skeleton: {sizes}, {self.mass:.6g} kg{''.join(extras)}>"
 
     def _repr_html_(self) -> str:
         from condyle._display import as_html

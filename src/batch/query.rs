@@ -16,6 +16,8 @@ use crate::spatial::Wrench;
 
 /// Larger answers are not found in lanes, whose copies of them would fall out of the cache.
 const LARGEST_ANSWER_IN_LANES: usize = 1 << 14;
+/// Larger answers take at most four lanes: copying them out is most of their cost, and eight make that slower.
+const LARGEST_ANSWER_IN_WIDEST: usize = 256;
 
 /// What to compute. `passive` says whether springs, dampers and tethers act.
 #[derive(Clone, Copy, Debug)]
@@ -190,7 +192,14 @@ impl Query<'_> {
         poll: Poll,
     ) -> Result<()> {
         let fits_lanes = size <= LARGEST_ANSWER_IN_LANES && !self.needs_closures(model);
-        let items = if fits_lanes { answers.len() / size } else { 1 };
+        let most = if !fits_lanes {
+            1
+        } else if size > LARGEST_ANSWER_IN_WIDEST {
+            4
+        } else {
+            usize::MAX
+        };
+        let items = (answers.len() / size).min(most);
         let all = All { query: self, model, cases, answers, size, threads, poll };
         Width::for_items(items).min(widest).run(all)
     }
