@@ -58,6 +58,9 @@ def _calls_per_timing(work: Work) -> int:
     work()
     while (seconds := _seconds_per_call(work, calls)) * calls < settings["seconds"] / 4:
         calls *= 4
+    # One interruption would otherwise leave a side with too few calls to warm the caches.
+    if seconds < 0.1:
+        seconds = min(seconds, _seconds_per_call(work, calls), _seconds_per_call(work, calls))
     return max(1, round(settings["seconds"] / seconds))
 
 
