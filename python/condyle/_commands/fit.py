@@ -73,7 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
         parents = files.bone("--parent", arguments.parent)
         if len(parents) != len(children):
             raise InputError(
-                f"each trial needs both bones, got {len(parents)} of the parent and {len(children)} of the child"
+                f"each trial needs both bones, got {len(parents)} of the "
+                f"parent and {len(children)} of the child"
             )
         trials = [
             (label, condyle.relative_poses(base, poses))
@@ -179,7 +180,7 @@ class _Files:
         return Path(path).name, next(iter(tracks.values()))
 
     def _named(self, option: str, name: str) -> list[tuple[str, Array]]:
-        """The bone in each file that has it. Failing that, in files like run1_tib.tra that end in its name."""
+        """The bone in each file that has it. Failing that, in files named for it, like run1_tib.tra."""
         tracks = {path: self._tracks(path) for path in self._listed}
         found = {path: bodies[name] for path, bodies in tracks.items() if name in bodies}
         endings = tuple(joiner + name.lower() for joiner in "_-. ")

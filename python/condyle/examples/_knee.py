@@ -32,8 +32,8 @@ def _true_poses(flexion: Array) -> Array:
 def synthetic_knee() -> SplineCurve:
     """The true joint of the synthetic knee: the tibia in the femur, with `q` the flexion from 0 to 120°.
 
-    Both frames are at the joint, with x forward, y up along the bone and z to the right; flexion turns about −z.
-    The tibia also turns 15° about its own axis and travels 15 mm.
+    Both frames are at the joint, with x forward, y up along the bone and z to the right; flexion turns about
+    −z. The tibia also turns 15° about its own axis and travels 15 mm.
     """
     flexion = np.linspace(0.0, _FLEXION, 25)
     return SplineCurve.through(_true_poses(flexion), flexion, n_frames=27, length_scale=_LENGTH_SCALE)

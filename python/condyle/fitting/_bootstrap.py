@@ -30,8 +30,9 @@ _TASKS = 20
 class Bands:
     """Pointwise confidence bands for a fit's components: three angles in radians, then x, y, z in metres.
 
-    They are Student's t times the bootstrap's standard error, which stays honest for few trials. They show how
-    well the mean path is known, not how far single poses stray from it, and leave out the bias of smoothing.
+    They are Student's t times the bootstrap's standard error, which stays honest for few trials. They show
+    how well the mean path is known, not how far single poses stray from it, and leave out the bias of
+    smoothing.
     """
 
     #: `(M, nq)`.
@@ -50,7 +51,8 @@ class Bands:
     def __repr__(self) -> str:
         half = 0.5 * np.mean(self.high - self.low, axis=0)
         return (
-            f"<Bands at {self.level:.0%} from {len(self.replicates)} resamplings of {self.resampled}: on average "
+            f"<Bands at {self.level:.0%} from {len(self.replicates)} "
+            f"resamplings of {self.resampled}: on average "
             f"±{np.degrees(half[:3].mean()):.2g} degrees and ±{1e3 * half[3:].mean():.2g} mm>"
         )
 

@@ -100,7 +100,7 @@ def html_table(rows: "list[tuple[str, str, str]] | list[list[str]]") -> str:
 
 
 def thinned(problem: Problem) -> Array:
-    """The problem's counts, with all but a few thousand poses, chosen at random but always alike, set to zero."""
+    """The problem's counts, with all but a few thousand poses, always the same ones, set to zero."""
     counts = problem.counts.copy()
     counts[np.random.default_rng(0).permutation(len(counts))[_ENOUGH:]] = 0.0
     return counts

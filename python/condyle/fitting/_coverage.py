@@ -47,15 +47,21 @@ def check_path(fit: Fit, length: float, *, found_q: bool) -> None:
 
 
 def thin_coverage(problem: Problem, fit: Fit | None) -> str | None:
-    """What to tell the caller if the poses leave a coordinate of the surface open. `fit` is None if it failed."""
+    """What to say if the poses leave a coordinate of the surface open. `fit` is None if it failed."""
     if len(problem.poses) < 8 * problem.dof:
         return None
     thin = _is_thin(problem, fit) if problem.q is None else _filled(problem.q) < 0.35
     if not thin:
         return None
     if problem.dof == 2:
-        return "the poses cover only a path, not a surface, so they do not determine a second coordinate; use fit_curve"
-    return "the poses cover only a path or a surface, so they do not determine a third coordinate; use dof=2 or fit_curve"
+        return (
+            "the poses cover only a path, not a surface, so they do not "
+            "determine a second coordinate; use fit_curve"
+        )
+    return (
+        "the poses cover only a path or a surface, so they do not determine "
+        "a third coordinate; use dof=2 or fit_curve"
+    )
 
 
 def _is_thin(problem: Problem, fit: Fit | None) -> bool:
@@ -79,7 +85,7 @@ def _is_thin(problem: Problem, fit: Fit | None) -> bool:
 
 
 def _filled(q: Array) -> float:
-    """The share of cells with a point, in a grid along the points' main directions that a cloud would fill."""
+    """The share of cells with a point, in a grid along the main directions that a cloud would fill."""
     directions, sizes, _ = np.linalg.svd((q - q.mean(axis=0)) / np.ptp(q, axis=0), full_matrices=False)
     if sizes[-1] < 0.03 * sizes[0]:
         return 0.0

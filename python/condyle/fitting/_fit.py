@@ -45,8 +45,8 @@ class Fit:
         rms_rotation: The root mean square angle of the residuals, in radians, without outliers and repeats.
         rms_translation: Likewise their distance at the child's origin, in metres.
         length_scale: The metres that weighed as one radian.
-        center: `(3,)`, the point of the child whose distances were weighed: its origin, unless that is far from
-            where the poses are most precise and no `length_scale` was given.
+        center: `(3,)`, the point of the child whose distances were weighed: its origin, unless that is far
+            from where the poses are most precise and no `length_scale` was given.
         smoothing: The weight of the penalty.
     """
 
@@ -87,7 +87,7 @@ class Fit:
         ):
             array.setflags(write=False)
 
-        # For fitting again: the poses that are not outliers, and the trial or block that each is held out with.
+        # For fitting again: the poses that are not outliers, and the trial or block of each.
         kept = self._counted[measured.used]
         metric = replace(
             problem, length_scale=self.length_scale, center=tuple(solution["center"]), robust=False
@@ -120,8 +120,9 @@ class Fit:
         """Pointwise confidence bands for the six `components`, from `count` fits to resampled data.
 
         Whole trials are resampled if there are at least three that overlap, otherwise blocks of time. The
-        coordinates and the smoothing stay as they are. `q`, `(M, nq)`, is where the bands are wanted; by default
-        across the domain. The work can be shared through any `concurrent.futures` executor, to the same result.
+        coordinates and the smoothing stay as they are. `q`, `(M, nq)`, is where the bands are wanted; by
+        default across the domain. The work can be shared through any `concurrent.futures` executor, to the
+        same result.
         """
         return bootstrap(
             self, count, level, q, self.sequence if sequence is None else sequence, seed, executor
@@ -134,7 +135,7 @@ class Fit:
         return _readings.natural_sequence(self.joint.transform(q), self.joint.jacobian(q)[:, :, 0])
 
     def components(self, q: ArrayLike | None = None, sequence: str | None = None) -> Array:
-        """The joint's pose at `q`, `(..., nq)`, as `(..., 6)`: three angles, then the translation in the parent.
+        """The pose at `q`, `(..., nq)`, as `(..., 6)`: three angles, then the translation in the parent.
 
         The angles are radians, in the order of `sequence`. That is SciPy's notation: "ZXY" turns about the
         parent's z, a floating x and the child's y. Along a curve they do not jump by whole turns.
@@ -169,8 +170,8 @@ class Fit:
         """Plot the six components against `q`, with data, curve and band. It needs the extra `plot`.
 
         `ax` is six matplotlib axes, by default those of a new figure; they are returned as a `(2, 3)` array.
-        `band` is the result of `bootstrap`, True for a 95 % band, or False. A surface is drawn as contours over
-        its first two coordinates, with the poses as dots in the same colours, and has no band.
+        `band` is the result of `bootstrap`, True for a 95 % band, or False. A surface is drawn as contours
+        over its first two coordinates, with the poses as dots in the same colours, and has no band.
         """
         from condyle.fitting._plot import plot_fit
 
@@ -184,7 +185,7 @@ class Fit:
         sequence: str | None = None,
         trial_names: Iterable[str] = (),
     ) -> None:
-        """Write one self-contained HTML page with the errors, the comparison, plots and a table of the curve."""
+        """Write one self-contained HTML page with the errors, the comparison, plots and tables."""
         from condyle.fitting._report import write_report
 
         write_report(self, path, title, self.sequence if sequence is None else sequence, trial_names)

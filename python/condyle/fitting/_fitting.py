@@ -42,11 +42,12 @@ def fit_curve(
     Args:
         poses: `(N, 4, 4)` in metres, NaN where missing, or a list of such trials. They may come in any order,
             but keep the order of time if there is one, so that errors that last are not taken for the path.
-        q: Each pose's coordinate, `(N,)` or `(N, 1)`, for all trials or as a list; it is kept. Another fit's `q`
-            ties two joints together. By default it is found, as the angle turned along the curve (the distance if
-            it hardly turns) from the end nearest the identity.
+        q: Each pose's coordinate, `(N,)` or `(N, 1)`, for all trials or as a list; it is kept. Another fit's
+            `q` ties two joints together. By default it is found, as the angle turned along the curve (the
+            distance if it hardly turns) from the end nearest the identity.
         n_frames: The number of control frames, from 4 to 1000; by default from cross-validation.
-        smoothing: The weight of the penalty, from 0 (none) to 1 (a fixed screw), or "auto" for cross-validation.
+        smoothing: The weight of the penalty, from 0 (none) to 1 (a fixed screw), or "auto" for
+            cross-validation.
         length_scale: The metres, at the child's origin, that weigh as one radian. By default the ratio of the
             translation and rotation residuals, from 0.005 to 1, at the point `Fit.center`.
         periodic: Whether the path is a closed loop.
@@ -87,8 +88,8 @@ def fit_surface(
 ) -> Fit:
     """Fit a `SplineSurface` of `dof` coordinates, 2 or 3, to measured poses of a child in its parent.
 
-    The arguments are those of `fit_curve`, except that `q` is `(N, dof)`, `n_frames` may be one number for each
-    coordinate, and "hessian" penalises the second derivatives of the surface's angles and translations.
+    The arguments are those of `fit_curve`, except that `q` is `(N, dof)`, `n_frames` may be one number for
+    each coordinate, and "hessian" penalises the second derivatives of the surface's angles and translations.
     Coordinates that are found follow the poses' main directions, in radians of the metric, from their middle.
 
     Poses that cover only a path draw a warning, since the surface is then a guess away from that path, or an

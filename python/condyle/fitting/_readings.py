@@ -1,7 +1,7 @@
 """Poses and motions in the terms of biomechanics: Cardan angles and the helical axis."""
 
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def components(poses: Array, sequence: str, near: Array | None = None) -> Array:
     if (present := ~np.isnan(flat[:, 0, 0])).any():
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Gimbal lock")
-            values[present, :3] = Rotation.from_matrix(flat[present, :3, :3]).as_euler(sequence)
+            values[present, :3] = Rotation.from_matrix(flat[present, :3, :3]).as_euler(cast(Any, sequence))
     values = values.reshape(*poses.shape[:-2], 6)
     if near is not None:
         values[..., :3] -= 2 * np.pi * np.round((values[..., :3] - near[..., :3]) / (2 * np.pi))

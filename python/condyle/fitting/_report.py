@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 11
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1d2329; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1d2329;
+  max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.6rem; overflow-wrap: anywhere } h2 { font-size: 1.15rem; margin: 2rem 0 .5rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; display: block; overflow-x: auto }
 th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #dde2e7 }
-th { font-weight: 600; vertical-align: bottom } th:first-child, td:first-child { text-align: left; padding-left: 0 }
+th { font-weight: 600; vertical-align: bottom }
+th:first-child, td:first-child { text-align: left; padding-left: 0 }
 img { width: 100% } .note, footer { color: #5a6570; font-size: .9rem } footer { margin-top: 2rem }
 """
 
@@ -49,7 +51,8 @@ def write_report(fit: "Fit", path: PathLike, title: str, sequence: str, trial_na
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{heading}</title><style>{_STYLE}</style></head>\n"
-        f"<body><h1>{heading}</h1>\n{body}\n<footer>Made by condyle {escape(__version__)}.</footer></body></html>\n",
+        f"<body><h1>{heading}</h1>\n{body}\n<footer>Made by condyle "
+        f"{escape(__version__)}.</footer></body></html>\n",
     )
 
 
@@ -85,7 +88,10 @@ def _comparison(fit: "Fit") -> str:
     except InputError as error:
         return _note(str(error))
     where = f" Distances are at {_center(fit)}." if fit.center.any() else ""
-    text = f"Each joint was fitted without some {comparison.held_out}, whose poses were then projected on it.{where}"
+    text = (
+        f"Each joint was fitted without some {comparison.held_out}, whose "
+        f"poses were then projected on it.{where}"
+    )
     return comparison._repr_html_() + _note(text)
 
 
@@ -103,7 +109,10 @@ def _figure(height: float) -> Any:
 def _image(figure: Any, description: str) -> str:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=150, metadata={"Software": None})
-    return f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}">'
+    return (
+        f'<img alt="{description}" '
+        f'src="data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}">'
+    )
 
 
 def _components(fit: "Fit", sequence: str) -> str:
@@ -111,7 +120,10 @@ def _components(fit: "Fit", sequence: str) -> str:
     bands = fit.bootstrap(sequence=sequence) if fit.joint.nq == 1 else None
     plot_fit(fit, figure.subplots(2, 3, sharex=True), sequence, bands or False)
     axes = "turning with the child" if sequence.isupper() else "fixed in the parent"
-    text = f"Angles in the sequence {sequence}, about axes {axes}; translations of the child's origin in the parent."
+    text = (
+        f"Angles in the sequence {sequence}, about axes {axes}; translations "
+        f"of the child's origin in the parent."
+    )
     if bands is not None:
         text += (
             f" The band is a pointwise 95% confidence interval of the mean path, from {len(bands.replicates)}"
@@ -177,15 +189,20 @@ def _curve(fit: "Fit", sequence: str) -> str:
 def _method(fit: "Fit") -> str:
     joint, problem = fit.joint, fit._problem
     if isinstance(joint, SplineCurve):
-        spline = f"A {'closed ' * joint.periodic}cumulative cubic B-spline on SE(3) with {len(joint.frames)} control frames"
+        spline = (
+            f"A {'closed ' * joint.periodic}cumulative cubic B-spline on SE(3) "
+            f"with {len(joint.frames)} control frames"
+        )
     else:
         spline = (
             f"A cubic spline surface with {' × '.join(map(str, joint.control.shape[:-1]))} control points"
         )
     chosen = "chosen by cross-validation" if problem.smoothing is None else "as given"
     text = (
-        f"{spline} was fitted by penalised least squares, with {1e3 * fit.length_scale:.3g} mm at {_center(fit)} "
-        f"weighing as one radian. The penalty on the {'joint Hessian' if problem.penalty == 'hessian' else 'third derivative'} "
+        f"{spline} was fitted by penalised least squares, with "
+        f"{1e3 * fit.length_scale:.3g} mm at {_center(fit)} "
+        f"weighing as one radian. The penalty on the "
+        f"{'joint Hessian' if problem.penalty == 'hessian' else 'third derivative'} "
         f"has the weight {fit.smoothing:.3g}, {chosen}. The coordinates were "
         f"{'found from the poses' if problem.q is None else 'given'}."
     )

@@ -40,7 +40,8 @@ def require_sequence(sequence: object) -> str:
         and sequence[0] != sequence[1] != sequence[2]
     ):
         raise InputError(
-            f'sequence must be three axes such as "ZXY" (turning with the body) or "xyz" (fixed), got {sequence!r}'
+            f'sequence must be three axes such as "ZXY" (turning with the '
+            f'body) or "xyz" (fixed), got {sequence!r}'
         )
     return sequence
 
@@ -60,7 +61,7 @@ def assemble(rotations: Array, positions: Array) -> Array:
 
 
 def matrix_layouts(numbers: Array) -> dict[str, Array]:
-    """The readings of `(N, 12)` or `(N, 16)` that give the most rigid poses: one, two if they tie, or none."""
+    """The readings of `(N, 12)` or `(N, 16)` that give the most rigid poses; two may tie."""
     if numbers.shape[1] == 16:
         square = numbers.reshape(-1, 4, 4)
         readings = {"row": square, "column": square.swapaxes(1, 2)}
@@ -81,7 +82,7 @@ def _is_orthogonal(blocks: Array) -> Array:
 
 
 def from_matrices(numbers: Array, layout: str | None, labelled: str | None = None) -> Array:
-    """Poses from 12 or 16 numbers a row. `labelled` is the layout that labels suggest, which settles a tie."""
+    """Poses from 12 or 16 numbers a row. `labelled`, the layout that labels suggest, settles a tie."""
     if np.isnan(numbers).any(axis=1).all():
         return np.full((len(numbers), 4, 4), np.nan)
     readings = matrix_layouts(numbers)
@@ -90,7 +91,8 @@ def from_matrices(numbers: Array, layout: str | None, labelled: str | None = Non
         raise FileFormatError(f"expected matrices of {numbers.shape[1]} numbers with {wanted}, found none")
     if layout is not None and layout not in readings:
         raise FileFormatError(
-            f"layout is {layout!r}, but the matrices are written {next(iter(readings))} by {next(iter(readings))}"
+            f"layout is {layout!r}, but the matrices are written "
+            f"{next(iter(readings))} by {next(iter(readings))}"
         )
     if len(readings) == 1:
         return next(iter(readings.values()))

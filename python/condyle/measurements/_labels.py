@@ -140,8 +140,8 @@ class Labels:
         stems = [_name(before, "") for before, *_ in found]
         distinct = len(set(stems)) == len(stems)
         return [
-            Block(_name(before, "" if distinct and before else after), *rest)
-            for before, after, *rest in found
+            Block(_name(before, "" if distinct and before else after), form, rotation, position)
+            for before, after, form, rotation, position in found
         ]
 
     def _with_unnamed_rotations(self) -> list[tuple[str, str, Form, tuple[int, ...], tuple[int, ...]]]:
@@ -169,7 +169,7 @@ class Labels:
         return None if -1 in columns else columns
 
     def _groups(self, keys: Sequence[str], taken: set[int]) -> Iterator[tuple[str, str, tuple[int, ...]]]:
-        """Each set of labels that differ only by `keys`: the text before and after the key, and the columns."""
+        """Each set of labels that differ only by `keys`: the text around the key, and the columns."""
         word = re.compile(rf"(?<![^_]){keys[0]}(?![^_])")
         for label, text in zip(self._keys, self._texts, strict=True):
             for match in word.finditer(label):

@@ -26,7 +26,7 @@ def poses_from_markers(markers: ArrayLike, reference: ArrayLike | None = None) -
     points = as_array(markers, "markers", (None, None, 3), nan=True)
     if points.shape[1] < 3:
         raise InputError(f"a pose needs at least 3 markers, got {points.shape[1]}; markers must be (N, M, 3)")
-    visible = ~np.isnan(points).any(axis=2)
+    visible = np.asarray(~np.isnan(points).any(axis=2))
     points[~visible] = 0.0
     if reference is None:
         shape = _mean_shape(points, visible)
@@ -43,7 +43,8 @@ def poses_from_markers(markers: ArrayLike, reference: ArrayLike | None = None) -
     if (deformed := found & (misses > _DEFORMED * size)).any():
         _warn(
             f"the markers do not move as one rigid body in {deformed.sum()} frames, first in row "
-            f"{np.argmax(deformed)}, by up to {1e3 * misses[deformed].max():.3g} mm; are some swapped, or on another bone?"
+            f"{np.argmax(deformed)}, by up to {1e3 * misses[deformed].max():.3g} "
+            f"mm; are some swapped, or on another bone?"
         )
     return poses
 

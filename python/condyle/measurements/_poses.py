@@ -81,8 +81,9 @@ def describe_lost(lost: NDArray[np.bool_], name: str) -> str:
 def relative_poses(parent: ArrayLike, child: ArrayLike) -> Array:
     """The child's poses in the parent's frame, `inv(parent) @ child`, as `(N, 4, 4)`.
 
-    Both are `(N, 4, 4)` in one laboratory frame and in metres; either may be a single `(4, 4)` pose. The result
-    is NaN where either is missing, and, with a warning, where a moving bone only repeats its last tracked pose.
+    Both are `(N, 4, 4)` in one laboratory frame and in metres; either may be a single `(4, 4)` pose. The
+    result is NaN where either is missing, and, with a warning, where a moving bone only repeats its last
+    tracked pose.
     """
     arrays = {name: as_array(value, name, nan=True) for name, value in (("parent", parent), ("child", child))}
     counts = {len(array) for array in arrays.values() if array.ndim == 3}

@@ -43,7 +43,8 @@ def read_markers(path: PathLike, *, units: str | None = None) -> Tracks:
     if hidden.any():
         first = names[int(np.argmax(hidden.any(axis=0)))]
         _warn(
-            f"{file}: {hidden.sum()} positions (first of {first!r}) are exactly 0, 0, 0 and are taken as missing"
+            f"{file}: {hidden.sum()} positions (first of {first!r}) are "
+            f"exactly 0, 0, 0 and are taken as missing"
         )
         points[hidden] = np.nan
     return Tracks({name: points[:, k].copy() for k, name in enumerate(_distinct(names, file))}, time)

@@ -44,9 +44,9 @@ def read_poses(
 ) -> Tracks:
     """Read bodies' poses: a mapping from names to `(N, 4, 4)` in metres, NaN where missing, with `.time`.
 
-    It reads .sto, .mot, Autoscoper's .tra, XMALab's CSV, .npy and other tables, of up to 256 MiB. A body is 16 or
-    12 numbers of a matrix, a position and a quaternion, or a position and three angles. A body without a name
-    takes the file's stem. What the file leaves open must be given, and the error says which:
+    It reads .sto, .mot, Autoscoper's .tra, XMALab's CSV, .npy and other tables, of up to 256 MiB. A body is
+    16 or 12 numbers of a matrix, a position and a quaternion, or a position and three angles. A body without
+    a name takes the file's stem. What the file leaves open must be given, and the error says which:
 
     - `units`: "mm", "cm", "m" or "in". The formats .sto, .mot and .npy are in metres unless told otherwise.
     - `quaternion`: "xyzw" or "wxyz", the order of the columns.
@@ -81,7 +81,8 @@ def read_poses(
         reach = np.linalg.norm(poses[~np.isnan(poses[:, 0, 0]), :3, 3], axis=1)
         if units is None and stated is None and len(reach) and np.median(reach) > _FAR:
             _warn(
-                f'{file}: {name!r} is {np.median(reach):.0f} m from the origin; if that is mm, pass units="mm"'
+                f"{file}: {name!r} is {np.median(reach):.0f} m from the "
+                f'origin; if that is mm, pass units="mm"'
             )
         if (lost := lost_frames(poses)).any():
             _warn(f"{file}: {describe_lost(lost, repr(name))}; relative_poses and the fits leave them out")
@@ -165,7 +166,8 @@ def _unlabelled_columns(table: Table) -> _Columns:
                 clock = Labels(rows[0]).clock() if rows else None
                 return _Columns(blocks, first - 1 if first and clock is None else clock)
     raise table.error(
-        f"found no poses in its {width} columns; expected for each body 16 or 12 numbers of a matrix, a position "
+        f"found no poses in its {width} columns; expected for each body "
+        f"16 or 12 numbers of a matrix, a position "
         "and a unit quaternion, or a position and three angles (labelled x, y, z, rx, ry, rz, or not at all)"
     )
 

@@ -203,7 +203,8 @@ def _convert(rows: list[list[str]], lines: NDArray[np.intp], path: Path) -> Arra
             )
     if with_comma is not None and with_point is not None:
         raise FileFormatError(
-            f"{path}, line {lines[with_comma[0]]}: {with_comma[1]!r} has a comma, but line {lines[with_point]} "
+            f"{path}, line {lines[with_comma[0]]}: {with_comma[1]!r} has "
+            f"a comma, but line {lines[with_point]} "
             "has a decimal point; save the file with one decimal mark and no thousands separator"
         )
     for index, column in np.argwhere(np.isinf(values))[:1]:

@@ -64,12 +64,29 @@ def read(tmp_path):
         (text("", PLACES, TURNS.as_quat()), {"quaternion": "xyzw"}),
         (text("", TIME, TURNS.as_quat()[:, [3, 0, 1, 2]], PLACES), {"quaternion": "wxyz"}),
         (text("", PLACES, TURNS.as_euler("ZYX")), {"sequence": "ZYX", "degrees": False}),
-        (text("x,y,z,rx (deg),ry (deg),rz (deg)", PLACES, TURNS.as_euler("ZXY", True)[:, [1, 2, 0]]), {"sequence": "ZXY"}),
-        (text("inDegrees=yes\nbone_X,bone_Y,bone_Z,bone_Ox,bone_Oy,bone_Oz", PLACES, TURNS.as_euler("XYZ", True)), {}),
-        (text("inDegrees=no\nsequence=ZXY\nbone_tilt,bone_list,bone_rotation,bone_tx,bone_ty,bone_tz", TURNS.as_euler("ZXY"), PLACES), {}),
+        (
+            text("x,y,z,rx (deg),ry (deg),rz (deg)", PLACES, TURNS.as_euler("ZXY", True)[:, [1, 2, 0]]),
+            {"sequence": "ZXY"},
+        ),
+        (
+            text(
+                "inDegrees=yes\nbone_X,bone_Y,bone_Z,bone_Ox,bone_Oy,bone_Oz",
+                PLACES,
+                TURNS.as_euler("XYZ", True),
+            ),
+            {},
+        ),
+        (
+            text(
+                "inDegrees=no\nsequence=ZXY\nbone_tilt,bone_list,bone_rotation,bone_tx,bone_ty,bone_tz",
+                TURNS.as_euler("ZXY"),
+                PLACES,
+            ),
+            {},
+        ),
     ],
     ids=lambda value: "" if isinstance(value, dict) else value[:12],
-)  # fmt: skip
+)
 def test_every_form_gives_the_same_poses(read, content, options):
     tracks = read("bone.csv", content, units="cm", **options)
     assert list(tracks) == ["bone"]
