@@ -65,8 +65,8 @@ def fit_curve(
     if _as_flag(periodic, "periodic"):
         domain = None if problem.q is None else [_one_period(problem.q[:, 0], period)]
         problem = replace(problem, periodic=True, domain=domain)
-    solution = _solve(problem, progress)
     try:
+        solution = _solve(problem, progress)
         fit = Fit(measured, problem, solution)
     except ModelError as error:
         raise InputError(f"the fitted curve cannot be a joint: {error}") from None
