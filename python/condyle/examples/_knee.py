@@ -35,8 +35,8 @@ def synthetic_knee() -> SplineCurve:
     Both frames are at the joint, with x forward, y up along the bone and z to the right; flexion turns about
     −z. The tibia also turns 15° about its own axis and travels 15 mm.
     """
-    flexion = np.linspace(0.0, _FLEXION, 25)
-    return SplineCurve.through(_true_poses(flexion), flexion, n_frames=27, length_scale=_LENGTH_SCALE)
+    flexion = np.linspace(0.0, _FLEXION, 49)
+    return SplineCurve.through(_true_poses(flexion), flexion, n_frames=51, length_scale=_LENGTH_SCALE)
 
 
 def synthetic_knee_poses(
