@@ -1,0 +1,45 @@
+"""The manual's examples run, its links lead somewhere, and every public name is documented."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import condyle as cd
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@every_page
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    text, names = page.read_text(), {"__name__": "example"}
+    for block in re.finditer(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        above = "\n" * text.count("\n", 0, block.start(1))
+        exec(compile(above + block[1], str(page), "exec"), names)
+
+
+@every_page
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)\s]*\)", re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_every_public_name_has_a_docstring():
+    things = {"control.SkeletonEnv": cd.control.SkeletonEnv}
+    for module in (cd, cd.examples, cd.control, cd.viewer):
+        things |= {name: thing for name, thing in vars(module).items() if callable(thing) and not name.startswith("_")}
+    for name, cls in list(things.items()):
+        if inspect.isclass(cls):
+            own = [base for base in cls.__mro__ if base.__module__.startswith("condyle")]
+            things |= {f"{name}.{key}": getattr(cls, key) for base in own for key in vars(base) if not key.startswith("_")}
+    assert [name for name, thing in things.items() if not thing.__doc__] == []
