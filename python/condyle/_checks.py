@@ -66,7 +66,7 @@ def as_name(value: object, name: str) -> str:
 
 def as_tuple(values: object, name: str, kind: type[Item]) -> tuple[Item, ...]:
     """The items of an iterable, each of which must be a `kind`."""
-    if not isinstance(values, Iterable) or isinstance(values, str):
+    if not isinstance(values, Iterable) or isinstance(values, str) or getattr(values, "ndim", 1) == 0:
         raise InputError(f"{name} must be a list of {kind.__name__}, got {type(values).__name__}")
     items = tuple(values)
     for index, item in enumerate(items):

@@ -34,7 +34,7 @@ class Simulation(simulation.Simulation):
 
     `method` is "implicit", "conserving", "euler" or "rk4". One that cannot honour a part of the skeleton says
     so here; `ignore` names parts to leave out on purpose: "limits", "friction", "contacts", "motors",
-    "loops", "couplings", "springs".
+    "loops", "couplings", "rolling", "springs".
     """
 
     _setup: tuple["Skeleton", float, str, frozenset[str]]

@@ -114,10 +114,17 @@ pub fn add_implicit_springs(
             impulses[block.v] -= stiffness * (q[block.q] - rest[block.q]);
             rows[block.v][0] += dt * stiffness;
         }
-        triads(model, block, rest, q, |first, spring| {
-            add_three(&mut impulses[first..], spring.force() * dt);
-            add_joint_block(&mut rows[first..], spring.matrix() * (dt * dt));
-        });
+        triads(
+            model,
+            block,
+            rest,
+            q,
+            #[inline(always)]
+            |first, spring| {
+                add_three(&mut impulses[first..], spring.force() * dt);
+                add_joint_block(&mut rows[first..], spring.matrix() * (dt * dt));
+            },
+        );
     }
 }
 

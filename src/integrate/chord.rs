@@ -95,6 +95,19 @@ impl Chord {
     }
 }
 
+/// The largest angle by which the links' `twists` turn a body in `time`: infinite if a twist is not finite.
+#[inline(always)]
+pub fn largest_turn(model: &Model, twists: &[Twist], time: f64) -> Largest {
+    let mut largest = Largest::default();
+    for (index, twist) in twists[..model.world()].iter().enumerate() {
+        largest.include(
+            twist.angular.norm_squared() * (time * time) + 0.0 * twist.linear.dot(twist.linear),
+            index,
+        );
+    }
+    largest.root()
+}
+
 /// The widest opening of a joint, in metres.
 ///
 /// A solve at `before` moves each body by `time` times its twist in `moves`, which closes the joints to first

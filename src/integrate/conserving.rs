@@ -17,7 +17,8 @@ use crate::tree::Tree;
 /// Converged once the next correction is expected to move no body by more than this, in radians or metres.
 /// Whatever is left goes into the angular momentum, so it has to be round-off.
 const TOLERANCE: f64 = 1e-17;
-/// Below this, corrections that have stopped shrinking are taken for round-off.
+/// Below this, corrections that have stopped shrinking are taken for round-off. In a tree of more than a hundred
+/// links it grows with the square of their number, as the round-off in their positions does.
 const NOISE: f64 = 1e-11;
 const MOST_SOLVES: usize = 60;
 /// The Moser-Veselov equation has no solution past a quarter turn in a step.
@@ -31,6 +32,7 @@ pub struct Conserving {
     /// Whether `start` is placed, and `tree` holds its mass matrix.
     start_is_factored: bool,
     damped: bool,
+    noise: f64,
     chord: Chord,
     tree: Tree,
     /// Each link's momentum after the first half of the applied impulses, about its origin at the start.
@@ -54,6 +56,8 @@ impl Conserving {
             corrected: Frames::new(model),
             start_is_factored: false,
             damped: model.damping.iter().any(|&damping| damping > 0.0),
+            noise: NOISE
+                * (model.trees.iter().map(|tree| tree.len()).fold(100, usize::max) as f64 / 100.0).powi(2),
             chord: Chord::new(model),
             tree: Tree::new(model),
             kicked: twists.clone(),
@@ -75,6 +79,7 @@ impl Conserving {
     }
 
     /// The momenta at the start, with the first half of the applied impulses.
+    #[inline(always)]
     fn kick(&mut self, step: &Step, state: &State) {
         let model = step.model;
         self.start.twists(model, &state.v, &mut self.twists);
@@ -102,6 +107,7 @@ impl Conserving {
 
     /// Solves for the change that makes the momenta on the way to the guess differ from the kicked ones by
     /// joint impulses alone. Returns the largest turn in the step, and the largest move in the change.
+    #[inline(always)]
     fn solve(&mut self, step: &Step, state: &State) -> (Largest, Largest) {
         let Step { model, dt, .. } = *step;
         let (per_second, mut turn, mut change) = (1.0 / dt, Largest::default(), Largest::default());
@@ -141,6 +147,7 @@ impl Conserving {
 
     /// Adds the second half of the applied impulses at the corrected guess, and projects on the joints there.
     /// The new velocity is left in `rates`.
+    #[inline(always)]
     fn land(&mut self, step: &Step, state: &State) {
         let Step { model, dt, .. } = *step;
         for (index, link) in model.links.iter().enumerate() {
@@ -191,12 +198,15 @@ impl Conserving {
         self.chord.learn_trend(&state.v, dt, &mut state.trend);
         std::mem::swap(&mut state.q, &mut self.chord.q);
         std::mem::swap(&mut state.v, &mut self.rates);
-        // Only the origins have changed, on which the factors do not depend.
-        self.start.place(model, &state.q);
+        if model.trees.iter().any(|tree| is_free_root(model, &model.links[tree.start])) {
+            // Only the origins have changed, on which the factors do not depend.
+            self.start.place(model, &state.q);
+        }
     }
 }
 
 impl Iterative for Conserving {
+    #[inline(always)]
     fn attempt(&mut self, step: &Step, state: &mut State, pause: Pause) -> Result<Attempt> {
         let Step { model, dt, .. } = *step;
         if !self.start_is_factored {
@@ -225,7 +235,7 @@ impl Iterative for Conserving {
             self.chord.follow(model, &state.q, dt);
             self.corrected.place(model, &self.chord.q);
             let expected = if solves == 1 { change.size } else { change.size * shrinks };
-            if expected <= TOLERANCE || (shrinks >= 0.9 && change.size <= NOISE) {
+            if expected <= TOLERANCE || (shrinks >= 0.9 && change.size <= self.noise) {
                 let gap = widest_gap(model, &self.guess, &self.corrected, &self.twists, dt);
                 self.land(step, state);
                 if let Some(link) = model.diverged(&self.chord.q, &self.rates) {

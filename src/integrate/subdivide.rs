@@ -2,9 +2,9 @@
 
 use super::State;
 use crate::error::Result;
-use crate::fail;
 use crate::model::{Model, Site};
 use crate::spatial::Wrench;
+use crate::{apart, fail};
 
 /// A step is split into at most `2^MOST_HALVINGS` pieces.
 const MOST_HALVINGS: u32 = 14;
@@ -77,7 +77,7 @@ fn take_pieces(
             save(state);
         }
         let piece = Step { dt: step.dt / f64::from(1u32 << halvings), ..*step };
-        match method.attempt(&piece, state, pause)? {
+        match apart!(f64, method.attempt(&piece, state, pause))? {
             Attempt::Done { easy } => {
                 done += WHOLE >> halvings;
                 widest_gap = widest_gap.max(state.joint_gap);

@@ -18,7 +18,7 @@ use self::friction::Friction;
 use self::inertia::Inertial;
 use self::stops::Stops;
 use super::State;
-use super::chord::{Chord, Largest, widest_gap};
+use super::chord::{Chord, Largest, largest_turn, widest_gap};
 use super::subdivide::{Attempt, Iterative, Pause, Step};
 use crate::constraint::Constraints;
 use crate::error::Result;
@@ -175,6 +175,7 @@ impl Implicit {
 }
 
 impl Iterative for Implicit {
+    #[inline(always)]
     fn attempt(&mut self, step: &Step, state: &mut State, pause: Pause) -> Result<Attempt> {
         let Step { model, dt, .. } = *step;
         if !std::mem::replace(&mut self.start_is_placed, true) {
@@ -215,16 +216,11 @@ impl Iterative for Implicit {
             if !self.solve_rows(step, state) {
                 break;
             }
-            let masses = &self.inertial;
-            worst = tension::measure(
-                step,
-                &self.guess,
-                masses,
-                &self.tree,
-                &self.impulses,
-                &self.twists,
-                &mut self.tensions,
-            );
+            worst = largest_turn(model, &self.twists, dt);
+            if tension::are_due(state.steps, worst.size) {
+                let Self { guess, inertial, tree, impulses, twists, tensions, .. } = self;
+                tension::measure(step, guess, inertial, tree, impulses, twists, tensions);
+            }
             if worst.size.is_infinite() {
                 break;
             }

@@ -4,7 +4,6 @@
 //! indefinite, so a bound on it is used. It shapes the iteration's matrix and not the equations being solved.
 
 use super::inertia::Inertial;
-use crate::integrate::chord::Largest;
 use crate::integrate::subdivide::Step;
 use crate::joint::MAX_FREEDOMS;
 use crate::kinematics::Frames;
@@ -38,7 +37,15 @@ fn per_length(force: Vec3, lever: Vec3) -> f64 {
     if squared > 1e-30 { (force.norm_squared() / squared).sqrt() } else { 0.0 }
 }
 
-/// Reads the tensions off a solve, and returns the largest angle by which it turns a body.
+/// Whether the tensions are worth reading after a solve that turned a body by `correction` radians.
+///
+/// Stale ones cannot make a step wrong. At worst they make the corrections grow, and are then read again.
+#[inline(always)]
+pub fn are_due(steps: u64, correction: f64) -> bool {
+    correction > 1e-5 || steps.is_multiple_of(8)
+}
+
+/// Reads the tensions off a solve.
 #[inline(always)]
 pub fn measure(
     step: &Step,
@@ -48,9 +55,9 @@ pub fn measure(
     impulses: &[Wrench],
     twists: &[Twist],
     tensions: &mut [Tension],
-) -> Largest {
+) {
     let Step { model, dt, .. } = *step;
-    let (per_second, mut largest) = (1.0 / dt, Largest::default());
+    let per_second = 1.0 / dt;
     for (index, link) in model.links.iter().enumerate() {
         let (frame, twist) = (&guess.links[index], twists[index]);
         let reaction = tree.blocks[index] * twist - impulses[index];
@@ -66,10 +73,7 @@ pub fn measure(
             force: force * per_second,
             torque: torque * per_second,
         };
-        // The second term is zero unless the twist is not finite, which must not pass for converged.
-        largest.include(twist.angular.norm_squared() * (dt * dt) + 0.0 * twist.linear.norm_squared(), index);
     }
-    largest.root()
 }
 
 /// Adds the geometric stiffness of a step of `dt` to the tree's blocks.
