@@ -1,3 +1,5 @@
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::{Method, Simulation};
@@ -48,4 +50,41 @@ fn a_calm_scene_pays_for_one_solve_a_step() {
     let simulation =
         run(&model, Method::Implicit, &model.random_position(7), &random.numbers(model.nv, 1.0), 0.5, 500);
     assert!((500..=502).contains(&simulation.solves()), "{} solves", simulation.solves());
+}
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The system's allocator, counting each thread's calls.
+struct Counting;
+
+// SAFETY: every call is passed on unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn stepping_does_not_allocate_even_when_steps_are_split() {
+    let mut random = Random::new(3);
+    let model = Arc::new(random.model(10));
+    let (q, v, torques) = (model.random_position(3), random.numbers(model.nv, 2.0), vec![0.0; model.nv]);
+    for (method, dt) in Method::ALL.into_iter().zip([0.5, 0.5, 1e-3, 1e-3]) {
+        let mut simulation = Simulation::new(Arc::clone(&model), method, dt, &q, &v).unwrap();
+        let before = ALLOCATIONS.get();
+        for _ in 0..10 {
+            simulation.step(&torques, &[], &mut || Ok(())).unwrap();
+        }
+        assert!(before > 0 && ALLOCATIONS.get() == before, "{method:?} allocated");
+    }
 }
