@@ -28,6 +28,9 @@ class Snapshot:
     _state: simulation.State = field(repr=False)
     _setup: tuple[object, ...] = field(repr=False)
 
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self
+
 
 class Simulation(simulation.Simulation):
     """A skeleton in motion, in steps of `dt` seconds from `q` and `v`: by default `neutral()` and at rest.

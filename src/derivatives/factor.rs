@@ -36,6 +36,11 @@ impl MassFactor {
         Self { order, rows, entries: vec![0.0; lines.len()], lines }
     }
 
+    /// Whether the lines are so long that the tree's linear-time solve is the cheaper one.
+    pub fn is_deep(&self) -> bool {
+        self.lines.len() > 40 * self.order.len()
+    }
+
     /// A coordinate's line, and its entries of the mass matrix against that line, without armature.
     #[inline(always)]
     pub fn row_mut(&mut self, freedom: usize) -> (&[usize], &mut [f64]) {

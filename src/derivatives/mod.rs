@@ -21,6 +21,7 @@ use crate::error::Result;
 use crate::forces::Loads;
 use crate::minimal::Dynamics;
 use crate::model::Model;
+use crate::spatial::Wrench;
 use crate::{apart, fail};
 
 /// Scratch for the derivatives.
@@ -67,9 +68,27 @@ impl Derivatives {
         apart!(f64, self.rigid.fill(model, &mut self.mass, by_q, by_v));
         self.passive.add(model, q, v, by_q, by_v);
         by_torque.iter_mut().step_by(model.nv + 1).for_each(|entry| *entry = 1.0);
+        if self.mass.is_deep() {
+            return [by_q, by_v, by_torque].into_iter().for_each(|matrix| self.solve_on_tree(model, matrix));
+        }
         apart!(f64, self.mass.factor(model));
         for matrix in [by_q, by_v, by_torque] {
             self.mass.solve(matrix);
+        }
+    }
+
+    /// Multiplies by `M⁻¹` column by column, with the factors of the forward dynamics.
+    fn solve_on_tree(&mut self, model: &Model, matrix: &mut [f64]) {
+        let Dynamics { frames, tree, wrenches, twists, .. } = &mut self.dynamics;
+        for first in 0..model.nv {
+            let mut column: Vec<f64> = matrix[first..].iter().step_by(model.nv).copied().collect();
+            wrenches.fill(Wrench::ZERO);
+            tree.solve(model, frames, 0..model.links.len(), wrenches, &mut column, twists);
+            matrix[first..]
+                .iter_mut()
+                .step_by(model.nv)
+                .zip(column)
+                .for_each(|(entry, solved)| *entry = solved);
         }
     }
 }

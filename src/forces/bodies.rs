@@ -44,6 +44,20 @@ impl<T: Real> Pull<T> {
     }
 }
 
+impl Pull<f64> {
+    /// The tether's part of the matrix of a step of `dt`, about its body's origin.
+    fn gain(&self, dt: f64) -> SpatialInertia {
+        let part = |spring: &Triad<f64>, damping: Sym3| {
+            (spring.matrix().rotated(&self.rotation) * dt + damping) * dt
+        };
+        SpatialInertia {
+            angular: part(&self.turn, self.damping[0]),
+            mixed: Mat3::ZERO,
+            linear: part(&self.shift, self.damping[1]),
+        }
+    }
+}
+
 /// A spring at one pose. Vectors are in world axes.
 pub struct Stretch<T = f64> {
     /// From each end's link origin to the end.
@@ -106,11 +120,26 @@ pub fn add_implicit_tethers(
     for (tether, anchor) in model.tethers.iter().zip(anchors) {
         let (link, pull) = (tether.site.link, Pull::new(tether, anchor, frames));
         impulses[link] += pull.wrench(twists[link]) * dt;
-        let gain = |spring: &Triad<f64>, damping: Sym3| {
-            (spring.matrix().rotated(&pull.rotation) * dt + damping) * dt
-        };
-        let (angular, linear) = (gain(&pull.turn, pull.damping[0]), gain(&pull.shift, pull.damping[1]));
-        blocks[link] += SpatialInertia { angular, mixed: Mat3::ZERO, linear }.moved_from(pull.lever);
+        blocks[link] += pull.gain(dt).moved_from(pull.lever);
+    }
+}
+
+/// Adds what the tethers' part of the step's matrix makes of the difference between the `mean` twists from
+/// `start` to `end` and the `allowed` ones. A stiff tether then keeps its body's mean velocity in the projection.
+pub fn add_tether_mismatch(
+    model: &Model,
+    anchors: &[Pose],
+    [start, end]: [&Frames; 2],
+    mean: &[Twist],
+    dt: f64,
+    allowed: &[Twist],
+    momenta: &mut [Wrench],
+) {
+    for (tether, anchor) in model.tethers.iter().zip(anchors) {
+        let (link, pull) = (tether.site.link, Pull::new(tether, anchor, end));
+        let swept = Twist::translation((pull.lever - start.lever(&tether.site)) * (1.0 / dt));
+        let excess = mean[link] + swept - allowed[link].motion_at(pull.lever);
+        momenta[link] += (pull.gain(dt) * excess).force_from(pull.lever);
     }
 }
 

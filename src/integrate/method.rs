@@ -133,5 +133,11 @@ pub fn leave_out(model: &Arc<Model>, names: &[String]) -> Result<Arc<Model>> {
             None => return unknown("part to ignore", name, PARTS.iter().map(|part| part.name)),
         }
     }
+    let springs = |model: &Model| {
+        model.springs.len() + model.stops.iter().filter(|stop| stop.stiffness.is_some()).count()
+    };
+    if springs(&reduced) < springs(model) {
+        Arc::make_mut(&mut reduced).lacks_springs = true;
+    }
     Ok(reduced)
 }

@@ -13,7 +13,7 @@ pub struct Recording {
     pub v: Vec<f64>,
     /// The widest since the row before.
     pub joint_gap: Vec<f64>,
-    /// The rows at which a target or an anchor had been moved, each with its potential energy, which then
+    /// The rows at which a target or an anchor had been moved or a spring left out, each with its potential energy, which then
     /// does not follow from `q` alone.
     pub potentials: Vec<(usize, f64)>,
     /// The contacts of all rows, as [`Simulation::list_contacts`] gives them, and how many each row has, up to
@@ -58,7 +58,7 @@ impl Recording {
             return;
         }
         let sprung = !(model.sprung.is_empty() && model.tethers.is_empty());
-        if sprung && state.setpoints != model.setpoints {
+        if model.lacks_springs || (sprung && state.setpoints != model.setpoints) {
             let frames = self.frames.get_or_insert_with(|| Frames::new(model));
             frames.place(model, &state.q);
             self.potentials

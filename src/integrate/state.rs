@@ -1,11 +1,10 @@
 //! All that a restart needs.
 
 use super::floating::Carry;
-use super::implicit::Tension;
+use super::implicit::{Arrival, Tension};
 use crate::constraint::Memory;
 use crate::kinematics::Frames;
 use crate::model::{Model, Setpoints};
-use crate::spatial::Twist;
 
 /// A run at a whole step. Stepping from equal states gives equal states, bit for bit.
 #[derive(Clone, Debug, Default)]
@@ -22,11 +21,7 @@ pub struct State {
     pub(super) halvings: u32,
     /// The last step's mean less its starting velocity, per second. It predicts the next step's.
     pub(super) trend: Vec<f64>,
-    /// Per link, what the last projection added per second: to the angular momentum, in the link's own
-    /// axes, and to the velocity of the centre of mass, in the world's.
-    pub(super) rebound: Vec<Twist>,
-    /// The same for each entry of `v`, which the armature feels.
-    pub(super) joint_rebound: Vec<f64>,
+    pub(super) arrival: Arrival,
     pub(super) tensions: Vec<Tension>,
     /// One for each tree.
     pub(super) carry: Vec<Carry>,
@@ -47,8 +42,7 @@ impl State {
             v: v.to_vec(),
             setpoints,
             trend: vec![0.0; model.nv],
-            rebound: model.per_link(Twist::ZERO),
-            joint_rebound: vec![0.0; model.nv],
+            arrival: Arrival::new(model),
             tensions: model.per_link(Tension::default()),
             carry: vec![Carry::default(); model.trees.len()],
             ..Self::default()
@@ -66,8 +60,7 @@ impl State {
             constraints,
             halvings,
             trend,
-            rebound,
-            joint_rebound,
+            arrival,
             tensions,
             carry,
         } = other;
@@ -77,8 +70,7 @@ impl State {
         (self.steps, self.joint_gap, self.halvings) = (*steps, *joint_gap, *halvings);
         self.constraints.copy_from(constraints);
         self.trend.clone_from(trend);
-        self.rebound.clone_from(rebound);
-        self.joint_rebound.clone_from(joint_rebound);
+        self.arrival.copy_from(arrival);
         self.tensions.clone_from(tensions);
         self.carry.clone_from(carry);
     }

@@ -151,6 +151,8 @@ pub struct Model {
     pub excluded: Vec<[usize; 2]>,
     /// False once contacts have been left out on purpose.
     pub collides: bool,
+    /// True once parts that store energy have been left out on purpose.
+    pub lacks_springs: bool,
 }
 
 impl Model {

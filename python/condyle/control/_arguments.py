@@ -9,7 +9,7 @@ from condyle._checks import as_tuple
 from condyle._core.arrays import as_array
 from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
-from condyle.errors import InputError
+from condyle.errors import InputError, ModelError
 
 #: A fixed goal, or a smooth function of the time in seconds.
 Goal: TypeAlias = ArrayLike | Callable[[float], ArrayLike]
@@ -22,6 +22,15 @@ def as_skeleton(skeleton: object) -> Skeleton:
     if not isinstance(skeleton, Skeleton):
         raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
     return skeleton
+
+
+def as_model(skeleton: object) -> Skeleton:
+    """A skeleton whose dynamics a controller can predict."""
+    if (checked := as_skeleton(skeleton)).tethers:
+        raise ModelError(
+            "a controller cannot know where a run has its tethers; give it skeleton.replace(tethers=())"
+        )
+    return checked
 
 
 def as_gains(value: ArrayLike, name: str, count: int) -> Array:

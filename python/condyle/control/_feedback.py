@@ -7,7 +7,15 @@ from condyle._checks import as_number
 from condyle._core.arrays import as_array, as_pose
 from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
-from condyle.control._arguments import Goal, Reference, as_gains, as_skeleton, joint_reference, locked
+from condyle.control._arguments import (
+    Goal,
+    Reference,
+    as_gains,
+    as_model,
+    as_skeleton,
+    joint_reference,
+    locked,
+)
 from condyle.errors import ModelError
 
 #: Seconds over which a Jacobian is differenced along the motion.
@@ -30,15 +38,17 @@ class GravityCompensation:
 
 
 class PD:
-    """A spring and a damper to `target`, stable at any gain for a simulation that steps by `dt` seconds.
+    """A spring and a damper to `target` that may be stiff, for a simulation that steps by `dt` seconds.
 
     `target` is a position `(nq,)` or a smooth function of time. `kp` (N m/rad or N/m) and `kd` are one number or
     `(nv,)`; give zeros to coordinates that are not driven. The law is applied to the state at the step's end, which
-    it predicts in linear time, so a stiff gain cannot overshoot.
+    it predicts in linear time, so that it is stable at any gain under "implicit" and "euler". The prediction knows
+    nothing of friction, stops or contacts, against which the gain is at most the inertia over `dt**2`; a joint's
+    own `stiffness` with a moving `target` has no such bound.
     """
 
     def __init__(self, skeleton: Skeleton, target: Goal, *, kp: ArrayLike, kd: ArrayLike, dt: float) -> None:
-        self._reference = joint_reference(as_skeleton(skeleton), target)
+        self._reference = joint_reference(as_model(skeleton), target)
         self._kp, self._kd = as_gains(kp, "kp", skeleton.nv), as_gains(kd, "kd", skeleton.nv)
         self._dt = as_number(dt, "dt", above=0)
         # The torque falls with the acceleration that it causes, as if the joints had this much more armature.
@@ -63,7 +73,7 @@ class ComputedTorque:
     """
 
     def __init__(self, skeleton: Skeleton, target: Goal, *, frequency: ArrayLike = 20) -> None:
-        self._skeleton = as_skeleton(skeleton)
+        self._skeleton = as_model(skeleton)
         self._reference = joint_reference(skeleton, target)
         self._frequency = as_gains(frequency, "frequency", skeleton.nv)
         self._free = ~locked(skeleton)
@@ -95,7 +105,7 @@ class OperationalSpace:
         posture: Goal | None = None,
         posture_frequency: float = 5,
     ) -> None:
-        self._skeleton, self._body = as_skeleton(skeleton), body
+        self._skeleton, self._body = as_model(skeleton), body
         if skeleton.loops or skeleton.couplings or skeleton.rolling:
             raise ModelError(
                 "OperationalSpace needs a tree, but this skeleton has loops, couplings or rolling"

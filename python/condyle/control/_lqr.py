@@ -8,7 +8,7 @@ from scipy.linalg import solve_continuous_are, solve_discrete_are
 from condyle._core.arrays import as_array
 from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
-from condyle.control._arguments import actuation, as_gains, as_skeleton, as_vector, locked
+from condyle.control._arguments import actuation, as_gains, as_model, as_vector, locked
 from condyle.errors import InputError
 
 
@@ -35,7 +35,7 @@ class LQR:
         actuated: Iterable[str] | None = None,
         dt: float | None = None,
     ) -> None:
-        self._skeleton = as_skeleton(skeleton)
+        self._skeleton = as_model(skeleton)
         self._q = as_vector(q, "q", skeleton.nq)
         self._matrix, self._ranges = actuation(skeleton, actuated)
         self._holding = self._holding_commands()

@@ -9,7 +9,7 @@ from condyle._core.arrays import as_array
 from condyle._simulation import as_parts
 from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
-from condyle.control._arguments import actuation, as_gains, as_skeleton, narrowed
+from condyle.control._arguments import actuation, as_gains, as_model, narrowed
 from condyle.errors import SimulationError
 
 
@@ -43,7 +43,7 @@ class SamplingMPC:
         threads: int | None = None,
         seed: int = 0,
     ) -> None:
-        self._skeleton, self._cost = as_skeleton(skeleton), cost
+        self._skeleton, self._cost = as_model(skeleton), cost
         self._dt, self._seed = as_number(dt, "dt", above=0), as_count(seed, "seed")
         self._method, self._ignore, self._threads = method, as_parts(ignore), threads
         self._matrix, ranges = actuation(skeleton, actuated)

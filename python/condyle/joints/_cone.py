@@ -14,7 +14,7 @@ class Cone(Value):
     """The limits of a ball joint, whose rotation is split into a twist about `axis` and then a swing.
 
     Args:
-        swing: The largest angle between the child's `axis` and the parent's, in radians, up to π.
+        swing: The largest angle between the child's `axis` and the parent's, in radians, from 0.01 to π.
         twist: The largest twist either way, or its range `(low, high)` within ±π. `None` leaves it free.
         axis: A direction in the joint frame.
     """
@@ -28,6 +28,10 @@ class Cone(Value):
             swing = as_number(swing, "swing", least=0)
             if swing > math.pi:
                 raise InputError(f"swing must be at most π radians, got {swing:g}; is it in degrees?")
+            if swing < 0.01:
+                raise InputError(
+                    f"swing must be at least 0.01 radians, got {swing:g}; a joint that only twists is a Hinge"
+                )
             twist_range = None if twist is None else _as_twist_range(twist)
             self._freeze(swing=swing, twist=twist_range, axis=Kind.direction(axis, "axis"))
 

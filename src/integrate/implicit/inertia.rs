@@ -7,6 +7,29 @@ use crate::kinematics::Frames;
 use crate::model::Model;
 use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
 
+/// The motion with which a step arrived at its end, before that was projected on the joints.
+#[derive(Clone, Debug, Default)]
+pub struct Arrival {
+    /// Each link's angular momentum, in its own axes, and the velocity of its centre of mass, in the world's.
+    pub links: Vec<Twist>,
+    pub rates: Vec<f64>,
+    /// Per link, one over the step's length, or zero if the next step is not to rebound from it.
+    pub paces: Vec<f64>,
+}
+
+impl Arrival {
+    pub fn new(model: &Model) -> Self {
+        Self { links: model.per_link(Twist::ZERO), rates: vec![0.0; model.nv], paces: model.per_link(0.0) }
+    }
+
+    /// Like `clone_from`, but sure to keep its allocations.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.links.clone_from(&other.links);
+        self.rates.clone_from(&other.rates);
+        self.paces.clone_from(&other.paces);
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Inertial {
     /// How each link would move through the step if no joint held it: its angular momentum, in its own
@@ -18,12 +41,20 @@ pub struct Inertial {
     pub deflection: Vec<Vec3>,
     /// Half a step of `ω × I ω`, in each link's own axes.
     gyroscopic: Vec<Vec3>,
+    /// The next [`Arrival::links`].
+    pub arrival: Vec<Twist>,
 }
 
 impl Inertial {
     pub fn new(model: &Model) -> Self {
         let (twists, vectors) = (model.per_link(Twist::ZERO), model.per_link(Vec3::ZERO));
-        Self { coasting: twists.clone(), mean: twists, deflection: vectors.clone(), gyroscopic: vectors }
+        Self {
+            coasting: twists.clone(),
+            arrival: twists.clone(),
+            mean: twists,
+            deflection: vectors.clone(),
+            gyroscopic: vectors,
+        }
     }
 
     /// Returns the largest turn of a coasting body. `twists` is scratch.
@@ -34,11 +65,12 @@ impl Inertial {
     pub fn begin(&mut self, step: &Step, state: &State, start: &Frames, twists: &mut [Twist]) -> Largest {
         let Step { model, dt, .. } = *step;
         start.twists(model, &state.v, twists);
-        let mut fastest = Largest::default();
+        let (fall, mut fastest) = (model.gravity * dt, Largest::default());
         for (index, (link, frame)) in model.links.iter().zip(&start.links).enumerate() {
             let spin = frame.rotation.transpose_times(twists[index].angular);
-            let velocity = twists[index].velocity_at(frame.com) + model.gravity * dt;
-            self.coasting[index] = Twist::new(link.inertia * spin, velocity) + state.rebound[index] * dt;
+            let own = Twist::new(link.inertia * spin, twists[index].velocity_at(frame.com));
+            self.coasting[index] = own + (own - state.arrival.links[index]) * (dt * state.arrival.paces[index]);
+            self.coasting[index].linear += fall;
             fastest.include(spin.norm_squared() * (dt * dt), index);
         }
         fastest.root()
@@ -80,57 +112,33 @@ impl Inertial {
 
     /// Sets `momenta` to what each link has beyond the motion that `rates` give it at `end`.
     ///
-    /// `twists` come in as the last correction. Afterwards only [`Self::learn_rebound`] may be called.
+    /// `twists` come in as the last correction, which is added to `mean`, and leave as that motion.
     #[inline(always)]
     pub fn mismatch(
         &mut self,
         step: &Step,
-        guess: &Frames,
-        end: &Frames,
+        [guess, end]: [&Frames; 2],
         rates: &[f64],
         twists: &mut [Twist],
         momenta: &mut [Wrench],
     ) {
         let Step { model, dt, .. } = *step;
         for (index, link) in model.links.iter().enumerate() {
-            let frame = &guess.links[index];
-            let mean =
-                Twist::new(self.mean[index].angular, self.coasting[index].linear + self.deflection[index]);
-            let solved = mean + twists[index].motion_at(frame.com);
-            twists[index] =
-                twists[link.parent].motion_at(end.links[index].offset) + end.joint_twist(link, rates);
-            let allowed = twists[index].motion_at(end.links[index].com);
+            let (frame, last) = (&guess.links[index], &end.links[index]);
+            let velocity =
+                self.coasting[index].linear + self.deflection[index] + twists[index].velocity_at(frame.com);
+            self.mean[index] += twists[index];
+            let allowed = twists[link.parent].motion_at(last.offset) + end.joint_twist(link, rates);
+            twists[index] = allowed;
             // Spins are compared in the link's own axes, and the gyroscopic impulse is made up to what the
             // corrected spin asks for. The last correction then leaves no trace in the energy, to first order.
-            let spin = frame.rotation.transpose_times(solved.angular);
+            let spin = frame.rotation.transpose_times(self.mean[index].angular);
             let momentum = link.inertia * spin;
-            let gyroscopic = spin.cross(momentum) * dt - self.gyroscopic[index];
-            let allowed_spin = end.links[index].rotation.transpose_times(allowed.angular);
-            let excess = Twist::new(
-                momentum - gyroscopic - link.inertia * allowed_spin,
-                solved.linear - allowed.linear,
-            );
-            momenta[index] =
-                Wrench::new(frame.rotation * excess.angular, excess.linear * link.mass).force_from(frame.com);
-            self.coasting[index] = excess;
-        }
-    }
-
-    /// `regained` is the part of the mismatch that the joints allow.
-    #[inline(always)]
-    pub fn learn_rebound(
-        &self,
-        model: &Model,
-        guess: &Frames,
-        regained: &[Twist],
-        dt: f64,
-        rebound: &mut [Twist],
-    ) {
-        let per_second = 1.0 / dt;
-        for (index, (link, frame)) in model.links.iter().zip(&guess.links).enumerate() {
-            let spin = link.inertia * frame.rotation.transpose_times(regained[index].angular);
-            let kept = Twist::new(spin, regained[index].velocity_at(frame.com));
-            rebound[index] = (kept - self.coasting[index]) * per_second;
+            let momentum = momentum - spin.cross(momentum) * dt + self.gyroscopic[index];
+            self.arrival[index] = Twist::new(momentum, velocity);
+            let angular = momentum - link.inertia * last.rotation.transpose_times(allowed.angular);
+            let linear = (velocity - allowed.velocity_at(last.com)) * link.mass;
+            momenta[index] = Wrench::new(frame.rotation * angular, linear).force_from(frame.com);
         }
     }
 }

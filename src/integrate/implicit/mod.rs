@@ -11,6 +11,7 @@ mod rows;
 mod stops;
 mod tension;
 
+pub use inertia::Arrival;
 pub use tension::Tension;
 
 use self::drag::Drag;
@@ -112,7 +113,9 @@ impl Implicit {
 
         for freedom in 0..model.nv {
             let (rate, damping) = (self.chord.rates[freedom], model.damping[freedom]);
-            let lag = model.armature[freedom] * (state.v[freedom] + dt * state.joint_rebound[freedom] - rate);
+            let pace = state.arrival.paces[model.link_of_freedom[freedom]];
+            let rebound = (state.v[freedom] - state.arrival.rates[freedom]) * (dt * pace);
+            let lag = model.armature[freedom] * (state.v[freedom] + rebound - rate);
             self.rates[freedom] = lag + dt * (step.torques[freedom] - damping * rate);
             rows[freedom] = [model.joint_inertia[freedom] + dt * damping, 0.0, 0.0];
         }
@@ -128,13 +131,17 @@ impl Implicit {
     #[inline(always)]
     fn finish(&mut self, step: &Step, state: &mut State, calm: bool) -> Option<usize> {
         let Step { model, dt, .. } = *step;
-        self.inertial.mismatch(
-            step,
-            &self.guess,
-            &self.corrected,
-            &self.chord.rates,
-            &mut self.twists,
-            &mut self.impulses,
+        let Self { start, guess, corrected, chord, twists, impulses, .. } = self;
+        self.inertial.mismatch(step, [guess, corrected], &chord.rates, twists, impulses);
+        let anchors = &state.setpoints.anchors;
+        bodies::add_tether_mismatch(
+            model,
+            anchors,
+            [start, guess],
+            &self.inertial.mean,
+            dt,
+            twists,
+            impulses,
         );
         self.rates.fill(0.0);
         self.tree.solve(
@@ -154,17 +161,12 @@ impl Implicit {
         }
         if calm {
             self.chord.learn_trend(&state.v, dt, &mut state.trend);
-            self.inertial.learn_rebound(model, &self.guess, &self.twists, dt, &mut state.rebound);
-            for ((rebound, rate), mean) in
-                state.joint_rebound.iter_mut().zip(&self.rates).zip(&self.chord.rates)
-            {
-                *rebound = (rate - mean) / dt;
-            }
         } else {
-            state.joint_rebound.fill(0.0);
             state.trend.fill(0.0);
-            state.rebound.fill(Twist::ZERO);
         }
+        state.arrival.paces.fill(if calm { 1.0 / dt } else { 0.0 });
+        std::mem::swap(&mut state.arrival.links, &mut self.inertial.arrival);
+        std::mem::swap(&mut state.arrival.rates, &mut self.chord.rates);
         self.commit_rows(model, state);
         std::mem::swap(&mut state.q, &mut self.chord.q);
         std::mem::swap(&mut state.v, &mut self.rates);
@@ -190,6 +192,9 @@ impl Iterative for Implicit {
         self.guess.place(model, &self.chord.q);
         self.tensions.copy_from_slice(&state.tensions);
         self.stops.begin(model, &state.q, &self.chord, dt);
+        if let Some(link) = self.stops.may_be_jumped(model, &self.chord, dt) {
+            return Ok(Attempt::Failed { link });
+        }
         self.friction.begin(&state.v);
         self.constraints.iter_mut().for_each(|constraints| constraints.begin(&state.constraints));
 
@@ -235,8 +240,9 @@ impl Iterative for Implicit {
             smooth &= !switched;
             if worst.size <= TURN_TOLERANCE && !switched {
                 worst = widest_gap(model, &self.guess, &self.corrected, &self.twists, dt);
-                if turn.size > LARGEST_TURN {
-                    return Ok(Attempt::Failed { link: turn.link });
+                let too_far = (turn.size > LARGEST_TURN).then_some(turn.link);
+                if let Some(link) = too_far.or(self.stops.may_be_jumped(model, &self.chord, dt)) {
+                    return Ok(Attempt::Failed { link });
                 }
                 if worst.size <= GAP_TOLERANCE
                     && let Some(loop_gap) = self.settle_rows(step)

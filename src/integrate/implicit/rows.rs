@@ -5,7 +5,6 @@ use crate::constraint::{End, Iterate, Response, System};
 use crate::integrate::State;
 use crate::integrate::subdivide::Step;
 use crate::model::Model;
-use crate::spatial::Twist;
 
 impl Implicit {
     /// Adds the rows' impulses to the solve just made. Returns false if they contradict each other.
@@ -62,8 +61,7 @@ impl Implicit {
         let Some(constraints) = &mut self.constraints else { return };
         for link in constraints.commit(&mut state.constraints) {
             state.trend[model.links[link].freedoms()].fill(0.0);
-            state.joint_rebound[model.links[link].freedoms()].fill(0.0);
-            state.rebound[link] = Twist::ZERO;
+            state.arrival.paces[link] = 0.0;
         }
     }
 }

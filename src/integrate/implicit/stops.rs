@@ -98,6 +98,19 @@ impl Stops {
         }
     }
 
+    /// The link of a ball joint that turns so far along `chord` that it may pass right through its cone's stop.
+    #[inline(always)]
+    pub fn may_be_jumped(&self, model: &Model, chord: &Chord, dt: f64) -> Option<usize> {
+        let mut cones =
+            self.contacts.iter().zip(&model.stops).filter(|(_, stop)| stop.block.chart != Chart::Line);
+        let (_, stop) = cones.find(|(contact, stop)| {
+            let turn = dt * Vec3::from_slice(&chord.rates[stop.block.v..]).norm();
+            contact.initial <= OUTSIDE
+                && contact.initial + turn * contact.gradient.norm().clamp(1.0, 10.0) > stop.depth().max(1e-3)
+        })?;
+        Some(model.link_of_freedom[stop.block.v])
+    }
+
     #[inline(always)]
     pub fn assemble(&self, model: &Model, dt: f64, impulses: &mut [f64], rows: &mut [JointRow]) {
         for (contact, stop) in self.contacts.iter().zip(&model.stops).filter(|(contact, _)| contact.pressed) {
@@ -108,7 +121,7 @@ impl Stops {
             if stop.block.chart == Chart::Line {
                 rows[first][0] += gain;
             } else {
-                let bending = Sym3::isotropic(dt * dt * contact.force * stop.curvature());
+                let bending = stop.curvature(contact.gradient) * (dt * dt * contact.force);
                 add_joint_block(
                     &mut rows[first..],
                     Sym3::outer(contact.gradient * gain, contact.gradient) + bending,

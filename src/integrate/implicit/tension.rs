@@ -11,6 +11,9 @@ use crate::model::{Model, Path};
 use crate::spatial::{SpatialInertia, Sym3, Twist, Vec3, Wrench};
 use crate::tree::{JointRow, Tree};
 
+/// A stiffness whose part of the matrix is below this share of the inertia is left out.
+const SLACK: f64 = 0.01;
+
 /// The sizes of the loads on a link in the last solve.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tension {
@@ -21,6 +24,8 @@ pub struct Tension {
     /// The joint's force in N, and the torque that its bearing holds in N m. Zero where they do not matter.
     force: f64,
     torque: f64,
+    /// Whether any of these is felt beside the inertia that it acts on.
+    taut: bool,
 }
 
 impl Tension {
@@ -67,12 +72,20 @@ pub fn measure(
             Path::Ball | Path::Free => (0.0, 0.0),
             Path::General => (reaction.linear.norm(), reaction.angular.norm()),
         };
-        tensions[index] = Tension {
+        let mut tension = Tension {
             on_parent: per_length(reaction.linear, frame.offset) * per_second,
             on_link: per_length(own, frame.com) * per_second,
             force: force * per_second,
             torque: torque * per_second,
+            taut: false,
         };
+        let stiffness = tension.turning_stiffness(frame.offset) + tension.on_link * frame.com.norm_squared();
+        let inertia = model
+            .links
+            .get(link.parent)
+            .map_or(link.least_moment, |parent| parent.least_moment.min(link.least_moment));
+        tension.taut = link.path == Path::General || dt * dt * stiffness > SLACK * inertia;
+        tensions[index] = tension;
     }
 }
 
@@ -90,6 +103,9 @@ pub fn stiffen(
     let dt2 = dt * dt;
     for (index, link) in model.links.iter().enumerate() {
         let (frame, tension) = (&guess.links[index], &tensions[index]);
+        if !tension.taut {
+            continue;
+        }
         blocks[index].angular += Sym3::across(frame.com * (dt2 * tension.on_link), frame.com);
         if link.parent != model.world() {
             blocks[link.parent].angular +=

@@ -117,3 +117,14 @@ def test_closed_skeletons_are_refused():
     )
     with pytest.raises(cd.ModelError, match="couplings"):
         skeleton.linearize([0, 0], [0, 0])
+
+
+def test_a_deep_chain_agrees_with_differences():
+    skeleton = cd.Skeleton(
+        [
+            rod(f"r{i}", f"r{i - 1}" if i else None, joint=cd.Ball(armature=0.1), in_parent=(0, 0, -1))
+            for i in range(30)
+        ]
+    )
+    q, v = gentle_state(skeleton, 0)
+    assert_match_differences(skeleton, q, v, v[::-1])

@@ -266,3 +266,40 @@ def test_the_character_follows_its_hand():
         hand, [control(t, None, None)["anchors"]["right_hand"] for t in run.t[:-1]], atol=0.15
     )
     assert run.body_poses[-1, 0, 2, 3] < hand[-1, 2] - 0.6
+
+
+@pytest.mark.parametrize(
+    ("cone", "spin"),
+    [(cd.Cone(3), (10, 0, 0)), (cd.Cone(2.8), (50, 0, 0)), (cd.Cone(0.5, 3.1), (0, 0, 15)), (cd.Cone(0.5, 2.8), (0, 0, -50)),
+     (cd.Cone(0.5, (0, np.pi)), (0, 0, 5)), (cd.Cone(0.5, (-np.pi, 0.3)), (0, 0, -3.5))],
+)  # fmt: skip
+def test_a_wide_or_lopsided_cone_stops_a_fast_joint(cone, spin):
+    run = rotor(cd.Ball(limits=cone)).simulate(1.5, FRAME, v=spin)
+    reach = cone.swing if spin[0] else abs(cone.twist[spin[2] > 0])
+    assert 2 * np.arccos(run.q[-1, 3]) == pytest.approx(reach, abs=1e-4)
+    assert np.abs(run.v[-1]).max() < 1e-4
+
+
+def test_a_narrow_cone_swings_as_a_hinge():
+    def door(joint):
+        skeleton = cd.Skeleton(
+            [cd.Body("door", joint=joint, mass=10, com=(1, 0, -0.05), inertia=(0.01, 0.5, 0.5))]
+        )
+        start = skeleton.integrate(skeleton.neutral(), [0.3, 0, 0][: joint.nv])
+        return skeleton.simulate(1, FRAME, q=start).body_poses
+
+    np.testing.assert_allclose(
+        door(cd.Ball(limits=cd.Cone(0.01, axis=(1, 0, 0)))), door(cd.Hinge((1, 0, 0))), atol=0.03
+    )
+    with pytest.raises(cd.ModelError, match="Hinge"):
+        cd.Cone(0)
+
+
+def test_a_body_on_a_stiff_tether_is_reported_at_rest():
+    links = cd.examples.chain(10).bodies
+    skeleton = cd.Skeleton(
+        [links[0].replace(joint=cd.Free()), *links[1:]], tethers=[cd.Tether("link9", stiffness=1e8)]
+    )
+    run = skeleton.simulate(3, FRAME)
+    assert np.abs(skeleton.jacobian(run.q, "link9") @ run.v[..., None]).max() < 1e-3
+    assert run.energy.max() == run.energy[0]

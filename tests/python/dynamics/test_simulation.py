@@ -253,3 +253,11 @@ def test_a_very_long_chain_needs_no_deep_stack():
     ]
     run = cd.Skeleton(bodies).simulate(0.02, 0.01)
     assert run.body_poses[-1, 0, 2, 3] == pytest.approx(-links)
+
+
+def test_recorded_energy_leaves_out_what_the_run_left_out():
+    spring = cd.Spring(None, (1, 0, 0), "rod", (0, 0, -1), stiffness=50)
+    skeleton = cd.Skeleton(
+        [rod(joint=HINGE.replace(limits=(-0.1, 0.1), limit_stiffness=500))], springs=[spring]
+    )
+    assert np.ptp(skeleton.simulate(1, 1e-3, q=1, method="rk4", ignore=("springs", "limits")).energy) < 1e-9
