@@ -19,15 +19,16 @@ _IDENTITY = np.eye(4)
 class Body(Value):
     """A rigid body and the joint that ties it to its parent, or to the world if `parent` is None.
 
-    The body's pose is `parent @ in_parent @ joint.transform(q) @ inv(in_child)`: `in_parent` and `in_child` place
-    the joint in each body, as a 4x4 pose or a translation in metres.
+    The body's pose is `parent @ in_parent @ joint.transform(q) @ inv(in_child)`: `in_parent` and `in_child`
+    place the joint in each body, as a 4x4 pose or a translation in metres.
 
-    `mass` is in kg. `com`, `(3,)` in metres, and `inertia`, three moments or a 3x3 matrix in kg m² about the centre
-    of mass, are in the body's frame. What is not given comes from `shapes` and their density, scaled to `mass` if
-    that is given. Without shapes, `com` is the origin, no `inertia` is a point mass and no `mass` is massless.
-    The attributes `mass`, `com` and `inertia`, `(3, 3)`, hold the outcome.
+    `mass` is in kg. `com`, `(3,)` in metres, and `inertia`, three moments or a 3x3 matrix in kg m² about the
+    centre of mass, are in the body's frame. What is not given comes from `shapes` and their density, scaled
+    to `mass` if that is given. Without shapes, `com` is the origin, no `inertia` is a point mass and no
+    `mass` is massless. The attributes `mass`, `com` and `inertia`, `(3, 3)`, hold the outcome.
 
-    A negative moment is refused, and moments that no solid can have raise a warning, unless `strict` is False.
+    A negative moment is refused, and moments that no solid can have raise a warning, unless `strict` is
+    False.
     """
 
     name: str

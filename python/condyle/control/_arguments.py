@@ -79,8 +79,8 @@ def locked(skeleton: Skeleton) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
 def actuation(skeleton: Skeleton, actuated: Iterable[str] | None) -> tuple[Array, Array]:
     """The matrix `(nv, inputs)` from commands to torques, and each command's range, `(inputs, 2)`.
 
-    `actuated` names joints or coordinates. Without it the inputs are the skeleton's actuators, or if it has none,
-    every coordinate that is neither locked nor part of a floating base.
+    `actuated` names joints or coordinates. Without it the inputs are the skeleton's actuators, or if it has
+    none, every coordinate that is neither locked nor part of a floating base.
     """
     if actuated is None and skeleton.actuators:
         ranges = [

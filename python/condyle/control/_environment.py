@@ -20,13 +20,13 @@ Start = Callable[[np.random.Generator], tuple[ArrayLike, ArrayLike]]
 class SkeletonEnv(gymnasium.Env[Array, NDArray[np.float32]]):
     """Observations are `[q, v]`. An action is held for `substeps` steps of `dt` seconds.
 
-    An action has an entry in [-1, 1] for each command, spanning its range; it is clipped to that. `actuated` is as
-    in `LQR`, and `max_command` bounds commands that have no range of their own.
+    An action has an entry in [-1, 1] for each command, spanning its range; it is clipped to that. `actuated`
+    is as in `LQR`, and `max_command` bounds commands that have no range of their own.
 
-    `reward(q, v, u)` and `terminated(q, v)` judge the state after an action with the commands `u`. An episode is
-    truncated after `max_steps` actions. It starts at the `(q, v)` that `start(random)` returns for a NumPy
-    generator, by default neutral and at rest. `method` and `ignore` are as in `Simulation`, and `simulation` is the
-    present episode's. A step that fails raises `SimulationError`.
+    `reward(q, v, u)` and `terminated(q, v)` judge the state after an action with the commands `u`. An episode
+    is truncated after `max_steps` actions. It starts at the `(q, v)` that `start(random)` returns for a NumPy
+    generator, by default neutral and at rest. `method` and `ignore` are as in `Simulation`, and `simulation`
+    is the present episode's. A step that fails raises `SimulationError`.
     """
 
     simulation: Simulation

@@ -25,7 +25,8 @@ _SPAN = 1e-6
 class GravityCompensation:
     """The torques that hold a skeleton still against gravity, plus `-damping * v`.
 
-    `damping` is one number or `(nv,)`. Springs are left to act. A floating base gets its share like any joint.
+    `damping` is one number or `(nv,)`. Springs are left to act. A floating base gets its share like any
+    joint.
     """
 
     def __init__(self, skeleton: Skeleton, *, damping: ArrayLike = 0) -> None:
@@ -40,11 +41,11 @@ class GravityCompensation:
 class PD:
     """A spring and a damper to `target` that may be stiff, for a simulation that steps by `dt` seconds.
 
-    `target` is a position `(nq,)` or a smooth function of time. `kp` (N m/rad or N/m) and `kd` are one number or
-    `(nv,)`; give zeros to coordinates that are not driven. The law is applied to the state at the step's end, which
-    it predicts in linear time, so that it is stable at any gain under "implicit" and "euler". The prediction knows
-    nothing of friction, stops or contacts, against which the gain is at most the inertia over `dt**2`; a joint's
-    own `stiffness` with a moving `target` has no such bound.
+    `target` is a position `(nq,)` or a smooth function of time. `kp` (N m/rad or N/m) and `kd` are one number
+    or `(nv,)`; give zeros to coordinates that are not driven. The law is applied to the state at the step's
+    end, which it predicts in linear time, so that it is stable at any gain under "implicit" and "euler". The
+    prediction knows nothing of friction, stops or contacts, against which the gain is at most the inertia
+    over `dt**2`; a joint's own `stiffness` with a moving `target` has no such bound.
     """
 
     def __init__(self, skeleton: Skeleton, target: Goal, *, kp: ArrayLike, kd: ArrayLike, dt: float) -> None:
@@ -68,8 +69,8 @@ class PD:
 class ComputedTorque:
     """Cancels the dynamics, so that the error from `target` decays critically damped at `frequency` in rad/s.
 
-    `target` is a position `(nq,)` or a smooth function of time, whose velocity and acceleration are fed forward.
-    `frequency` is one number or `(nv,)`, and should be well below `1 / dt`.
+    `target` is a position `(nq,)` or a smooth function of time, whose velocity and acceleration are fed
+    forward. `frequency` is one number or `(nv,)`, and should be well below `1 / dt`.
     """
 
     def __init__(self, skeleton: Skeleton, target: Goal, *, frequency: ArrayLike = 20) -> None:
@@ -88,10 +89,10 @@ class ComputedTorque:
 class OperationalSpace:
     """Steers a point on a body to `target`, critically damped at `frequency` in rad/s.
 
-    `target` is a point `(3,)` in the world, or a pose `(4, 4)` to steer the body's axes too, or a smooth function
-    of time that gives either. `point` is in the body's frame, in metres. Motion that does not disturb the task
-    is damped at `posture_frequency` and, if `posture` `(nq,)` is given, drawn towards it. Directions in which the
-    body can hardly move are given up smoothly.
+    `target` is a point `(3,)` in the world, or a pose `(4, 4)` to steer the body's axes too, or a smooth
+    function of time that gives either. `point` is in the body's frame, in metres. Motion that does not
+    disturb the task is damped at `posture_frequency` and, if `posture` `(nq,)` is given, drawn towards it.
+    Directions in which the body can hardly move are given up smoothly.
     """
 
     def __init__(

@@ -16,9 +16,9 @@ class LQR:
     """Holds a skeleton at rest at `q`, `(nq,)`, minimising the sum of `x @ Q @ x + u @ R @ u` near it.
 
     `x` is `[difference(q, position); v]`, and `u` the commands less those that hold `q`. `Q` and `R` are one
-    number, a diagonal or a matrix. `actuated` names the driven joints or coordinates; by default the commands are
-    those of the skeleton's actuators, clipped to their ranges, or else a torque on every coordinate but a floating
-    base's. With `dt` the design is for steps of that length, else for continuous time.
+    number, a diagonal or a matrix. `actuated` names the driven joints or coordinates; by default the commands
+    are those of the skeleton's actuators, clipped to their ranges, or else a torque on every coordinate but a
+    floating base's. With `dt` the design is for steps of that length, else for continuous time.
 
     `gain` is the matrix `(inputs, 2 nv)` of `u = -gain @ x`.
     """

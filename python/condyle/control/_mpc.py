@@ -16,10 +16,10 @@ from condyle.errors import SimulationError
 class SamplingMPC:
     """Every `dt` seconds, tries `samples` noisy variants of its plan with `rollout`, and keeps the cheapest.
 
-    A plan is `horizon` steps of `dt`. `cost(t, q, v, u)` gets the times `(T + 1,)`, the states `(B, T + 1, nq)` and
-    `(B, T + 1, nv)` and the commands `(B, T, inputs)`, and returns `(B,)`. `noise` is the largest standard
-    deviation of a command, one number or `(inputs,)`; it is drawn at `knots` times and interpolated, and the
-    samples use it at several scales so that the plan can both search and settle.
+    A plan is `horizon` steps of `dt`. `cost(t, q, v, u)` gets the times `(T + 1,)`, the states
+    `(B, T + 1, nq)` and `(B, T + 1, nv)` and the commands `(B, T, inputs)`, and returns `(B,)`. `noise` is
+    the largest standard deviation of a command, one number or `(inputs,)`; it is drawn at `knots` times and
+    interpolated, and the samples use it at several scales so that the plan can both search and settle.
 
     `actuated` is as in `LQR`, and commands are clipped to plus or minus `max_command`. `method`, `ignore` and
     `threads` go to `rollout`. A run is the same for the same `seed`: the controller starts afresh when time

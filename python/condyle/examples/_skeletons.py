@@ -35,8 +35,8 @@ def chain(
 ) -> Skeleton:
     """Rods of 0.1 m, 0.1 kg and radius 0.01 m, joined end to end and to the world. They start level, along x.
 
-    `joint` is "ball", or "hinge" about y, with `stiffness` in N m/rad and `damping` in N m s/rad. The last rod
-    has the mass `end_mass` in kg.
+    `joint` is "ball", or "hinge" about y, with `stiffness` in N m/rad and `damping` in N m s/rad. The last
+    rod has the mass `end_mass` in kg.
     """
     if joint not in ("ball", "hinge"):
         raise InputError(f'joint must be "ball" or "hinge", got {joint!r}')
@@ -105,8 +105,8 @@ def tumbler(seed: int = 0) -> tuple[Skeleton, Array]:
 def tracking_hand() -> tuple[Skeleton, Controller]:
     """A hand of 16 bones with stiff, limited joints, whose palm is tethered to a moving pose.
 
-    Returns the skeleton and a `control` for `simulate`. It waves the hand and curls the fingers in turn, asking
-    for more than their limits allow.
+    Returns the skeleton and a `control` for `simulate`. It waves the hand and curls the fingers in turn,
+    asking for more than their limits allow.
     """
     spring: dict[str, Any] = {"stiffness": 50.0, "damping": 0.2}
     knuckles = {"thumb": (0.02, 0.045), "index": (0.09, 0.03), "middle": (0.095, 0.01), "ring": (0.09, -0.01),
