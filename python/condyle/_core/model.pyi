@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from condyle._core.joints import Joint
-from condyle._core.shapes import Shape
+from condyle._core.shapes import NativeShape
 from condyle._types import Array, ArrayLike
 
 __all__ = ["Body", "Skeleton"]
@@ -18,7 +18,7 @@ class Body:
         names: tuple[str, str | None, str, Sequence[str]],
         joint: Joint,
         frames: tuple[Array, Array],
-        shapes: Sequence[Shape],
+        shapes: Sequence[NativeShape],
         mass: float | None,
         com: Sequence[float] | None,
         inertia: Sequence[Sequence[float]] | None,
