@@ -7,6 +7,7 @@ mod contacts;
 mod filter;
 mod islands;
 mod rows;
+mod springs;
 mod sweep;
 mod ties;
 
@@ -240,7 +241,7 @@ impl Constraints {
         Some(gap)
     }
 
-    /// After [`Self::settle`]: makes the velocity that the `system` adds to the mean one keep the rigid ties.
+    /// After [`Self::settle`]: makes the velocity that the `system` adds to the mean one keep the ties.
     /// Returns whether there is a response to add.
     pub fn project(&mut self, system: &System) -> bool {
         let Rows { groups, rows } = &self.projected;

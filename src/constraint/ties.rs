@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::Iterate;
 use super::rows::{Group, Row, Rows, Source};
+use super::{Iterate, springs};
 use crate::closure::{self, Action};
 use crate::forces::bodies::Stretch;
 use crate::kinematics::Frames;
-use crate::model::{Model, Spring};
-use crate::spatial::{Mat3, Twist, Vec3, Wrench};
+use crate::model::Model;
+use crate::spatial::{Twist, Wrench};
 
 /// A step may leave a loop or coupling open by this much, in metres or radians.
 const CLOSURE: f64 = 1e-9;
@@ -91,6 +91,8 @@ fn rolling_side(model: &Model, frames: &Frames, row: &closure::Row) -> Wrench {
 pub struct End<'a> {
     pub model: &'a Model,
     pub dt: f64,
+    /// The frames at the step's start, and at its end.
+    pub start: &'a Frames,
     pub frames: &'a Frames,
     pub q: &'a [f64],
     /// The step's mean joint velocities.
@@ -138,7 +140,7 @@ impl Ties {
             rows.push(
                 Source::Spring(index),
                 spring.ends.map(|end| end.link),
-                spring_rows(at, spring, tension),
+                springs::rows(at, spring, tension),
             );
         }
         if !self.spans.is_empty() {
@@ -191,21 +193,26 @@ impl Ties {
         rows: &mut Rows,
         unmet: &mut Vec<Group>,
     ) -> f64 {
-        let (Self { closures, spans, twists, .. }, End { model, dt, frames, q, rates }) = (self, *end);
+        let (Self { closures, spans, twists, .. }, End { model, dt, frames, q, rates, .. }) = (self, *end);
         let (others, closing) = solved.groups.split_at(model.motors.len() + model.springs.len());
         rows.truncate(0);
+        if !(spans.is_empty() && model.springs.is_empty()) {
+            frames.twists(model, rates, twists);
+        }
         for group in others {
             match (group.source, solved.rows[group.rows.clone()].first()) {
                 (Source::Motor(_), Some(row)) if row.impulse.abs() < row.bounds[1] => {
                     let bounds = row.bounds.map(|bound| bound - row.impulse);
                     rows.push(group.source, group.links, [Row { bounds, ..Row::new(row.sides, 0.0, 0.0) }]);
                 }
-                (Source::Spring(index), Some(row)) if model.springs[index].length > 0.0 => {
-                    let [before, after] =
-                        [guess, frames].map(|at| Stretch::new(&model.springs[index], at).distance);
-                    if (after - before - dt * group.rate(model, row, moved, rates)).abs() > STRETCH {
+                (Source::Spring(index), Some(row)) => {
+                    let spring = &model.springs[index];
+                    let [before, after] = [guess, frames].map(|at| Stretch::new(spring, at).distance);
+                    let error = after - before - dt * group.rate(model, row, moved, rates);
+                    if spring.length > 0.0 && error.abs() > STRETCH {
                         unmet.push(group.clone());
                     }
+                    rows.push(group.source, group.links, springs::projected_rows(end, spring, twists));
                 }
                 _ => {}
             }
@@ -214,7 +221,6 @@ impl Ties {
             return 0.0;
         }
         closures.place(model, frames, q);
-        frames.twists(model, rates, twists);
         // Coordinates that have wound up far are coarser than the tolerance.
         let tolerance = CLOSURE + 1e-14 * q.iter().fold(0.0, |largest, q| q.abs().max(largest));
         for ((source, span), group) in spans.iter().zip(closing) {
@@ -264,22 +270,4 @@ fn push_rolling(
         [link, model.world()],
         sides.map(|side| Row::new([side, Wrench::ZERO], slip(side), 0.0)),
     );
-}
-
-/// One row along the spring. Two more across it are its geometric stiffness, and carry nothing once the
-/// iteration has converged.
-fn spring_rows(at: &Iterate, spring: &Spring, tension: f64) -> impl Iterator<Item = Row> {
-    let (dt, &Spring { stiffness, damping, length, .. }) = (at.dt, spring);
-    let (before, Stretch { levers, distance, direction, .. }) =
-        (Stretch::new(spring, at.start), Stretch::new(spring, at.guess));
-    let velocity = (direction * distance - before.direction * before.distance) * (1.0 / dt);
-    let axes = Mat3::with_z_axis(if distance > 1e-100 { direction } else { Vec3::Z });
-    let row = move |axis: Vec3, force: f64, gain: f64| {
-        let sides = [Wrench::new(axis.cross(levers[0]), -axis), Wrench::new(levers[1].cross(axis), axis)];
-        (gain > 1e-30).then(|| Row { compliance: 1.0 / (dt * gain), ..Row::new(sides, force / gain, 0.0) })
-    };
-    let along = dt * stiffness + damping;
-    let across = (dt * (tension / distance).max(if length == 0.0 { stiffness } else { 0.0 })).min(along);
-    let force = stiffness * (distance - length) + damping * axes.z.dot(velocity);
-    [row(axes.z, force, along), row(axes.x, 0.0, across), row(axes.y, 0.0, across)].into_iter().flatten()
 }

@@ -69,7 +69,8 @@ impl Inertial {
         for (index, (link, frame)) in model.links.iter().zip(&start.links).enumerate() {
             let spin = frame.rotation.transpose_times(twists[index].angular);
             let own = Twist::new(link.inertia * spin, twists[index].velocity_at(frame.com));
-            self.coasting[index] = own + (own - state.arrival.links[index]) * (dt * state.arrival.paces[index]);
+            self.coasting[index] =
+                own + (own - state.arrival.links[index]) * (dt * state.arrival.paces[index]);
             self.coasting[index].linear += fall;
             fastest.include(spin.norm_squared() * (dt * dt), index);
         }

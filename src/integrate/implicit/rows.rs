@@ -38,14 +38,21 @@ impl Implicit {
     /// The widest gap of a loop at the corrected guess, or `None` if the rows need another iteration.
     #[inline(always)]
     pub(super) fn settle_rows(&mut self, step: &Step) -> Option<f64> {
-        let Self { constraints: Some(constraints), guess, corrected, chord, twists, .. } = self else {
+        let Self { constraints: Some(constraints), start, guess, corrected, chord, twists, .. } = self else {
             return Some(0.0);
         };
-        let end = End { model: step.model, dt: step.dt, frames: corrected, q: &chord.q, rates: &chord.rates };
+        let end = End {
+            model: step.model,
+            dt: step.dt,
+            start,
+            frames: corrected,
+            q: &chord.q,
+            rates: &chord.rates,
+        };
         constraints.settle(&end, guess, twists)
     }
 
-    /// Makes the projection just solved keep the motors, couplings and loops too.
+    /// Makes the projection just solved keep the motors, springs, couplings and loops too.
     #[inline(always)]
     pub(super) fn project_on_rows(&mut self, model: &Model) {
         if let Self { constraints: Some(constraints), guess, tree, impulses, rates, twists, .. } = self

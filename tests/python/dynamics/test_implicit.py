@@ -2,13 +2,12 @@
 
 import itertools
 
+import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import pose
 from scipy.spatial.transform import Rotation
 from trees import KINDS, rod, rotor
-
-import condyle as cd
 
 HINGE = cd.Hinge((0, 1, 0))
 FRAME = 1 / 60
@@ -63,9 +62,17 @@ def branching_rods(seed, ratio, stiffness, limited, radius):
 
 @pytest.mark.parametrize(
     ("ratio", "stiffness", "limited", "radius"),
-    [(1, 0, False, 1e-2), (1, 0, False, 1e-4), (1e3, 1, False, 1e-2), (1e6, 0, False, 1e-2), (1e6, 1e4, False, 1e-2),
-     (1e6, 1e10, False, 1e-2), (1, 0, True, 1e-2), (1e6, 0, True, 1e-2)],
-)  # fmt: skip
+    [
+        (1, 0, False, 1e-2),
+        (1, 0, False, 1e-4),
+        (1e3, 1, False, 1e-2),
+        (1e6, 0, False, 1e-2),
+        (1e6, 1e4, False, 1e-2),
+        (1e6, 1e10, False, 1e-2),
+        (1, 0, True, 1e-2),
+        (1e6, 0, True, 1e-2),
+    ],
+)
 def test_dropped_branching_trees(ratio, stiffness, limited, radius):
     for seed in range(3):
         assert_survives_the_drop(branching_rods(seed, ratio, stiffness, limited, radius))
@@ -270,9 +277,15 @@ def test_the_character_follows_its_hand():
 
 @pytest.mark.parametrize(
     ("cone", "spin"),
-    [(cd.Cone(3), (10, 0, 0)), (cd.Cone(2.8), (50, 0, 0)), (cd.Cone(0.5, 3.1), (0, 0, 15)), (cd.Cone(0.5, 2.8), (0, 0, -50)),
-     (cd.Cone(0.5, (0, np.pi)), (0, 0, 5)), (cd.Cone(0.5, (-np.pi, 0.3)), (0, 0, -3.5))],
-)  # fmt: skip
+    [
+        (cd.Cone(3), (10, 0, 0)),
+        (cd.Cone(2.8), (50, 0, 0)),
+        (cd.Cone(0.5, 3.1), (0, 0, 15)),
+        (cd.Cone(0.5, 2.8), (0, 0, -50)),
+        (cd.Cone(0.5, (0, np.pi)), (0, 0, 5)),
+        (cd.Cone(0.5, (-np.pi, 0.3)), (0, 0, -3.5)),
+    ],
+)
 def test_a_wide_or_lopsided_cone_stops_a_fast_joint(cone, spin):
     run = rotor(cd.Ball(limits=cone)).simulate(1.5, FRAME, v=spin)
     reach = cone.swing if spin[0] else abs(cone.twist[spin[2] > 0])
@@ -293,6 +306,15 @@ def test_a_narrow_cone_swings_as_a_hinge():
     )
     with pytest.raises(cd.ModelError, match="Hinge"):
         cd.Cone(0)
+
+
+def test_a_stiff_spring_is_reported_as_not_stretching():
+    bob = cd.Body("bob", joint=cd.Free(), mass=1, inertia=(0.01, 0.01, 0.01))
+    rod = cd.Spring(None, (0, 0, 0), "bob", (0, 0, 0), stiffness=1e8, length=1)
+    run = cd.Skeleton([bob], springs=[rod]).simulate(5, FRAME, q=[1, 0, 0, 0, 0, 0, 1])
+    velocity = (run.skeleton.jacobian(run.q, "bob") @ run.v[..., None])[:, 3:, 0]
+    assert np.abs((velocity * run.q[:, :3]).sum(axis=1)).max() < 1e-4
+    assert run.energy.max() == run.energy[0]
 
 
 def test_a_body_on_a_stiff_tether_is_reported_at_rest():
