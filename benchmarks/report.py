@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
-import numpy as np
-
 import condyle as cd
-from benchmarks.harness import Result
+import numpy as np
 from condyle._core import batch
+
+from benchmarks.harness import Result
 
 START, END = "<!-- results -->", "<!-- end of results -->"
 _INSTRUCTIONS = {1: "no vector lanes", 2: "NEON", 4: "AVX2", 8: "AVX-512"}

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 import condyle as cd
+import numpy as np
 from condyle.examples import chain
+from numpy.typing import ArrayLike, NDArray
 
 __all__ = ["MujocoTwin", "PinocchioTwin", "chain", "humanoid", "random_states", "to_mujoco", "to_pinocchio"]
 
@@ -156,7 +155,7 @@ def to_mujoco(skeleton: cd.Skeleton, dt: float = 1e-3, integrator: str = "euler"
     spec.option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{integrator.upper()}")
     spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_CONSTRAINT | mujoco.mjtDisableBit.mjDSBL_CONTACT
     types = {cd.Hinge: "HINGE", cd.Slider: "SLIDE", cd.Ball: "BALL", cd.Free: "FREE"}
-    placed = {None: spec.worldbody}
+    placed: dict[str | None, mujoco.MjsBody] = {None: spec.worldbody}
     q_order: list[int] = []
     v_order: list[int] = []
     free = []

@@ -32,7 +32,7 @@ MOTION = (
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:
     """Mostly change whole values and elements, since few changes of bytes get past the XML parser."""
     rng = random.Random(seed)
-    return (mutated(data, rng) if rng.random() < 0.8 else atheris.Mutate(data, max_size))[:max_size]
+    return bytes(mutated(data, rng) if rng.random() < 0.8 else atheris.Mutate(data, max_size))[:max_size]
 
 
 def main() -> None:

@@ -5,8 +5,9 @@
 pub mod error;
 pub mod real;
 
-pub mod linalg;
 pub mod spatial;
+
+pub mod linalg;
 
 pub mod shape;
 pub mod spline;
@@ -23,12 +24,13 @@ pub mod tree;
 
 pub mod forces;
 
-pub mod constraint;
 pub mod maximal;
 pub mod minimal;
 
 pub mod closure;
 pub mod derivatives;
+
+pub mod constraint;
 
 pub mod integrate;
 pub mod posing;

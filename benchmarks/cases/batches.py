@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import condyle as cd
 import mujoco.rollout
 import numpy as np
 import pinocchio as pin
+from condyle._core import batch
 
-import condyle as cd
 from benchmarks.harness import Result, Work, compare, require_equal
 from benchmarks.scenes import humanoid, random_states, to_mujoco, to_pinocchio
-from condyle._core import batch
 
 ITEMS, ROLLOUTS, STEPS, DT = 1024, 256, 100, 1e-3
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import condyle as cd
 import mujoco
 import numpy as np
 import pinocchio as pin
 
-import condyle as cd
 from benchmarks.cases.dynamics import against_pinocchio
 from benchmarks.harness import Result, compare, require_equal
 from benchmarks.scenes import chain, to_mujoco, to_pinocchio

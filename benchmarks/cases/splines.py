@@ -24,7 +24,7 @@ def shank(knee: cd.Joint) -> cd.Skeleton:
 
 def mujoco_knee(knee: cd.Joint) -> tuple[Any, np.ndarray[Any, Any]]:
     """Six joints, five of them tied to the flexion by quartics, and the position that starts the swing."""
-    flexion = np.linspace(*knee.domain[0], 200)
+    flexion = np.linspace(knee.domain[0, 0], knee.domain[0, 1], 200)
     poses = knee.transform(flexion[:, None])
     angles = Rotation.from_matrix(poses[:, :3, :3]).as_euler("ZXY")
     quartics = np.polynomial.polynomial.polyfit(flexion, np.hstack([poses[:, :3, 3], angles[:, 1:]]), 4).T

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
+import condyle as cd
 import mujoco
 import numpy as np
 
-import condyle as cd
 from benchmarks.harness import Result, Work, compare, require_equal
 from benchmarks.scenes import Array, chain, humanoid, random_states, to_mujoco
 
@@ -78,7 +78,7 @@ def _scaling(method: str, stiffness: float, aims: dict[int, float]) -> Iterator[
 def _cost_of_building(links: int) -> str:
     script = _BUILD.format(links=links, stiffness=STIFFNESS, dt=DT)
     seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
-    return f"Built in {seconds:.1f} s; the whole process peaks at {peak / 1e9:.2f} GB. The aims are 10 s and 1 GB."
+    return f"Built in {seconds:.1f} s; the process peaks at {peak / 1e9:.2f} GB. The aims are 10 s and 1 GB."
 
 
 def run() -> Iterator[Result]:

@@ -84,7 +84,8 @@ class Body(Value):
             )
             if strict and not native.check_inertia():
                 _warn(
-                    f"body {name!r} has an inertia that no solid can have: one moment exceeds the other two together"
+                    f"body {name!r} has an inertia that no solid can have: "
+                    "one moment exceeds the other two together"
                 )
         mass, com, inertia = native.mass_properties()
         self._derive(mass=mass, com=com, inertia=inertia, _native=native)

@@ -9,6 +9,9 @@ from typing import BinaryIO
 
 from condyle._types import PathLike
 
+#: The endings of the files that hold a view, not the thing itself.
+VIEW_ENDINGS = (".html", ".gif", ".png")
+
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:

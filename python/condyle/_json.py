@@ -9,7 +9,7 @@ import numpy as np
 from condyle._value import Value
 from condyle.errors import CondyleError, FileFormatError
 
-#: Raise this when a file could hold something that earlier releases cannot read, and keep reading the old ones.
+#: Raise this when a file could hold what earlier releases cannot read, and keep reading the old ones.
 FORMAT_VERSION = 1
 
 
@@ -56,8 +56,8 @@ def check_version(version: object) -> None:
         raise FileFormatError(f"the format version must be a positive integer, got {version!r}")
     if version > FORMAT_VERSION:
         raise FileFormatError(
-            f"it has format version {version}, newer than version {FORMAT_VERSION}, which this release reads; "
-            "upgrade with: pip install --upgrade condyle"
+            f"it has format version {version}, newer than version {FORMAT_VERSION}, which this release "
+            "reads; upgrade with: pip install --upgrade condyle"
         )
 
 

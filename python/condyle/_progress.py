@@ -38,7 +38,7 @@ class Bar:
 
 @contextmanager
 def progress_bar(description: str, mode: object = "auto") -> Iterator[Callable[[float], None] | None]:
-    """Yield a function to report the fraction done to, or `None` if `mode` is False. True shows the bar at once."""
+    """Yield a function that takes the fraction done, or `None` if `mode` is False. True shows it at once."""
     if mode is False:
         yield None
         return

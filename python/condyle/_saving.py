@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from condyle import _json
-from condyle._files import replacing, write_text
+from condyle._files import VIEW_ENDINGS, replacing, write_text
 from condyle._skeleton import Skeleton
 from condyle._trajectory import Trajectory
 from condyle._types import PathLike
 from condyle._value import Value
 from condyle.errors import FileFormatError, InputError
-
-_VIEW_ENDINGS = (".html", ".gif", ".png")
+from condyle.joints import Joint
 
 
 def load(path: PathLike, **options: Any) -> Any:
@@ -37,10 +36,10 @@ def load(path: PathLike, **options: Any) -> Any:
     )
 
 
-def save(thing: Value | Trajectory, path: PathLike, **options: Any) -> Any:
+def save(thing: Skeleton | Joint | Trajectory, path: PathLike, **options: Any) -> Any:
     """Write a skeleton, joint or trajectory atomically. Returns what an exporter reports, if anything."""
     ending = _ending(path)
-    if ending in _VIEW_ENDINGS:
+    if ending in VIEW_ENDINGS:
         from condyle import viewer
 
         return viewer.save(thing, path, **options)

@@ -3,14 +3,15 @@
 import subprocess
 import sys
 
+import condyle as cd
 import numpy as np
 import pytest
 
-import condyle as cd
-
 
 def command(folder, *arguments):
-    return subprocess.run([sys.executable, "-m", "condyle", *map(str, arguments)], cwd=folder, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-m", "condyle", *map(str, arguments)], cwd=folder, capture_output=True, text=True
+    )
 
 
 def test_the_demo_needs_no_files(tmp_path):
@@ -30,7 +31,17 @@ def test_an_error_is_one_line(tmp_path):
 @pytest.mark.filterwarnings("ignore:.*left its domain", "ignore:.*nRows")
 def test_from_measured_poses_to_a_swinging_leg(data, tmp_path):
     measured = data / "knee_dynamic_mri" / "passive_body_transformations.sto"
-    result = command(tmp_path, "fit", measured, "--parent", "femur_distal_r", "--child", "tibia_proximal_r", "-o", "knee.json")
+    result = command(
+        tmp_path,
+        "fit",
+        measured,
+        "--parent",
+        "femur_distal_r",
+        "--child",
+        "tibia_proximal_r",
+        "-o",
+        "knee.json",
+    )
     assert result.returncode == 0
     assert "mm" in result.stdout
 
@@ -38,7 +49,9 @@ def test_from_measured_poses_to_a_swinging_leg(data, tmp_path):
     start = leg.integrate(leg.neutral(), [0.1, 0, 0.3, 0.2, 0])
 
     def swing(method, dt):
-        run = leg.simulate(1, dt, q=start, control=lambda t, q, v: -0.2 * v, method=method, record_every=round(0.1 / dt))
+        run = leg.simulate(
+            1, dt, q=start, control=lambda t, q, v: -0.2 * v, method=method, record_every=round(0.1 / dt)
+        )
         return run.body_poses
 
     exact = swing("rk4", 1e-4)

@@ -4,9 +4,8 @@ import inspect
 import re
 from pathlib import Path
 
-import pytest
-
 import condyle as cd
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,7 +24,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 @every_page
 def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)\s]*\)", re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL))
+    targets = re.findall(
+        r"\]\((?!https?:|#)([^)#\s]+)[^)\s]*\)",
+        re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL),
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
@@ -37,9 +39,18 @@ def test_the_readme_lists_every_page():
 def test_every_public_name_has_a_docstring():
     things = {"control.SkeletonEnv": cd.control.SkeletonEnv}
     for module in (cd, cd.examples, cd.control, cd.viewer):
-        things |= {name: thing for name, thing in vars(module).items() if callable(thing) and not name.startswith("_")}
+        things |= {
+            name: thing
+            for name, thing in vars(module).items()
+            if callable(thing) and not name.startswith("_")
+        }
     for name, cls in list(things.items()):
         if inspect.isclass(cls):
             own = [base for base in cls.__mro__ if base.__module__.startswith("condyle")]
-            things |= {f"{name}.{key}": getattr(cls, key) for base in own for key in vars(base) if not key.startswith("_")}
+            things |= {
+                f"{name}.{key}": getattr(cls, key)
+                for base in own
+                for key in vars(base)
+                if not key.startswith("_")
+            }
     assert [name for name, thing in things.items() if not thing.__doc__] == []

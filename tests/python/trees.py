@@ -1,9 +1,8 @@
 """Seeded random skeletons."""
 
+import condyle as cd
 import numpy as np
 from joint_zoo import every_kind, pose
-
-import condyle as cd
 
 KINDS = every_kind()
 

@@ -20,7 +20,8 @@ def run(arguments: argparse.Namespace) -> None:
     low, high = fit.joint.domain[0]
     print(
         f"The fitted spline joint turns through {np.degrees(high - low):.0f} degrees, and is "
-        f"{np.degrees(fit.rms_rotation):.2f} degrees and {1e3 * fit.rms_translation:.2f} mm RMS from the poses.\n"
+        f"{np.degrees(fit.rms_rotation):.2f} degrees and {1e3 * fit.rms_translation:.2f} mm RMS "
+        "from the poses.\n"
     )
     print(fit.compare())
 
@@ -30,8 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     swing = leg.simulate(3.0, 1e-3, q=start, record_every=10)
     knee = np.degrees(swing.q[:, leg.q_slice("knee")])
     print(
-        f"\nA leg on that knee swung for {swing.t[-1]:g} s. The knee moved between {knee.min():.0f} and {knee.max():.0f} "
-        f"degrees, damping and its stop\ntook {swing.energy[0] - swing.energy[-1]:.1f} J, "
+        f"\nA leg on that knee swung for {swing.t[-1]:g} s. "
+        f"The knee moved between {knee.min():.0f} and {knee.max():.0f} degrees, "
+        f"damping and its stop\ntook {swing.energy[0] - swing.energy[-1]:.1f} J, "
         f"and no joint opened by more than {swing.joint_gap.max():.0e} m."
     )
     swing.save(arguments.output)

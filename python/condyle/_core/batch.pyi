@@ -2,10 +2,9 @@ from collections.abc import Callable, Sequence
 from typing import Self, final
 
 import numpy as np
-from numpy.typing import NDArray
-
 from condyle._core.model import Skeleton
 from condyle._types import Array, ArrayLike
+from numpy.typing import NDArray
 
 __all__ = ["Plan", "count_forward_operations", "idle_arithmetic", "lane_counts", "limit_lanes"]
 

@@ -2,12 +2,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, final
 
 import numpy as np
-from numpy.typing import NDArray
-from typing_extensions import disjoint_base
-
 from condyle._core.joints import Joint
 from condyle._core.shapes import NativeShape
 from condyle._types import Array, ArrayLike
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 __all__ = ["Body", "Skeleton"]
 

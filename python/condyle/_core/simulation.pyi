@@ -1,10 +1,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, final
 
-from typing_extensions import disjoint_base
-
 from condyle._core.model import Skeleton
 from condyle._types import Array, ArrayLike
+from typing_extensions import disjoint_base
 
 __all__ = ["Simulation", "State", "run"]
 

@@ -50,7 +50,7 @@ def as_vector(value: ArrayLike, name: str, count: int) -> Array:
 
 
 class Reference:
-    """A goal on a manifold with `difference(a, b)`. Calling it gives the goal, its velocity and its acceleration."""
+    """A goal on a manifold with `difference(a, b)`. A call gives it, its velocity and its acceleration."""
 
     def __init__(
         self, goal: Goal, check: Callable[[ArrayLike], Array], difference: Callable[[Array, Array], Array]

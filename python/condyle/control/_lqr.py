@@ -59,12 +59,13 @@ class LQR:
     def _holding_commands(self) -> Array:
         rest, free = np.zeros(self._skeleton.nv), ~locked(self._skeleton)
         needed = self._skeleton.inverse_dynamics(self._q, rest, rest) * free
-        commands: Array = np.linalg.lstsq(self._matrix[free], needed[free], rcond=None)[0]
+        commands = np.linalg.lstsq(self._matrix[free], needed[free], rcond=None)[0].astype(np.float64)
         lacking = np.abs(needed - self._matrix @ np.clip(commands, *self._ranges.T)) * free
         if lacking.max() > 1e-6 * max(1, np.abs(needed).max()):
             name = self._skeleton.coordinate_names[lacking.argmax()]
             raise InputError(
-                f"q must be an equilibrium that the actuators can hold, but {name!r} lacks {lacking.max():.3g}"
+                f"q must be an equilibrium that the actuators can hold, "
+                f"but {name!r} lacks {lacking.max():.3g}"
             )
         return commands
 

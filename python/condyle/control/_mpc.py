@@ -62,12 +62,12 @@ class SamplingMPC:
         elif steps := int((t - self._planned_at) / self._dt + 1e-6):
             self._plan = self._plan[np.minimum(np.arange(horizon) + steps, horizon - 1)]
         else:
-            return self._matrix @ self._plan[0]
+            return np.asarray(self._matrix @ self._plan[0])
         self._planned_at = t
         samples, _, inputs = self._noise.shape
         changes = self._interpolation @ (self._noise * self._random.standard_normal((samples, knots, inputs)))
         self._plan = self._cheapest(t, q, v, np.clip(self._plan + changes, *self._ranges.T))
-        return self._matrix @ self._plan[0]
+        return np.asarray(self._matrix @ self._plan[0])
 
     def _cheapest(self, t: float, q: Array, v: Array, plans: Array) -> Array:
         runs = self._skeleton.rollout(

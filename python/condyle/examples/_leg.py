@@ -19,20 +19,39 @@ def leg(knee: Joint | None = None) -> Skeleton:
     condyles = [Sphere(0.028, pose=(0, -0.4, z), collide=False) for z in (-0.02, 0.02)]
     return Skeleton(
         [
-            Body("thigh", joint=Ball(name="hip", damping=0.5), mass=8.0, com=(0, -0.18, 0), inertia=(0.13, 0.03, 0.13),
-                 shapes=[_bone((0, -0.38, 0), 0.022), *condyles]),
-            Body("shank", "thigh", joint=(synthetic_knee() if knee is None else knee).replace(name="knee"),
-                 in_parent=(0, -0.4, 0), mass=3.7, com=(0, -0.19, 0), inertia=(0.05, 0.005, 0.05),
-                 shapes=[_bone((0, -0.4, 0), 0.019)]),
-            Body("foot", "shank", joint=Hinge((0, 0, 1), name="ankle", stiffness=10, damping=0.3),
-                 in_parent=(0, -0.42, 0), mass=1.1, shapes=[Box((0.22, 0.035, 0.08), pose=(0.06, -0.02, 0), collide=False)]),
+            Body(
+                "thigh",
+                joint=Ball(name="hip", damping=0.5),
+                mass=8.0,
+                com=(0, -0.18, 0),
+                inertia=(0.13, 0.03, 0.13),
+                shapes=[_bone((0, -0.38, 0), 0.022), *condyles],
+            ),
+            Body(
+                "shank",
+                "thigh",
+                joint=(synthetic_knee() if knee is None else knee).replace(name="knee"),
+                in_parent=(0, -0.4, 0),
+                mass=3.7,
+                com=(0, -0.19, 0),
+                inertia=(0.05, 0.005, 0.05),
+                shapes=[_bone((0, -0.4, 0), 0.019)],
+            ),
+            Body(
+                "foot",
+                "shank",
+                joint=Hinge((0, 0, 1), name="ankle", stiffness=10, damping=0.3),
+                in_parent=(0, -0.42, 0),
+                mass=1.1,
+                shapes=[Box((0.22, 0.035, 0.08), pose=(0.06, -0.02, 0), collide=False)],
+            ),
         ],
         gravity=(0, -9.81, 0),
-    )  # fmt: skip
+    )
 
 
 def cart_pole(poles: int = 2) -> Skeleton:
-    """A 1 kg "cart" that slides along x, with poles of 0.5 m and 0.2 kg hinged end to end. At zero they stand upright."""
+    """A 1 kg "cart" that slides along x, with 0.5 m, 0.2 kg poles hinged end to end, upright at zero."""
     bodies = [Body("cart", joint=Slider((1, 0, 0)), mass=1, shapes=[Box((0.3, 0.15, 0.1), collide=False)])]
     for index in range(1, poles + 1):
         place, shapes = (0, 0, 0.5 if index > 1 else 0), [_bone((0, 0, 0.5), 0.012)]

@@ -19,7 +19,7 @@ X, Y, Z = np.eye(3)
 
 def _round(count: int) -> Array:
     """Evenly spaced angles of one turn, without the last."""
-    return np.arange(count) * (2 * np.pi / count)
+    return np.linspace(0, 2 * np.pi, count, endpoint=False)
 
 
 def _on_sphere(longitude: ArrayLike, latitude: ArrayLike) -> Array:

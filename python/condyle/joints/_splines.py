@@ -295,11 +295,8 @@ def _read_only(values: list[float]) -> Array:
 
 def _as_flags(periodic: object, axes: int) -> tuple[bool, ...]:
     """Whether each axis is closed."""
-    flags = (
-        tuple(periodic)
-        if isinstance(periodic, list | tuple | np.ndarray) and getattr(periodic, "ndim", 1)
-        else (periodic,) * axes
-    )
+    given = periodic.tolist() if isinstance(periodic, np.ndarray) else periodic
+    flags = tuple(given) if isinstance(given, list | tuple) else (given,) * axes
     if len(flags) != axes:
         raise InputError(
             f"periodic must be True, False, or one of them for each of {axes} axes, got {periodic!r}"

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Unpack
 
 from condyle._types import ArrayLike, PathLike
 from condyle.viewer._options import Options
-from condyle.viewer._view import ENDINGS, View
+from condyle.viewer._view import View
 
 if TYPE_CHECKING:
     from condyle import Fit, Joint, Skeleton, Trajectory
 
-__all__ = ["ENDINGS", "View", "save", "show"]
+__all__ = ["View", "save", "show"]
 
 
 def show(thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options]) -> View:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from condyle._checks import MissingExtraError, as_count, import_extra
-from condyle._files import replacing, write_text
+from condyle._files import VIEW_ENDINGS, replacing, write_text
 from condyle._types import ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.viewer._compose import scene_of
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
     from condyle import Fit, Joint, Skeleton, Trajectory
 
-#: The file endings that `View.save` writes.
-ENDINGS = (".html", ".gif", ".png")
 _LARGEST_SIDE = 4096
 
 
@@ -54,8 +52,8 @@ class View:
         fps: a GIF's frames per second, 25 by default.
         """
         ending = Path(path).suffix.lower()
-        if ending not in ENDINGS:
-            raise InputError(f"a view is saved as {', '.join(ENDINGS)}, got {os.fspath(path)!r}")
+        if ending not in VIEW_ENDINGS:
+            raise InputError(f"a view is saved as {', '.join(VIEW_ENDINGS)}, got {os.fspath(path)!r}")
         for name, value, endings in (
             ("size", size, ".png .gif"),
             ("time", time, ".png"),
@@ -107,7 +105,9 @@ class View:
         return {**bundle, "text/plain": repr(self)}, metadata
 
     def __repr__(self) -> str:
-        return f"<View of a {self._kind}: .open() it in a browser, or .save() it as {', '.join(ENDINGS)}>"
+        return (
+            f"<View of a {self._kind}: .open() it in a browser, or .save() it as {', '.join(VIEW_ENDINGS)}>"
+        )
 
 
 def _as_size(size: Any, default: tuple[int, int]) -> tuple[int, int]:

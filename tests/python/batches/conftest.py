@@ -1,7 +1,6 @@
 import sys
 
 import pytest
-
 from condyle._core import batch
 
 

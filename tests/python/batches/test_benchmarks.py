@@ -1,14 +1,14 @@
 """The benchmarks' twins and reports. Nothing here depends on a timing."""
 
+import condyle as cd
 import mujoco
 import numpy as np
 import pytest
+from condyle._core import batch
 
-import condyle as cd
 from benchmarks import report
 from benchmarks.harness import Result, require_equal
 from benchmarks.scenes import chain, humanoid, random_states, to_mujoco
-from condyle._core import batch
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import condyle as cd
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from trees import KINDS, any_joint, gentle_state, plain_joint, random_tree, rod
-
-import condyle as cd
 
 CALLS = {
     "body_poses": lambda s, q, v, u, **k: s.body_poses(q, **k),

@@ -4,12 +4,11 @@ import multiprocessing
 import os
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
+import condyle as cd
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from trees import rod
-
-import condyle as cd
 
 
 @pytest.fixture(scope="module")

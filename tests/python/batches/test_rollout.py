@@ -4,12 +4,11 @@ import sys
 import threading
 import time
 
+import condyle as cd
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from trees import any_joint, gentle_state, random_tree, rod
-
-import condyle as cd
 
 METHODS = ["implicit", "conserving", "euler", "rk4"]
 DT = 2e-3

@@ -1,10 +1,9 @@
+import condyle as cd
 import gymnasium.utils.env_checker
 import numpy as np
 import pytest
 from joint_zoo import pose
 from trees import rod
-
-import condyle as cd
 
 LEG = cd.examples.leg()
 BENT = LEG.integrate(LEG.neutral(), [0.1, 0.2, 0.6, 0.9, 0.1])

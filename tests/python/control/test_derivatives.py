@@ -1,9 +1,9 @@
+import condyle as cd
 import numpy as np
 import pinocchio as pin
 import pytest
 from trees import KINDS, any_joint, gentle_state, random_tree, rod, rotor
 
-import condyle as cd
 from benchmarks.scenes import to_pinocchio
 
 STEP = 1e-6
@@ -30,7 +30,7 @@ def assert_match_differences(skeleton, q, v, tau):
 def test_derivatives_agree_with_pinocchio(seed):
     skeleton = random_tree(seed, 12)
     twin = to_pinocchio(skeleton)
-    # Pinocchio works about the world's origin, and its own round-off passes 1e-8 when bodies are metres from it.
+    # Pinocchio works about the world's origin, and its round-off passes 1e-8 when bodies are metres from it.
     (q, v), order = gentle_state(skeleton, seed, spread=0.5, speed=2), twin.v_order
     tau = v[::-1]
     theirs = pin.computeABADerivatives(twin.model, twin.data, q[twin.q_order], v[order], tau[order])

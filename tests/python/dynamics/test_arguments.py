@@ -3,11 +3,10 @@
 import subprocess
 import sys
 
+import condyle as cd
 import numpy as np
 import pytest
 from trees import gentle_state, random_tree, rod, rotor
-
-import condyle as cd
 
 HINGE = cd.Hinge((0, 1, 0))
 ARM = cd.Skeleton(

@@ -1,8 +1,7 @@
+import condyle as cd
 import numpy as np
 import pytest
 from trees import KINDS, any_joint, gentle_state, random_tree, rod
-
-import condyle as cd
 
 
 def momentum_drift(run):

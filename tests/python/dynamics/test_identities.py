@@ -1,11 +1,10 @@
 """Kinematics and dynamics against closed forms and against each other, on trees with every kind of joint."""
 
+import condyle as cd
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 from trees import any_joint, gentle_state, random_pose, random_tree, rod, rotor
-
-import condyle as cd
 
 SEEDS = range(8)
 

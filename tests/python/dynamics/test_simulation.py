@@ -7,12 +7,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import pose
 from trees import any_joint, gentle_state, random_tree, rod, rotor
-
-import condyle as cd
 
 METHODS = ["implicit", "conserving", "euler", "rk4"]
 HINGE = cd.Hinge((0, 1, 0))

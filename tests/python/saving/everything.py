@@ -1,15 +1,25 @@
 """A skeleton that has every kind of part."""
 
+import condyle as cd
 import numpy as np
 from trees import KINDS, rod
-
-import condyle as cd
 
 
 def everything():
     hinge = cd.Hinge((0, 1, 0))
-    tuned = cd.Hinge((1, 0, 0), name="élbow", stiffness=2, damping=0.1, rest=0.3, armature=0.01, friction=0.05,
-                     limits=(-np.inf, 1), limit_stiffness=1e3, coordinates=["bend"], default=0.1)  # fmt: skip
+    tuned = cd.Hinge(
+        (1, 0, 0),
+        name="élbow",
+        stiffness=2,
+        damping=0.1,
+        rest=0.3,
+        armature=0.01,
+        friction=0.05,
+        limits=(-np.inf, 1),
+        limit_stiffness=1e3,
+        coordinates=["bend"],
+        default=0.1,
+    )
     corners = [(0, 0, 0), (0.1, 0, 0), (0, 0.1, 0), (0, 0, 0.1)]
     shapes = [
         cd.Sphere(0.05, color="red"),
@@ -46,6 +56,10 @@ def everything():
 
 def short_run(skeleton):
     control = {"speeds": [1.0], "anchors": {"free": (0, 0, 0.1)}}
-    middles = [np.where(np.isfinite(b.joint.domain[:, 0]), np.nan_to_num(b.joint.domain).mean(axis=1), b.joint.neutral)
-               for b in skeleton.bodies]  # fmt: skip
+    middles = [
+        np.where(
+            np.isfinite(b.joint.domain[:, 0]), np.nan_to_num(b.joint.domain).mean(axis=1), b.joint.neutral
+        )
+        for b in skeleton.bodies
+    ]
     return skeleton.simulate(0.006, 0.002, q=np.concatenate(middles), control=lambda *_: control)

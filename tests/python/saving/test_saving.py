@@ -8,12 +8,11 @@ from concurrent.futures import ProcessPoolExecutor
 from operator import methodcaller
 from pathlib import Path
 
+import condyle as cd
 import numpy as np
 import pytest
-from saving.everything import everything, short_run
-
-import condyle as cd
 from condyle._value import Value
+from saving.everything import everything, short_run
 
 SAMPLES = Path(__file__).parent / "samples"
 SKELETON = everything()
