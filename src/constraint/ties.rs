@@ -223,6 +223,7 @@ impl Ties {
         closures.place(model, frames, q);
         // Coordinates that have wound up far are coarser than the tolerance.
         let tolerance = CLOSURE + 1e-14 * q.iter().fold(0.0, |largest, q| q.abs().max(largest));
+        let turn = dt * moved.iter().fold(0.0, |most, twist| twist.angular.norm_squared().max(most)).sqrt();
         for ((source, span), group) in spans.iter().zip(closing) {
             let own = &closures.all[span.clone()];
             if let Source::Rolling(index) = *source {
@@ -234,7 +235,9 @@ impl Ties {
                     rows,
                 );
             } else if own.iter().all(|row| row.error.abs() <= tolerance) {
-                push_closure(model, *source, own, |row| row.rate(twists, rates), rows);
+                // These rows stand at the end and the tree at the guess, so to the tree they are that far open.
+                let group = push_closure(model, *source, own, |row| row.rate(twists, rates), rows);
+                group.softness = YIELDING * turn;
             } else {
                 unmet.push(group.clone());
             }

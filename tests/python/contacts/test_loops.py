@@ -54,7 +54,7 @@ def test_the_four_bar_turns_and_stays_closed():
     assert_allclose(motion.v[-1], linkage.assemble_velocity(motion.q[-1], [6, 0, 0], hold="crank"), atol=1e-7)
 
 
-@pytest.mark.parametrize("dt", [1e-3, 1 / 60])
+@pytest.mark.parametrize("dt", [1e-3, 1 / 120, 1 / 60])
 def test_a_bennett_linkage_is_not_locked_by_its_redundant_rows(dt):
     sides = [pose(np.sin(twist) * X, twist * X) for twist in (0.6, 1.1, 0.6, 1.1)]
     bodies, parent, place = [], None, None
@@ -68,7 +68,9 @@ def test_a_bennett_linkage_is_not_locked_by_its_redundant_rows(dt):
     q = linkage.assemble([2, 2.3, -2])
     start = {"q": q, "v": linkage.assemble_velocity(q, [3, 0, 0], hold="a")}
     exact = run(linkage, 2, method="rk4", **start).q - q
-    assert_allclose(run(linkage, 2, dt=dt, **start).q - q, exact, rtol=5 * dt)
+    motion = linkage.simulate(2, dt, **start)
+    assert_allclose(motion.q[-1] - q, exact, rtol=0.2 * dt)
+    assert_allclose(motion.energy, motion.energy[0], rtol=0.3 * dt)
 
 
 @pytest.mark.filterwarnings("ignore:.*left its domain")
