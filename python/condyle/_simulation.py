@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 Control: TypeAlias = ArrayLike | Callable[[float, Array, Array], ArrayLike | dict[str, Any]] | None
 
+_UNPICKLABLE = (
+    "a Simulation and its snapshots hold the solver's memory and cannot be pickled; "
+    "pickle the skeleton, q and v, or a Trajectory"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -28,8 +33,14 @@ class Snapshot:
     _state: simulation.State = field(repr=False)
     _setup: tuple[object, ...] = field(repr=False)
 
+    def __copy__(self) -> Self:
+        return self
+
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(_UNPICKLABLE)
 
 
 class Simulation(simulation.Simulation):
@@ -136,6 +147,9 @@ class Simulation(simulation.Simulation):
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(_UNPICKLABLE)
 
     def __repr__(self) -> str:
         return (

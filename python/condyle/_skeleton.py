@@ -235,6 +235,17 @@ class Skeleton(model.Skeleton, Value):
         both = self._energy(q, v, threads)
         return Energy(*both.tolist()) if both.ndim == 1 else Energy(both[..., 0].copy(), both[..., 1].copy())
 
+    def solve_mass(self, q: ArrayLike, rhs: ArrayLike, *, threads: int | None = None) -> Array:
+        """`inv(mass_matrix(q)) @ rhs` in linear time, for vectors `(..., nv)`.
+
+        With one `q`, a matrix `(nv, k)` holds columns, even a square one; `q[None]` makes it hold rows.
+        Locked coordinates count as free here, as they do in the mass matrix.
+        """
+        q, rhs = as_array(q, "q", nan=True, infinite=True), as_array(rhs, "rhs", nan=True, infinite=True)
+        if q.ndim <= 1 and rhs.ndim == 2 and len(rhs) == self.nv:
+            return np.ascontiguousarray(self._solve_mass(q, rhs.T, threads).T)
+        return self._solve_mass(q, rhs, threads)
+
     def dynamics_derivatives(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike | None = None, *, threads: int | None = None
     ) -> tuple[Array, Array, Array]:

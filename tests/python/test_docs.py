@@ -42,7 +42,7 @@ def test_every_public_name_has_a_docstring():
         things |= {
             name: thing
             for name, thing in vars(module).items()
-            if callable(thing) and not name.startswith("_")
+            if callable(thing) and not name.startswith("_") and thing.__module__.startswith("condyle")
         }
     for name, cls in list(things.items()):
         if inspect.isclass(cls):
@@ -50,7 +50,7 @@ def test_every_public_name_has_a_docstring():
             things |= {
                 f"{name}.{key}": getattr(cls, key)
                 for base in own
-                for key in vars(base)
-                if not key.startswith("_")
+                for key, member in vars(base).items()
+                if not key.startswith("_") and hasattr(member, "__get__")
             }
     assert [name for name, thing in things.items() if not thing.__doc__] == []

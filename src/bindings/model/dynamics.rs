@@ -131,11 +131,9 @@ impl PySkeleton {
         )
     }
 
-    /// `inv(mass_matrix(q)) @ rhs` for vectors `rhs` of shape `(..., nv)`, in linear time.
-    ///
-    /// Locked coordinates count as free here, as they do in the mass matrix.
-    #[pyo3(signature = (q, rhs, *, threads=None))]
-    fn solve_mass<'py>(
+    /// `inv(mass_matrix(q)) @ rhs` for vectors `rhs` of shape `(..., nv)`.
+    #[pyo3(signature = (q, rhs, threads))]
+    fn _solve_mass<'py>(
         &self,
         q: Argument<'_, 'py>,
         rhs: Argument,

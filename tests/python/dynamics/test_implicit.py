@@ -293,17 +293,19 @@ def test_a_wide_or_lopsided_cone_stops_a_fast_joint(cone, spin):
     assert np.abs(run.v[-1]).max() < 1e-4
 
 
-def test_a_narrow_cone_swings_as_a_hinge():
-    def door(joint):
-        skeleton = cd.Skeleton(
-            [cd.Body("door", joint=joint, mass=10, com=(1, 0, -0.05), inertia=(0.01, 0.5, 0.5))]
-        )
-        start = skeleton.integrate(skeleton.neutral(), [0.3, 0, 0][: joint.nv])
-        return skeleton.simulate(1, FRAME, q=start).body_poses
-
-    np.testing.assert_allclose(
-        door(cd.Ball(limits=cd.Cone(0.01, axis=(1, 0, 0)))), door(cd.Hinge((1, 0, 0))), atol=0.03
-    )
+def test_a_door_rides_the_rim_of_a_narrow_cone():
+    """Held on the rim by its weight, it moves as on two hinges that are the cone's angle apart."""
+    door = cd.Body("door", joint=cd.Hinge((1, 0, 0)), mass=10, com=(1, 0, -0.05), inertia=(0.01, 0.5, 0.5))
+    tilt = np.eye(4)
+    tilt[:3, :3] = Rotation.from_rotvec((0, 0.01, 0)).as_matrix()
+    hinged = cd.Skeleton([cd.Body("rim", joint=door.joint), door.replace(parent="rim", in_parent=tilt)])
+    coned = cd.Skeleton([door.replace(joint=cd.Ball(limits=cd.Cone(0.01, axis=(1, 0, 0))))])
+    exact = hinged.simulate(1, 1e-4, q=[0, 0.3], method="rk4").body_poses[:, 1]
+    start = Rotation.from_matrix(exact[0, :3, :3]).as_quat()
+    np.testing.assert_allclose(coned.simulate(1, 1e-4, q=start).body_poses[:, 0], exact, atol=0.01)
+    coarse = coned.simulate(1, FRAME, q=start)
+    assert coarse.body_poses[:, 0, 2, 1].min() < -0.15
+    assert coarse.energy.max() == coarse.energy[0]
     with pytest.raises(cd.ModelError, match="Hinge"):
         cd.Cone(0)
 
