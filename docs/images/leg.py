@@ -21,7 +21,6 @@ swing.save(
     title="A leg that swings on it",
     time=[0, 0.17, 0.26, 0.4, 0.6],
     azimuth=0.25,
-    layers={"frames": False},
 )
 picture.paste(Image.open(path), (420, 0))
 picture.save(path, optimize=True)

@@ -41,6 +41,10 @@ def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array
     radii = (_SYMBOL * lengths).tolist()
     heaviest = max((body.mass for body in skeleton.bodies), default=0.0)
     shaped = {body.name for body in skeleton.bodies if body.shapes}
+    # A path's frames explain a schematic, but only bristle out of a model that has shapes throughout.
+    drawing.layers["frames"] = (
+        any(body.mass > 0 and not body.shapes for body in skeleton.bodies) or not shaped
+    )
     q_start = v_start = 0
     for index, (body, radius) in enumerate(zip(skeleton.bodies, radii, strict=True)):
         node, color = index + 1, BODY_COLORS[index % len(BODY_COLORS)]

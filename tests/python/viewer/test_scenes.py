@@ -96,6 +96,14 @@ def test_a_splines_frames_lie_on_the_body_that_carries_its_path(inverted):
     assert frames.matrices[[0, -1], :3, 3] == pytest.approx(curve.transform(curve.domain.T)[:, :3, 3])
 
 
+def test_a_splines_frames_start_off_on_a_model_with_shapes_throughout():
+    leg = cd.examples.leg()
+    bare = leg.replace(bodies=[body.replace(shapes=()) for body in leg.bodies])
+    assert not View(leg)._scene.layers["frames"]
+    assert View(leg, layers={"frames": True})._scene.layers["frames"]
+    assert View(bare)._scene.layers["frames"]
+
+
 def test_a_fit_shows_its_measured_poses_and_sets_outliers_apart():
     joint, rng = knee(), np.random.default_rng(0)
     poses = joint.transform(np.linspace(*joint.domain.T, 60)) @ [
