@@ -69,6 +69,9 @@ def plot_trajectory(
         elif index >= 10:
             # The default colours repeat after ten.
             look["linestyle"] = "--"
+        elif what == "energy" and line.name == "total" and len(lines) > 1:
+            # Either part may be all of the total, and would hide a line of its own width.
+            look["linewidth"] = 3.5
         values = line.values - line.values[0] if change else line.values
         style = import_extra("matplotlib.cbook", "plot").normalize_kwargs(style, pyplot.Line2D)
         axes.plot(trajectory.t, values, **look | style)
@@ -78,7 +81,8 @@ def plot_trajectory(
     axes.set_ylabel(
         ("change in " if change else "") + quantity + (f" ({shown_units})" if shown_units else "")
     )
-    axes.margins(x=0)
+    # A gap is often widest in the first step, which the frame would hide.
+    axes.margins(x=0.01 if what == "joint_gap" else 0)
     axes.grid(True, alpha=0.3)
     if lines and (what != "joint_gap" or label is not None):
         handles = axes.get_legend_handles_labels()[0]

@@ -35,6 +35,11 @@ def test_coordinates_have_their_names_and_units(run):
     assert len(run.plot().lines) == 6
 
 
+def test_the_total_energy_shows_from_under_a_part_that_equals_it(run):
+    total, *parts = run.plot("energy").lines
+    assert all(total.get_linewidth() > 2 * part.get_linewidth() for part in parts)
+
+
 def test_a_joints_name_picks_all_its_lines(run):
     axes = run.plot("v", only="tip")
     assert axes.get_ylabel() == "velocity (rad/s)"
