@@ -32,9 +32,9 @@ def run(arguments: argparse.Namespace) -> None:
     knee = np.degrees(swing.q[:, leg.q_slice("knee")])
     print(
         f"\nA leg on that knee swung for {swing.t[-1]:g} s. "
-        f"The knee moved between {knee.min():.0f} and {knee.max():.0f} degrees, "
+        f"The knee moved between {knee.min():z.0f} and {knee.max():.0f} degrees, "
         f"damping and its stop\ntook {swing.energy[0] - swing.energy[-1]:.1f} J, "
         f"and no joint opened by more than {swing.joint_gap.max():.0e} m."
     )
-    swing.save(arguments.output)
-    print(f"Open {arguments.output} to watch it.")
+    swing.save(arguments.output, title="A leg on a knee fitted to synthetic poses")
+    print(f"Open {arguments.output} in a browser, and press play to watch it.")

@@ -98,7 +98,10 @@ def four_bar() -> Skeleton:
         Body("rocker", joint=hinge, in_parent=(0.32, 0, 0), shapes=[_bone(rocker, 0.01)]),
     ]
     return Skeleton(
-        bars, loops=[Loop("coupler", coupler, "rocker", rocker, joint=hinge)], motors=[Motor("crank", 5)]
+        bars,
+        loops=[Loop("coupler", coupler, "rocker", rocker, joint=hinge)],
+        motors=[Motor("crank", 5)],
+        world=[_bone((0.32, 0, 0), 0.007)],
     )
 
 

@@ -14,7 +14,8 @@ def leg(knee: Joint | None = None) -> Skeleton:
     """A thigh on a ball joint, a shank on `knee` and a foot on a hinge, with x forward and y up.
 
     `knee` is the tibia in the femur, with both frames at the joint and y along the bone. By default it is
-    `synthetic_knee()`. The joints are named "hip", "knee" and "ankle".
+    `synthetic_knee()`, which has no limits; `knee.replace(limits=knee.domain)` stops it at full extension.
+    The joints are named "hip", "knee" and "ankle".
     """
     condyles = [Sphere(0.028, pose=(0, -0.4, z), collide=False) for z in (-0.02, 0.02)]
     return Skeleton(

@@ -76,7 +76,9 @@ def shoulder() -> tuple[Skeleton, Controller]:
     plate = Mesh(np.vstack([corners, corners + 0.008 * Z]), collide=False, color="tomato")
     reach = (blade.transform(blade.neutral) @ np.append(acromion, 1))[:3] - sternum
     cage = Mesh(ribs.reshape(-1, 3), collide=False, color=(0.87, 0.82, 0.72, 0.45))
-    collar = Universal(Z, X, name="sternoclavicular", stiffness=40, damping=1)
+    collar = Universal(
+        Z, X, name="sternoclavicular", coordinates=("protraction", "depression"), stiffness=40, damping=1
+    )
     skeleton = Skeleton(
         [
             Body("thorax", joint=Fixed(), shapes=[cage]),
