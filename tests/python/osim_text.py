@@ -108,7 +108,7 @@ def leg():
         [body("thigh", brick), body("shank"), body("cap", mass=0.1)],
         [
             joint(
-                "BallJoint",
+                "GimbalJoint",
                 "hip",
                 "ground",
                 "thigh",

@@ -83,7 +83,7 @@ def _build(
         case "mujoco":
             mjcf.read(root, draft, allowance)
         case "OpenSimDocument" | "Model":
-            osim.read(root, draft)
+            osim.read(root, draft, allowance)
         case _:
             raise root.error("expected <robot> (URDF), <mujoco> (MJCF) or <OpenSimDocument> at the top")
     return draft.finish(floating)

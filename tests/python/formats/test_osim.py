@@ -167,7 +167,103 @@ def test_frames_on_frames_and_on_stations(write):
 def test_a_massless_body_between_two_joints(write):
     joints = [joint("SliderJoint", "j", "ground", "a", ["x"]), joint("PinJoint", "k", "a", "b", ["y"])]
     path = write("m.osim", model([body("a", mass=0), body("b")], joints))
-    assert agrees(path) == cd.load(path)
+    with pytest.warns(cd.CondyleWarning, match="inertia but no mass.*: a"):
+        assert agrees(path) == cd.load(path)
+
+
+def test_an_old_file_s_inertia_is_rounded_as_opensim_rounds_it(write):
+    bodies = [old_body("ground"), old_body("a", "BallJoint", "ground", "xyz")]
+    text = model(bodies, version=30000).replace("<inertia_xx>0.03<", "<inertia_xx>0.034567891<")
+    assert agrees(write("old.osim", text)).bodies[0].inertia[0, 0] == 0.0345679
+
+
+def pendulum(settings=None, **sets):
+    return model(
+        [body("a")], [joint("PinJoint", "j", "ground", "a", [coordinate("x", **settings or {})])], **sets
+    )
+
+
+def test_a_set_in_a_file_of_its_own_is_read_or_listed(write):
+    spring = item("SpringGeneralizedForce", "s", coordinate="x", stiffness=3, rest_length=1)
+    path = write("m.osim", pendulum(extra='<ForceSet file="more/forces.xml"/>'))
+    with pytest.warns(cd.CondyleWarning, match="not found: more/forces.xml"):
+        cd.load(path)
+    document = '<OpenSimDocument Version="40000">{}</OpenSimDocument>'.format
+    write("more/forces.xml", document(item("ForceSet", "forceset", objects=spring)))
+    skeleton = cd.load(path)
+    assert skeleton == cd.parse_model(pendulum(ForceSet=[spring]))
+    assert_allclose(skeleton.forward_dynamics(0.2, 0), accelerations(OpenSimModel(path), ["x"], [0.2], [0]))
+    with pytest.warns(cd.CondyleWarning, match="copied beside it: more/forces.xml"):
+        skeleton.save(write("elsewhere/copy.osim", ""), into=path)
+    write("more/forces.xml", document(item("ForceSet", "f", objects='<ForceSet file="more/forces.xml"/>')))
+    with pytest.raises(cd.FileFormatError, match="forces.xml, line 1.*cycle"):
+        cd.load(path)
+
+
+def test_a_joint_in_a_file_of_its_own_is_not_replaced(write):
+    write("joints.xml", item("JointSet", "jointset", objects=joint("PinJoint", "j", "ground", "a", ["x"])))
+    path = write("m.osim", model([body("a")], extra='<JointSet file="joints.xml"/>'))
+    assert cd.load(path) == cd.parse_model(pendulum())
+    with pytest.raises(cd.ModelError, match="'j' is kept in .*joints.xml"):
+        cd.Hinge((0, 0.1, 1)).save("new.osim", into=path, replace="j", align="joint")
+
+
+@pytest.mark.parametrize(
+    "kind", ["BallJoint", "FreeJoint", "EllipsoidJoint", "ScapulothoracicJoint", "GimbalJoint"]
+)
+def test_a_force_on_a_coordinate_acts_as_in_opensim_or_is_listed(write, kind):
+    count, properties = STANDARD[kind]
+    names, q = [f"c{k}" for k in range(count)], np.linspace(0.3, 0.8, count)
+    for name in names:
+        spring = item("SpringGeneralizedForce", "s", coordinate=name, stiffness=3)
+        joints = [joint(kind, "j", "ground", "a", names, **properties)]
+        path = write("f.osim", model([body("a")], joints, ForceSet=[spring]))
+        skeleton, peer = load_quietly(path), OpenSimModel(path)
+        accelerations(peer, names, q, 0 * q)
+        theirs = peer.state.getQDotDot().to_numpy()[[peer.slots[each] for each in names]]
+        assert np.allclose(skeleton.forward_dynamics(q, 0 * q), theirs) == (skeleton.left_out == ())
+
+
+def test_a_coordinate_that_moves_nothing_is_kept_and_locked(write):
+    flat = function("SimmSpline", x="0 1", y="0 0")
+    axes = spatial(rotation3=("x", "0 0 1", LINEAR), translation1=("y", "1 0 0", flat))
+    path = write("idle.osim", model([body("a")], [joint("CustomJoint", "j", "ground", "a", "xyz", axes)]))
+    with pytest.warns(cd.CondyleWarning, match="move nothing.*: y, z"):
+        skeleton = cd.load(path)
+    assert skeleton == agrees(path)
+    assert_allclose(
+        skeleton.simulate(0.1, 0.01).q[:, 0], cd.parse_model(pendulum()).simulate(0.1, 0.01).q[:, 0]
+    )
+
+
+@pytest.mark.parametrize("unknown", ["NaN", "-nan(ind)", "-1.#IND"])
+def test_markers_and_geometry_without_numbers_do_not_stop_dynamics(unknown):
+    three = " ".join([unknown] * 3)
+    brick = tags(attached_geometry=item("Brick", "bone", scale_factors=three))
+    markers = [item("Marker", "unseen", socket_parent_frame="/bodyset/a", location=three)]
+    with pytest.warns(cd.CondyleWarning, match="(?s)scale_factors of 'bone'.*unknown: unseen"):
+        skeleton = cd.parse_model(model([body("a", brick)], MarkerSet=markers))
+    assert (skeleton.mass, skeleton.markers, skeleton.bodies[0].shapes) == (2, (), ())
+
+
+def test_default_speeds_and_negative_springs_are_listed():
+    forces = [
+        item("SpringGeneralizedForce", "pusher", coordinate="x", stiffness=-3),
+        item("CoordinateActuator", "reserve", coordinate="x", min_control="-1.#INF", max_control="1.#INF"),
+    ]
+    with pytest.warns(cd.CondyleWarning, match="(?s)default speeds.*: x.*pusher"):
+        skeleton = cd.parse_model(pendulum({"default_speed_value": 2}, ForceSet=forces))
+    assert (skeleton.bodies[0].joint.stiffness[0], skeleton.actuators[0].range) == (0, None)
+
+
+def test_a_coupler_with_a_constant_holds_its_follower_and_warns():
+    joints = [joint("PinJoint", "j", "ground", "a", ["x"]), joint("PinJoint", "k", "a", "b", ["y"])]
+    ends = {"independent_coordinate_names": "x", "dependent_coordinate_name": "y"}
+    law = function("Constant", value=0.1)
+    coupler = item("CoordinateCouplerConstraint", "c", coupled_coordinates_function=law, **ends)
+    with pytest.warns(cd.CondyleWarning, match="the leader in OpenSim: c"):
+        skeleton = cd.parse_model(model([body("a"), body("b")], joints, ConstraintSet=[coupler]))
+    assert_allclose(skeleton.neutral(), [0, 0.1])
 
 
 def test_a_joint_that_closes_a_loop_keeps_its_coordinate_and_the_mass():

@@ -1,7 +1,7 @@
 """The components of an OpenSim model: their properties, and the paths by which they refer to each other."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,9 @@ def numbers(element: Element, tag: str, count: int | None = None, *, infinite: b
     """A property that must be there."""
     found = element.child(tag)
     what = f"the {tag} of {element.name!r}" if element.name else tag
-    return found.parse(_PUNCTUATION.sub(" ", found.text), what, count, infinite=infinite)
+    # Old Windows builds write infinity as 1.#INF.
+    plain = _PUNCTUATION.sub(" ", found.text).replace("1.#INF", "inf")
+    return found.parse(plain, what, count, infinite=infinite)
 
 
 def vector(
@@ -70,11 +72,13 @@ def is_active(element: Element) -> bool:
     return on and not flag(element, "isDisabled", False)
 
 
+def six_digits(values: Iterable[float]) -> list[float]:
+    """What OpenSim 4 keeps of the frames and inertias in an old file. We keep the same, so that we agree."""
+    return [float(f"{value:.6g}") for value in values]
+
+
 def old_offset(element: Element, position: str, orientation: str) -> Array:
-    """A frame of an old file, to the six digits that OpenSim 4 keeps of it, so that we agree."""
-    origin, angles = (
-        [float(f"{value:.6g}") for value in vector(element, tag)] for tag in (position, orientation)
-    )
+    origin, angles = (six_digits(vector(element, tag)) for tag in (position, orientation))
     return pose(origin, from_euler(np.array(angles), "xyz"))
 
 

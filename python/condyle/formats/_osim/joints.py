@@ -21,11 +21,13 @@ from condyle.formats._osim.components import (
 )
 from condyle.formats._osim.functions import Unsupported, constant_value, function_in, read_terms
 from condyle.formats._xml import Element
-from condyle.joints import Custom, Fixed, Hinge, Joint, Polynomial, Slider
+from condyle.joints import Custom, Fixed, Hinge, Joint, Polynomial, Slider, Spline
 from condyle.joints._custom import Factor, steady
 
 AXES = ("rotation1", "rotation2", "rotation3", "translation1", "translation2", "translation3")
 
+#: Keeps a coordinate in a joint without moving it. A constant `Polynomial` would not.
+_FLAT = Spline([-10, 10], [0, 0])
 _ANGLES = [steady(X), steady(Y, coordinate=1), steady(Z, coordinate=2)]
 #: OpenSim gives even a ball three angles, about the moving x, y and z axes.
 _STANDARD: dict[str, list[Factor]] = {
@@ -55,6 +57,12 @@ def coordinates_of(element: Element) -> list[Element]:
     return members(element, "coordinates", "CoordinateSet")
 
 
+def angles_of_spins(element: Element) -> list[str]:
+    """The joint's coordinates whose speeds in OpenSim are parts of an angular velocity, not their rates."""
+    spins = element.tag in ("BallJoint", "FreeJoint", "EllipsoidJoint", "ScapulothoracicJoint")
+    return [coordinate.name for coordinate in coordinates_of(element)[:3]] if spins else []
+
+
 def read_joint(element: Element, name: str, springs: dict[str, list[Element]], draft: Draft) -> Joint:
     """The joint, with the springs on its coordinates. One that is not understood is welded."""
     listed = {coordinate.required("name"): coordinate for coordinate in coordinates_of(element)}
@@ -67,7 +75,12 @@ def read_joint(element: Element, name: str, springs: dict[str, list[Element]], d
         except Unsupported as error:
             draft.left_out.add(f"joints that are welded, since {error} is not read", name)
             return Fixed(name=name)
-        count = len({factor[2] for factor in factors if isinstance(factor, tuple)})
+        moving = {factor[2] for factor in factors if isinstance(factor, tuple)}
+        idle = sorted(set(range(len(names))) - moving) if element.tag == "CustomJoint" else []
+        for index in idle:
+            draft.doubts.add("coordinates that move nothing, and are therefore locked", names[index])
+            factors.append((np.concatenate([np.zeros(3), X]), _FLAT, index))
+        count = len(moving) + len(idle)
         names = names or [f"{name}_coord_{index}" for index in range(count)]
         if len(names) != count:
             raise element.error(f"it moves with {count} coordinates, but lists {len(names)}")
@@ -76,6 +89,8 @@ def read_joint(element: Element, name: str, springs: dict[str, list[Element]], d
         blank = Element("Coordinate", {}, element.file, element.line)
         each = [_options(listed.get(key, blank), springs.get(key, []), draft) for key in names]
         options: dict[str, Any] = {key: [one[key] for one in each] for key in each[0]}
+        for index in idle:
+            options["locked"][index] = True
         if not np.any(options["stiffness"]):
             del options["rest"]
         return _simplest(factors, {"name": name, "coordinates": names, **options})
@@ -88,6 +103,8 @@ def _options(coordinate: Element, springs: list[Element], draft: Draft) -> dict[
         low, high = vector(coordinate, "range", (-10, 10), infinite=True).tolist()
         if not low - 1e-7 <= default <= high + 1e-7:
             draft.doubts.add("a default outside the clamped range, moved into it", coordinate.name)
+    if number(coordinate, "default_speed_value", 0.0):
+        draft.left_out.add("default speeds, since a run starts at rest unless it is given v", coordinate.name)
     if flag(coordinate, "prescribed", False):
         draft.left_out.add("prescribed motion", coordinate.name)
     stiffnesses = [number(spring, "stiffness", 0.0) for spring in springs]

@@ -24,18 +24,24 @@ from condyle.formats._osim.components import (
     number,
     numbers,
     old_offset,
+    six_digits,
     text,
     vector,
 )
+from condyle.formats._osim.external import read_references
 from condyle.formats._osim.functions import Unsupported, function_in, read_terms
-from condyle.formats._osim.joints import joint_places, read_joint
-from condyle.formats._xml import Element
+from condyle.formats._osim.joints import angles_of_spins, joint_places, read_joint
+from condyle.formats._xml import Allowance, Element
 from condyle.joints import Ball, Fixed, Joint
 from condyle.shapes import Box, Cylinder, Mesh, Shape, Sphere
 
+#: OpenSim takes a mass up to this as none.
+_NO_MASS = float(np.finfo(float).eps) ** 0.875
 
-def read(root: Element, draft: Draft) -> None:
+
+def read(root: Element, draft: Draft, allowance: Allowance) -> None:
     """Add the bodies in the order of their joints, so that `q` is in the order of OpenSim's coordinates."""
+    read_references(root, draft.meshes.folder, allowance, draft.left_out)
     components = Components(root)
     draft.gravity = vector(components.model, "gravity", (0, -9.80665, 0))
     if text(components.model, "length_units").lower() not in ("", "m", "meter", "meters", "metres"):
@@ -43,7 +49,7 @@ def read(root: Element, draft: Draft) -> None:
     forces = [force for force in components["force"] if is_active(force)]
     springs: dict[str, list[Element]] = {}
     for force in forces:
-        if force.tag == "SpringGeneralizedForce":
+        if _is_joint_spring(force):
             springs.setdefault(text(force, "coordinate"), []).append(force)
     _add_bodies(components, springs, draft)
     coordinates = {name for link in draft.links for name in link.joint.coordinates or () if name}
@@ -51,20 +57,36 @@ def read(root: Element, draft: Draft) -> None:
         with element.located():
             _add_constraint(element, components, coordinates, draft)
     actuator_names, marker_names = Names(), Names()
+    spinning = {name for joint in components["joint"] for name in angles_of_spins(joint)}
     for element in forces:
         with element.located():
             _add_force(element, components, coordinates, actuator_names, draft)
+        is_read = element.tag == "CoordinateActuator" or _is_joint_spring(element)
+        if is_read and text(element, "coordinate") in spinning:
+            draft.left_out.add(
+                "the fixed axis about which OpenSim applies a force on a ball or ellipsoid, "
+                "since it acts along its coordinate here",
+                element.label,
+            )
     for element in components["controller"]:
         draft.left_out.add("controllers", element.label)
     for element in components["marker"]:
         try:
             body, frame = components.place(element, "parent_frame", "body")
+            position = moved(frame, vector(element, "location"))
         except FileFormatError:
-            draft.left_out.add("markers whose frame cannot be found", element.label)
+            # Scaling leaves NaN as the location of a marker that was not seen.
+            draft.left_out.add("markers whose frame or location is unknown", element.label)
             continue
         with element.located():
             name = marker_names.fresh(element.name or "marker")
-            draft.markers.append(Marker(name, body, moved(frame, vector(element, "location"))))
+            draft.markers.append(Marker(name, body, position))
+
+
+def _is_joint_spring(force: Element) -> bool:
+    return force.tag == "SpringGeneralizedForce" and all(
+        number(force, gain, 0.0) >= 0 for gain in ("stiffness", "viscosity")
+    )
 
 
 def _add_bodies(components: Components, springs: dict[str, list[Element]], draft: Draft) -> None:
@@ -95,7 +117,7 @@ def _add_bodies(components: Components, springs: dict[str, list[Element]], draft
         joint = _with_own_names(joint, coordinate_names, draft)
         if is_reversed:
             joint = joint.inverted()
-        inertial = _inertial(bodies[own]).scaled(1 / shares[own])
+        inertial = _inertial(bodies[own], draft).scaled(1 / shares[own])
         own_shapes = shapes.get(name, [])
         links[element] = Link(
             bodies[own], name, inner.body, joint, inertial, inner.frame, outer.frame, own_shapes
@@ -148,14 +170,18 @@ def _spanning_tree(
     return tree
 
 
-def _inertial(body: Element) -> Inertial:
+def _inertial(body: Element, draft: Draft) -> Inertial:
     if text(body, "inertia"):
         entries = numbers(body, "inertia", 6)
     else:
-        entries = [number(body, f"inertia_{axes}", 0.0) for axes in ("xx", "yy", "zz", "xy", "xz", "yz")]
+        entries = six_digits(
+            number(body, f"inertia_{axes}", 0.0) for axes in ("xx", "yy", "zz", "xy", "xz", "yz")
+        )
     mass = numbers(body, "mass", 1)[0]
-    # OpenSim takes away the inertia of a body that has no mass.
-    return Inertial(mass, vector(body, "mass_center"), symmetric(*entries) * (mass != 0))
+    if abs(mass) <= _NO_MASS and any(entries):
+        draft.doubts.add("inertia but no mass, so the inertia is dropped as in OpenSim", body.name)
+        entries = [0.0] * 6
+    return Inertial(mass, vector(body, "mass_center"), symmetric(*entries))
 
 
 def _add_constraint(element: Element, components: Components, coordinates: set[str], draft: Draft) -> None:
@@ -169,9 +195,16 @@ def _add_constraint(element: Element, components: Components, coordinates: set[s
         draft.loops.append(Loop(a, in_a @ at_a, b, in_b @ at_b, joint=Fixed()))
     elif element.tag == "CoordinateCouplerConstraint":
         try:
-            draft.couplings.append(_coupling(element, coordinates))
+            coupling = _coupling(element, coordinates)
         except Unsupported as error:
             draft.left_out.add(f"coordinate couplers with {error}", element.label)
+            return
+        draft.couplings.append(coupling)
+        if (source := function_in(element, "coupled_coordinates_function")) and source.tag == "Constant":
+            draft.doubts.add(
+                "couplers with a Constant, which hold the follower here but the leader in OpenSim",
+                element.label,
+            )
     else:
         draft.left_out.add(f"constraints ({element.tag})", element.label)
 
@@ -219,7 +252,7 @@ def _add_force(
         at_a, at_b = (vector(element, f"point{k}") for k in "12")
         stiffness, length = number(element, "stiffness", 1.0), number(element, "rest_length", 0.0)
         draft.springs.append(Spring(a, at_a, b, at_b, stiffness=stiffness, length=length))
-    elif element.tag != "SpringGeneralizedForce" or coordinate not in coordinates:
+    elif not _is_joint_spring(element) or coordinate not in coordinates:
         kind = "muscles" if "Muscle" in element.tag else "forces"
         draft.left_out.add(f"{kind} ({element.tag})", element.label)
 
@@ -228,33 +261,28 @@ def _shapes(components: Components, draft: Draft) -> dict[str | None, list[Shape
     """What is drawn on each body. None of it collides."""
     shapes: dict[str | None, list[Shape]] = {}
     for holder in components["body"] + components["frame"]:
-        for element, local, scale in _geometry(holder):
+        for layers in _geometry(holder):
             body, frame = components.place_of(holder)
-            draft.add_shape(
-                shapes.setdefault(body, []), element, partial(_shape, element, frame @ local, scale, draft)
-            )
+            draft.add_shape(shapes.setdefault(body, []), layers[-1], partial(_shape, layers, frame, draft))
     return shapes
 
 
-def _geometry(holder: Element) -> Iterator[tuple[Element, Array, Array]]:
-    """Each piece of geometry on a frame, with its pose and its scale."""
-
-    def placement(element: Element) -> Array:
-        angles, position = vector(element, "transform", (0,) * 6).reshape(2, 3)
-        return pose(position, from_euler(angles, "xyz"))
-
-    for element in members(holder, "attached_geometry"):
-        yield element, IDENTITY, vector(element, "scale_factors", (1, 1, 1))
+def _geometry(holder: Element) -> Iterator[list[Element]]:
+    """Each piece of geometry on a frame, after what places and scales it in an old file."""
+    yield from ([element] for element in members(holder, "attached_geometry"))
     if (visible := holder.find("VisibleObject")) is not None:
-        for element in members(visible, "GeometrySet"):
-            scale = vector(visible, "scale_factors", (1, 1, 1)) * vector(element, "scale_factors", (1, 1, 1))
-            yield element, placement(visible) @ placement(element), scale
+        yield from ([visible, element] for element in members(visible, "GeometrySet"))
 
 
-def _shape(element: Element, frame: Array, scale: Array, draft: Draft) -> Shape | None:
+def _shape(layers: list[Element], frame: Array, draft: Draft) -> Shape | None:
+    element, scale = layers[-1], np.ones(3)
     look = element.find("Appearance") or element
     if not flag(look, "visible", True):
         return None
+    for layer in layers:
+        angles, position = vector(layer, "transform", (0,) * 6).reshape(2, 3)
+        frame = frame @ pose(position, from_euler(angles, "xyz"))
+        scale = scale * vector(layer, "scale_factors", (1, 1, 1))
     color = np.clip([*vector(look, "color", (1, 1, 1)), number(look, "opacity", 1.0)], 0, 1)
     # White is OpenSim's "no colour chosen".
     keywords: dict[str, Any] = {"pose": frame, "collide": False, "color": None if color.min() == 1 else color}

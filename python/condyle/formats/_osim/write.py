@@ -17,6 +17,7 @@ from condyle.formats._meshes import MeshFiles
 from condyle.formats._osim import read as reader
 from condyle.formats._osim.components import Components, vector
 from condyle.formats._osim.custom_joint import coordinate_lines, spatial_transform
+from condyle.formats._osim.external import references
 from condyle.formats._osim.joints import coordinates_of, joint_places
 from condyle.formats._replace import Alignment, replace_joint
 from condyle.formats._report import ExportReport, Notes, export_report
@@ -87,9 +88,10 @@ def write_skeleton(skeleton: Skeleton, path: PathLike, *, into: PathLike | None 
 
 
 def _read(path: PathLike) -> tuple[Document, Skeleton]:
-    document = read_document(Path(path), Allowance())
+    allowance = Allowance()
+    document = read_document(Path(path), allowance)
     draft = Draft(document.root.file, MeshFiles(Path(path).parent, (), wanted=False))
-    reader.read(document.root, draft)
+    reader.read(document.root, draft, allowance)
     return document, draft.build()
 
 
@@ -123,6 +125,9 @@ def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path:
     for part in sorted(changed._arguments.keys() - {"bodies", "world", "left_out"}):
         if list(getattr(changed, part)) != list(getattr(original, part)):
             notes.add("other changes, since only joints are written", part)
+    if Path(path).resolve().parent != Path(document.root.file).resolve().parent:
+        for _, name in references(document.root):
+            notes.add("files that the model refers to, which must be copied beside it", name)
     source = bytearray(document.source)
     newline = "\r\n" if b"\r\n" in source else "\n"
     for start, end, text in sorted(edits, reverse=True):
@@ -136,6 +141,12 @@ def _joint_edits(
     element: Element, old: Body, new: Body, document: Document, components: Components, notes: Notes
 ) -> tuple[list[Edit], tuple[float, float]]:
     """Turn a joint into a CustomJoint. Its frames stay, since muscles and markers may be attached to them."""
+    for part in (element, *element.children):
+        if part.file != document.root.file:
+            raise ModelError(
+                f"the joint {element.name!r} is kept in {part.file}, so it cannot be replaced in a copy of "
+                f"{document.root.file}; make the two one file"
+            )
     joint, source = new.joint, document.source
     before, after = inverse(old.in_parent) @ new.in_parent, inverse(new.in_child) @ old.in_child
     if joint_places(element, components)[0].body != old.parent:
