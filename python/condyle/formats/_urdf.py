@@ -33,8 +33,21 @@ _KNOWN = {
     },
     "inertial": {"origin", "mass", "inertia"},
 }
+#: The same for the attributes of the elements that state the mechanism.
+_ATTRIBUTES = {
+    "origin": {"xyz", "rpy"},
+    "axis": {"xyz"},
+    "limit": {"lower", "upper", "effort", "velocity", "acceleration", "deceleration", "jerk"},
+    "dynamics": {"damping", "friction"},
+    "mimic": {"joint", "multiplier", "offset"},
+    "mass": {"value"},
+    "inertia": {"ixx", "iyy", "izz", "ixy", "ixz", "iyz"},
+}
 #: What a <gazebo> may hold that changes the mechanism, as opposed to tuning that simulator's solver.
-_GAZEBO_PHYSICS = {"joint", "link", "mu1", "mu2", "springStiffness", "turnGravityOff"}
+_GAZEBO_PHYSICS = {
+    *("joint", "link", "mu1", "mu2", "springStiffness", "dampingFactor"),
+    *("turnGravityOff", "static", "selfCollide", "self_collide"),
+}
 
 
 def read(robot: Element, draft: Draft) -> None:
@@ -105,11 +118,24 @@ def _note_unread(element: Element, draft: Draft) -> None:
         if child.tag not in _KNOWN[element.tag]:
             draft.left_out.add(f"<{child.tag}> in <{element.tag}>", child.name or element.name)
         elif child.tag == "gazebo":
-            for setting in child.children:
-                if setting.tag in _GAZEBO_PHYSICS and setting.text not in ("0", "false"):
-                    draft.left_out.add(
-                        f"Gazebo's <{setting.tag}>", child.attributes.get("reference", setting.name)
-                    )
+            for setting in filter(_changes_the_mechanism, child.children):
+                draft.left_out.add(
+                    f"Gazebo's <{setting.tag}>", child.attributes.get("reference", setting.name)
+                )
+        elif child.tag in _ATTRIBUTES:
+            owner = element.name or (element.parent or element).name
+            for key, value in child.attributes.items():
+                if key not in _ATTRIBUTES[child.tag] and value.strip(" 0.") and not key.startswith("xmlns"):
+                    draft.left_out.add(f"the attribute {key} of <{child.tag}>", owner)
+            if child.text and not child.attributes:
+                raise child.error('its values must be attributes, as in xyz="0 0 1", not text')
+
+
+def _changes_the_mechanism(setting: Element) -> bool:
+    is_off = setting.text.lower() in ("0", "0.0", "false")
+    if setting.tag == "plugin":
+        return "mimic" in setting.attributes.get("filename", "").lower()
+    return is_off if setting.tag == "gravity" else setting.tag in _GAZEBO_PHYSICS and not is_off
 
 
 def _origin(element: Element) -> Array:
@@ -146,8 +172,6 @@ def _joint(element: Element, joints: dict[str, Element], draft: Draft) -> tuple[
     options: dict[str, Any] = {"name": name}
     if (dynamics := element.find_one("dynamics")) is not None:
         options |= {key: dynamics.number(key, 0.0) for key in ("damping", "friction")}
-        if any(dynamics.number(key, 0.0) for key in dynamics.attributes if "stiffness" in key):
-            draft.left_out.add("springs, which URDF does not define", name)
     if kind not in _ONE_FREEDOM and element.find("mimic", "limit"):
         draft.left_out.add("limits and mimics of joints with several freedoms", name)
     if kind in ("floating", "spherical", "ball"):
@@ -157,7 +181,7 @@ def _joint(element: Element, joints: dict[str, Element], draft: Draft) -> tuple[
     if kind == "planar":
         return Planar(**options), pose(rotation=turn_onto(Z, axis))
     limit, mimic = element.find_one("limit"), element.find_one("mimic")
-    if limit is not None and kind != "continuous":
+    if kind != "continuous":
         options["limits"] = _limits(limit, name, draft)
     if mimic is not None:
         options |= _follow(mimic, name, joints, draft)
@@ -166,8 +190,9 @@ def _joint(element: Element, joints: dict[str, Element], draft: Draft) -> tuple[
     return (Slider if kind == "prismatic" else Hinge)(axis, **options), IDENTITY
 
 
-def _limits(limit: Element, joint: str, draft: Draft) -> tuple[float, float] | None:
-    if not limit.attributes.keys() & {"lower", "upper"}:
+def _limits(limit: Element | None, joint: str, draft: Draft) -> tuple[float, float] | None:
+    if limit is None or not limit.attributes.keys() & {"lower", "upper"}:
+        draft.doubts.add("no lower or upper limit, so free to move although URDF takes both as 0", joint)
         return None
     low, high = (limit.number(side, 0.0, infinite=True) for side in ("lower", "upper"))
     # Converters from Gazebo write 1e16 for no limit.

@@ -113,6 +113,10 @@ def test_equalities_hold_where_mujoco_holds_them(mujoco, equality):
             (f'<asset><mesh name="m" {ELL}/></asset>', f'<geom type="{kind}" mesh="m" fitscale="0.9"/>')
             for kind in ("sphere", "capsule", "cylinder", "ellipsoid", "box")
         ),
+        (
+            '<default><default class="light"><geom density="10"/></default></default>',
+            '<frame class="light"><geom size="0.1"/></frame>',
+        ),
         ('<compiler settotalmass="7"/>', '<geom size="0.1"/><body pos="1 0 0"><geom size="0.2"/></body>'),
         (
             '<compiler inertiafromgeom="true"/>',
@@ -231,6 +235,30 @@ def test_what_is_not_read_is_named_in_one_warning():
         assert any(word in line for line in skeleton.left_out)
 
 
+@pytest.mark.parametrize(
+    ("head", "inside", "word"),
+    [
+        ('<compiler angel="radian"/>', "", "angel"),
+        ('<option gravty="0 0 -1"/>', "", "gravty"),
+        ('<option><flag override="enable"/></option>', "", "override"),
+        ('<default><jiont damping="1"/></default>', "", "jiont"),
+        ('<equality><joint joint1="j" polycoeff="3"/></equality>', "", "polycoeff"),
+        ("", '<inertial mass="1" pos="0 0 0" diaginertia="1 1 1" rpy="1 0 0"/>', "rpy"),
+    ],
+)
+def test_unknown_settings_are_listed(head, inside, word):
+    with pytest.warns(cd.CondyleWarning, match=word):
+        skeleton = cd.parse_model(world(f'<body><joint name="j"/><geom size="1"/>{inside}</body>', head))
+    assert word in skeleton.left_out[0]
+
+
+def test_spellings_of_mujoco_2():
+    head = '<compiler exactmeshinertia="true"/><default class="top"><geom density="1"/></default>'
+    body = '<body childclass="top"><geom type="mesh" mesh="m"/></body>'
+    skeleton = cd.parse_model(world(body, f'{head}<asset><mesh name="m" {ELL}/></asset>'))
+    assert skeleton.mass == pytest.approx(8 * 0.125 * 0.125 * 0.25)
+
+
 def test_a_missing_mesh_is_an_error_only_if_the_mass_comes_from_it():
     text = world('<body>{}<geom type="mesh" mesh="gone"/></body>', '<asset><mesh file="gone.stl"/></asset>')
     with pytest.warns(cd.CondyleWarning, match="not found.*gone.stl"):
@@ -252,6 +280,8 @@ def test_a_missing_mesh_is_an_error_only_if_the_mass_comes_from_it():
         ('<body><geom size="1" mass="-1"/></body>', "must not be negative"),
         ('<body name="a"/><body name="a"/>', "already used"),
         ('<include file="nowhere.xml"/>', "'nowhere.xml' is neither"),
+        ('<site name="s"/><body><site name="s"/></body>', "already used"),
+        ('<body><inertial mass="1" euler="0 9 0" fullinertia="1 1 1 0 0 0"/></body>', "also euler"),
         ("<joint/>", "the world cannot have one"),
     ],
 )

@@ -108,7 +108,7 @@ def test_a_continuous_joint_has_one_coordinate_and_no_limits():
 def test_axes_keep_their_sign_and_lose_their_length():
     hinge = cd.parse_model(robot(limb("a", inside='<axis xyz="0 0 -2"/>')))
     assert_allclose(hinge.body_poses([math.pi / 2])[1, :3, 0], [0, -1, 0], atol=1e-15)
-    slider = cd.parse_model(robot(limb("a", "prismatic", '<axis xyz="0 3 4"/>')))
+    slider = cd.parse_model(robot(limb("a", "prismatic", '<axis xyz="0 3 4"/><limit upper="1"/>')))
     assert_allclose(slider.body_poses([1])[1, :3, 3], [0, 0.6, 0.8])
     assert cd.parse_model(robot(limb("a", "fixed", '<axis xyz="0 0 0"/>'))).nv == 0
     with pytest.raises(cd.FileFormatError, match="line 4.*'to_a'.*zero length"):
@@ -152,6 +152,34 @@ def test_what_urdf_does_not_define_is_listed():
     with pytest.warns(cd.CondyleWarning):
         left_out = " ".join(cd.parse_model(text).left_out)
     assert all(word in left_out for word in ("screw", "to_a", "chain", "mu1"))
+
+
+@pytest.mark.parametrize(
+    ("part", "line"),
+    [
+        (limb("a", inside='<origin quat="0 1 0 0"/>'), "the attribute quat of <origin>: to_a"),
+        (limb("a", inside='<dynamics armature="0.1" K="0"/>'), "the attribute armature of <dynamics>: to_a"),
+        (limb("a", inside='<dynamics stiffness="5"/>'), "the attribute stiffness of <dynamics>: to_a"),
+        (limb("a", link=UNIT.replace('ixy="0"', 'iyx="0.1"')), "the attribute iyx of <inertia>: a"),
+        ('<gazebo reference="base"><gravity>false</gravity></gazebo>', "Gazebo's <gravity>: base"),
+        ("<gazebo><static>true</static><gravity>1</gravity></gazebo>", "Gazebo's <static>"),
+        ('<gazebo><plugin name="p" filename="libmimic_joint.so"/></gazebo>', "Gazebo's <plugin>: p"),
+    ],
+)
+def test_attributes_and_settings_that_are_not_read_are_listed(part, line):
+    with pytest.warns(cd.CondyleWarning, match=line):
+        assert cd.parse_model(robot(part)).left_out == (line,)
+
+
+def test_values_written_as_text_are_refused():
+    with pytest.raises(cd.FileFormatError, match="line 4: <origin>.*must be attributes"):
+        cd.parse_model(robot(limb("a", inside="<origin>0 0 1</origin>")))
+
+
+@pytest.mark.parametrize("inside", ["", '<limit effort="1" velocity="1"/>'])
+def test_a_revolute_joint_without_ends_is_free_and_warns(inside):
+    with pytest.warns(cd.CondyleWarning, match="no lower or upper limit.*to_a"):
+        assert np.isinf(cd.parse_model(robot(limb("a", "revolute", inside))).body("a").joint.limits).all()
 
 
 def with_meshes(*references, scale="1 1 1"):

@@ -18,7 +18,11 @@ Item = TypeVar("Item")
 
 _KNOWN_OF_MOTORS = words(
     "name class group user joint jointinparent gear ctrllimited ctrlrange forcelimited forcerange "
-    "gaintype gainprm biastype biasprm dyntype dynprm actlimited actrange lengthrange kp kv"
+    "gaintype gainprm biastype biasprm dyntype dynprm actlimited actrange lengthrange inheritrange kp kv"
+)
+_KNOWN_OF_EQUALITIES = words(
+    "name class active solref solimp joint1 joint2 polycoef body1 body2 site1 site2 anchor relpose "
+    "torquescale"
 )
 _IDENTITY_LAW = (0, 1, 0, 0, 0)
 
@@ -86,6 +90,8 @@ class Attachments:
     def _equality(self, element: Element) -> None:
         if not is_true(element, "active", True):
             return
+        if element.tag in ("joint", "connect", "weld"):
+            self._model.note_unread(element, _KNOWN_OF_EQUALITIES)
         if element.tag == "joint":
             self._couple(element)
         elif element.tag == "connect" or (element.tag == "weld" and element.number("torquescale", 1.0) == 0):

@@ -34,6 +34,11 @@ _ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR} | {
     )
 }
 
+_WITH_DEFAULTS = (
+    *("general", "joint", "geom", "site", "mesh", "material"),
+    *("equality", "pair", "tendon", "camera", "light"),
+)
+
 Attributes = dict[str, str]
 
 
@@ -72,7 +77,7 @@ class Model:
         self.lacks_bodies = False
         self.compiler = self._merged(root.find_all("compiler"))
         self.option = self._merged(root.find_all("option"))
-        self._flags = self._merged([flag for flag in self.entries("option") if flag.tag == "flag"])
+        self.flags = self._merged([flag for flag in self.entries("option") if flag.tag == "flag"])
         if self.compiler.choice("coordinate", ("local", "global"), "local") == "global":
             raise self.compiler.error('coordinate="global" is not read; save the model again in MuJoCo 2.3.3')
         #: Radians in the file's unit of angle.
@@ -99,13 +104,16 @@ class Model:
         return Element(last.tag, attributes, last.file, last.line)
 
     def enabled(self, *flags: str) -> bool:
-        return all(self._flags.choice(flag, ("enable", "disable"), "enable") == "enable" for flag in flags)
+        return all(self.flags.choice(flag, ("enable", "disable"), "enable") == "enable" for flag in flags)
 
     def _read_defaults(self) -> None:
         stack: list[tuple[Element, str | None]] = [(top, None) for top in self.root.find_all("default")[::-1]]
         while stack:
             element, parent = stack.pop()
             name = "main" if parent is None else element.required("class")
+            if parent is None:
+                # MuJoCo 2 let the top class have a name of its own.
+                self._classes.setdefault(element.attributes.get("class") or name, self._classes[name])
             if parent is not None:
                 if name in self._classes:
                     raise element.error(f"the class {name!r} is already defined")
@@ -115,6 +123,8 @@ class Model:
                 if entry.tag != "default":
                     kind = "general" if entry.tag in _ACTUATORS else entry.tag
                     own[kind] = _overlaid(own.get(kind, {}), entry)
+                    if kind not in _WITH_DEFAULTS:
+                        self.left_out.add("unknown defaults", entry.label)
             stack += [(child, name) for child in element.find_all("default")[::-1]]
 
     def class_of(self, element: Element, attribute: str, inherited: str) -> str:

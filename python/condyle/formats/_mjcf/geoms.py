@@ -34,7 +34,7 @@ class Assets:
         self._elements: dict[tuple[str, str], Element] = {}
         self._triangles: dict[str, Triangles] = {}
         for entry in model.entries("asset"):
-            if entry.tag in ("mesh", "material"):
+            if entry.tag == "mesh" or (entry.tag == "material" and entry.name):
                 name = entry.name or PurePosixPath(entry.required("file").replace("\\", "/")).stem
                 self._elements[entry.tag, name] = model.completed(entry)
 
@@ -119,7 +119,8 @@ class Geom:
 
     def _of_mesh(self) -> Inertial:
         rules = ("legacy", "convex", "exact", "shell")
-        rule = self._assets.named_by(self.element, "mesh").choice("inertia", rules, "legacy")
+        usual = "exact" if is_true(self._model.compiler, "exactmeshinertia") else "legacy"
+        rule = self._assets.named_by(self.element, "mesh").choice("inertia", rules, usual)
         vertices, faces = self._assets.triangles(self.element)
         return inertia.of_triangles((vertices, Mesh(vertices).faces if rule == "convex" else faces), rule)
 

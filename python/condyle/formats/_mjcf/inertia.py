@@ -6,16 +6,23 @@ from condyle._types import Array
 from condyle.formats._draft import MASSLESS, Inertial
 from condyle.formats._frames import pose, symmetric
 from condyle.formats._meshes import Triangles
-from condyle.formats._mjcf.document import Model, is_true
+from condyle.formats._mjcf.document import ORIENTATIONS, Model, is_true, words
 from condyle.formats._xml import Element
+
+_KNOWN = words("pos quat axisangle euler xyaxes zaxis mass diaginertia fullinertia")
 
 
 def stated(element: Element, model: Model) -> Inertial:
     """What an <inertial> says."""
+    model.note_unread(element, _KNOWN)
     mass = element.number("mass")
     if mass < 0:
         raise element.error(f"mass must not be negative, got {mass:g}")
     if "fullinertia" in element.attributes:
+        for key in element.attributes.keys() & {"diaginertia", *ORIENTATIONS}:
+            raise element.error(
+                f"fullinertia is in the body's axes and stands alone, but there is also {key}"
+            )
         inertia = symmetric(*element.vector("fullinertia", 6))
     else:
         inertia = np.diag(element.vector("diaginertia", (0, 0, 0)))

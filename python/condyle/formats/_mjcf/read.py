@@ -18,6 +18,18 @@ _SECTIONS = words(
     "compiler option size statistic visual default asset worldbody contact equality tendon actuator sensor "
     "keyframe custom"
 )
+#: The same for the settings. Most of those in <option> tune MuJoCo's solver.
+_COMPILER = words(
+    "angle eulerseq coordinate autolimits boundmass boundinertia settotalmass balanceinertia inertiafromgeom "
+    "inertiagrouprange exactmeshinertia fitaabb meshdir texturedir assetdir strippath discardvisual "
+    "convexhull passthrough usethread fusestatic alignfree saveinertial savecompiled savecanonical conflict"
+)
+_OPTION = words(
+    "gravity density viscosity wind magnetic actuatorgroupdisable timestep apirate impratio integrator cone "
+    "jacobian solver iterations tolerance ls_iterations ls_tolerance noslip_iterations noslip_tolerance "
+    "ccd_iterations ccd_tolerance mpr_iterations mpr_tolerance sdf_iterations sdf_initpoints sleep_tolerance "
+    "solmix o_margin o_solref o_solimp o_friction"
+)
 
 
 def read(root: Element, draft: Draft, allowance: Allowance) -> None:
@@ -51,6 +63,13 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
 
 
 def _read_options(model: Model, draft: Draft) -> None:
+    model.note_unread(model.compiler, _COMPILER)
+    model.note_unread(
+        model.option,
+        _OPTION | ({"collision"} if model.option.attributes.get("collision") != "predefined" else set()),
+    )
+    if model.flags.attributes.get("override") == "enable":
+        draft.left_out.add("the override of every contact's friction (o_friction)")
     draft.gravity = model.option.vector("gravity", (0, 0, -9.81)) * model.enabled("gravity")
     if model.option.number("density", 0.0) or model.option.number("viscosity", 0.0):
         draft.left_out.add("the drag of a fluid (density and viscosity in <option>)")

@@ -38,7 +38,9 @@ def flatten(model: Model) -> list[Node]:
         element, node, holder, childclass = stack.pop()
         match element.tag:
             case "body" | "frame":
-                model.note_unread(element, _KNOWN)
+                if element.tag == "frame":
+                    childclass = model.class_of(element, "class", childclass)
+                model.note_unread(element, _KNOWN | {"class"} if element.tag == "frame" else _KNOWN)
                 childclass = model.class_of(element, "childclass", childclass)
                 holder = holder @ model.pose(element)
                 if element.tag == "body":
@@ -60,6 +62,7 @@ def flatten(model: Model) -> list[Node]:
             case _:
                 model.left_out.add(f"<{element.tag}>, with any bodies that it makes", element.label)
                 model.lacks_bodies = True
+    by_name(site for node in nodes for site, _ in node.sites if site.name)
     _name_and_check(nodes[1:])
     return nodes
 
