@@ -1,5 +1,6 @@
 """OpenSim's motion files: a column for each coordinate, in a .mot or .sto."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from condyle.measurements._storage import Storage, read_storage
 
 #: No time or coordinate is this large, and no step of time as small as its inverse.
 _LARGEST = 1e12
+#: A follower that is farther than this from its coupling, in radians or metres, is not just rounded.
+_LOOSE = 1e-2
 
 
 def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = None) -> Trajectory:
@@ -32,8 +35,9 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
     """
     if not isinstance(skeleton, Skeleton):
         raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
-    storage, names = read_storage(path), skeleton.coordinate_names
-    t, columns, notes = _times(storage, path), _columns(storage, names, path), Notes()
+    notes, names = Notes(), skeleton.coordinate_names
+    storage = _without_repeats(read_storage(path), notes)
+    t, columns = _times(storage, path), _columns(storage, names, path)
     is_angle = _angles(skeleton)
     given_angles = storage.values[:, [column for k, column in columns.items() if is_angle[k]]]
     degrees = storage.in_degrees if degrees is None else degrees
@@ -46,6 +50,7 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
     for k, column in columns.items():
         values[:, k] = storage.values[:, column] * (np.pi / 180 if degrees and is_angle[k] else 1)
     missing = _follow_couplings(skeleton, values, set(range(skeleton.nv)) - columns.keys())
+    _doubt_followers(skeleton, values, notes)
     locked = np.concatenate([body.joint.locked for body in skeleton.bodies])
     for k in sorted(missing):
         if not locked[k]:
@@ -84,6 +89,16 @@ def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True
         *("\t".join(map(repr, row)) for row in np.column_stack([trajectory.t, values]).tolist()),
     ]
     write_text(path, "\n".join(lines) + "\n")
+
+
+def _without_repeats(storage: Storage, notes: Notes) -> Storage:
+    """OpenSim's integrator writes a time again at an event, or after a step too small for its digits."""
+    t = storage.time
+    if t is None or not (repeated := np.append(t[:-1] == t[1:], False)).any():
+        return storage
+    for line in storage.lines[repeated]:
+        notes.add("lines passed over, since the next has the same time", str(line))
+    return replace(storage, values=storage.values[~repeated], lines=storage.lines[~repeated])
 
 
 def _times(storage: Storage, path: PathLike) -> Array:
@@ -132,6 +147,18 @@ def _follow_couplings(skeleton: Skeleton, values: Array, missing: set[int]) -> s
             values[:, k] = coupling.function(values[:, index[coupling.leader]])
             missing.remove(k)
     return missing
+
+
+def _doubt_followers(skeleton: Skeleton, values: Array, notes: Notes) -> None:
+    """A follower that only drives splines is read as radians, whatever unit its writer had in mind."""
+    index = {name: k for k, name in enumerate(skeleton.coordinate_names)}
+    for coupling in skeleton.couplings:
+        follower, leader = values[:, index[coupling.follower]], values[:, index[coupling.leader]]
+        if (miss := np.abs(follower - coupling.function(leader)).max()) > _LOOSE:
+            notes.add(
+                "columns that break their coupling, used as written; without one, the coupling is followed",
+                f"{coupling.follower} (by up to {miss:.3g})",
+            )
 
 
 def _leaves(joint: Joint) -> list[Joint]:

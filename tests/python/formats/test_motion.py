@@ -33,6 +33,20 @@ def test_a_states_file_names_coordinates_by_their_paths(write, leg):
     assert walk.q.tolist() == [[0.5, 0, 0, 0, 0]]
 
 
+def test_of_rows_with_one_time_the_last_is_kept(write, leg):
+    path = write("w.sto", motion("0\t1\t0\t0\n0\t2\t0\t0\n1\t3\t0\t0", header="inDegrees=no"))
+    with pytest.warns(cd.CondyleWarning, match="same time: 6$"):
+        walk = cd.read_motion(path, leg)
+    assert (walk.t.tolist(), walk.q[:, 0].tolist()) == ([0, 1], [2, 3])
+
+
+def test_a_follower_in_the_wrong_unit_is_named(write, leg):
+    labels = f"{LABELS}\tcap_angle"
+    with pytest.warns(cd.CondyleWarning, match=r"break their coupling.*cap_angle \(by up to 26.5\)"):
+        cd.read_motion(write("w.mot", motion("0\t0\t0\t-30\t-27", labels)), leg)
+    assert cd.read_motion(write("w.mot", motion("0\t0\t0\t-30\t-0.471", labels)), leg).q[0, 4] == -0.471
+
+
 def test_the_unit_of_angles_is_never_guessed_silently(write, leg):
     path = write("w.mot", motion(header=""))
     with pytest.warns(cd.CondyleWarning, match="taken as degrees"):
@@ -58,13 +72,14 @@ def test_quaternions_become_angles_and_come_back(models, tmp_path):
     q = np.array([crane.random_q(seed) for seed in range(5)])
     q[0, -4:] = 0, 0.5**0.5, 0, 0.5**0.5  # Gimbal lock.
     cd.Trajectory(crane, np.arange(5), q, np.zeros((5, crane.nv))).save(tmp_path / "c.sto")
-    assert_allclose(cd.read_motion(tmp_path / "c.sto", crane).body_poses, crane.body_poses(q), atol=1e-12)
+    free = crane.replace(couplings=())
+    assert_allclose(cd.read_motion(tmp_path / "c.sto", free).body_poses, crane.body_poses(q), atol=1e-12)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (motion("0\t1\t2\t3\n0\t1\t2\t3"), "line 7: time must increase"),
+        (motion("1\t1\t2\t3\n0\t1\t2\t3"), "line 7: time must increase"),
         (motion("0\t1\t2\t3\n1\t1\tnan\t3"), "line 7: adduction must be a finite number"),
         (motion(labels="time\ta\tb\tc"), "no column is named after a coordinate"),
         (motion(labels="time\tflexion\tflexion\tc"), "'flexion' has two columns"),
