@@ -1,6 +1,7 @@
 """`load` and `save`: choosing a format by a path's ending."""
 
 import os
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -16,6 +17,9 @@ from condyle._types import PathLike
 from condyle._value import Value
 from condyle.errors import FileFormatError, InputError
 from condyle.joints import Joint
+
+#: How zipfile and NumPy report a damaged archive. One wrong bit makes a member look encrypted, for example.
+_DAMAGE = (ValueError, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
 
 
 def load(path: PathLike, **options: Any) -> Any:
@@ -92,5 +96,5 @@ def _read_trajectory(path: PathLike) -> Trajectory:
             raise FileFormatError(
                 f"{path}: expected a trajectory saved by condyle, but it has no {error}"
             ) from None
-        except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        except _DAMAGE as error:
             raise FileFormatError(f"{path}: {error}") from None

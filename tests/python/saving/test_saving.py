@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import json
 import multiprocessing
@@ -124,6 +125,16 @@ def test_a_damaged_foreign_or_newer_archive_is_refused(tmp_path):
     path.write_bytes(whole[:-30])
     with pytest.raises(cd.FileFormatError, match="run.npz"):
         cd.load(path)
+
+
+def test_an_archive_with_a_wrong_byte_is_refused_or_unchanged(tmp_path):
+    path, run = tmp_path / "run.npz", cd.examples.chain(1).simulate(0.02, 0.01)
+    run.save(path)
+    whole = path.read_bytes()
+    for at in [*range(200), *range(len(whole) - 200, len(whole))]:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x41]) + whole[at + 1 :])
+        with contextlib.suppress(cd.FileFormatError):
+            np.testing.assert_array_equal(cd.load(path).q, run.q)
 
 
 def test_a_save_that_fails_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
