@@ -1,11 +1,12 @@
-//! Contact rows: no penetration at the step's end, Newton's restitution and Coulomb's friction.
+//! Contact rows: no penetration at the step's end, and Coulomb's friction.
 //!
 //! Points and normals are found once, at the step's start. A pair that is still apart may close its gap and no
-//! more, so an impact takes two steps: the first ends on the surface and the second leaves it.
+//! more, so a step with an impact ends on the surface.
 
 use super::Iterate;
 use super::filter::Filter;
 use super::rows::{Row, Rows, Source};
+use super::side::Side;
 use crate::collision::{Collider, Contact, Detector, Scene, Touch};
 use crate::kinematics::Frames;
 use crate::model::Model;
@@ -16,7 +17,7 @@ use crate::spatial::{Mat3, Pose, Twist, Vec3, Wrench};
 const CLOSED: [f64; 2] = [-1e-6, 1e-9];
 /// A deeper overlap is undone with this time constant in seconds, and no faster than this in m/s.
 const EASING_TIME: f64 = 0.02;
-const EASING_SPEED: f64 = 0.1;
+pub const EASING_SPEED: f64 = 0.1;
 /// Round-off below this speed in m/s must not load a contact whose normal no joint can move along.
 const NOISE: f64 = 1e-11;
 /// Above this slip in m/s, the sliding coefficient holds.
@@ -36,8 +37,6 @@ pub struct Touching {
     /// From the second collider's centre to the point; the nearest in the next step is the same contact.
     arm: Vec3,
     sliding: bool,
-    /// The speed of an impact that this step cut short.
-    impact: f64,
 }
 
 /// A point that may touch in this step.
@@ -48,11 +47,22 @@ struct Candidate {
     surface: Surface,
     /// The normal and two tangents.
     axes: [Vec3; 3],
-    /// The least mean speed of separation that the gap allows, and what bouncing or easing adds to it.
+    /// The least mean speed of separation that the gap allows, and what undoing an overlap adds to it.
     least: f64,
-    extra: f64,
+    easing: f64,
+    /// Where Newton's law holds, the speeds at which it comes to the surface and leaves it.
+    bounce: Option<[f64; 2]>,
     /// Whether its shapes come together fast enough for a load on it to be an impact.
     struck: bool,
+}
+
+/// Along a candidate's normal, in m/s.
+pub struct Speeds {
+    /// The least separation that its row asks for: during the step, and after an impact at its end.
+    pub least: f64,
+    pub leaving: f64,
+    /// The approach before that impact, if it bounces.
+    pub arriving: Option<f64>,
 }
 
 #[derive(Clone)]
@@ -119,6 +129,7 @@ impl Contacts {
             start.twists(model, at.v, initial);
         }
         let (mut earlier, gravity) = (last, model.gravity.norm());
+        let slowest = SLOWEST_BOUNCE + 2.0 * gravity * dt;
         for pair in found.chunk_by(|a, b| a.colliders == b.colliders) {
             let colliders = pair[0].colliders;
             earlier = &earlier[earlier.iter().take_while(|old| old.colliders < colliders).count()..];
@@ -133,14 +144,21 @@ impl Contacts {
             for &Contact { touch, .. } in pair {
                 let velocity = relative(&touch, &|link| initial[link]);
                 let sliding = velocity.cross(touch.normal).norm_squared() > SLIDING * SLIDING;
-                let struck = velocity.dot(touch.normal) < -SLOWEST_BOUNCE - 2.0 * gravity * dt;
+                let struck = velocity.dot(touch.normal) < -slowest;
                 let arm = touch.far_point() - detector.centre(colliders[1]);
-                let record =
-                    Touching { links, touch, force: Vec3::ZERO, colliders, arm, sliding, impact: 0.0 };
+                let record = Touching { links, touch, force: Vec3::ZERO, colliders, arm, sliding };
                 let least = if touch.gap > CLOSED[1] { -touch.gap / dt } else { -NOISE };
-                let extra = ((CLOSED[0] - touch.gap) / (EASING_TIME + dt)).clamp(0.0, EASING_SPEED);
+                let easing = ((CLOSED[0] - touch.gap) / (EASING_TIME + dt)).clamp(0.0, EASING_SPEED);
                 let Mat3 { x, y, z } = Mat3::with_z_axis(touch.normal);
-                candidates.push(Candidate { record, surface, axes: [z, x, y], least, extra, struck });
+                candidates.push(Candidate {
+                    record,
+                    surface,
+                    axes: [z, x, y],
+                    least,
+                    easing,
+                    bounce: None,
+                    struck,
+                });
             }
             for old in own {
                 let apart = |new: &&mut Candidate| (new.record.arm - old.arm).norm_squared();
@@ -148,14 +166,14 @@ impl Contacts {
                 {
                     new.record.force += old.force;
                     new.record.sliding &= old.sliding;
-                    new.record.impact = new.record.impact.max(old.impact);
                 }
             }
             for candidate in candidates[first..].iter_mut().filter(|_| surface.restitution > 0.0) {
                 let touch = candidate.record.touch;
                 let approach = -relative(&touch, &|link| initial[link]).dot(touch.normal);
                 let unhindered = -relative(&touch, &|link| at.mean[link] + free[link]).dot(touch.normal);
-                candidate.bounce(approach, ((unhindered - approach) / dt).clamp(-gravity, gravity), dt);
+                let pull = ((unhindered - approach) / dt).clamp(-gravity, gravity);
+                candidate.bounce = (approach.abs() > slowest).then(|| candidate.bounce(approach, pull, dt));
             }
         }
     }
@@ -164,37 +182,51 @@ impl Contacts {
     pub fn add_rows(&self, at: &Iterate, free: &[Twist], rows: &mut Rows) {
         for (index, candidate) in self.candidates.iter().enumerate() {
             let Touching { links, touch, force, colliders, sliding, .. } = candidate.record;
-            // The point keeps its place against each collider's centre, which is exact for a shape that rolls.
-            let side = |k: usize, point: Vec3| {
-                let (from, to) = (&at.start.links[links[k]], &at.guess.links[links[k]]);
-                let centre = self.scene.colliders()[colliders[k]].centre();
-                let (before, after) = (from.rotation * centre, to.rotation * centre);
-                let arm = point - from.origin - before;
-                (after + arm, at.mean[links[k]].velocity_at(arm) + (after - before) * (1.0 / at.dt))
+            let [a, b] = [(0, touch.point), (1, touch.far_point())].map(|(k, point)| {
+                Side::new(at, links[k], self.scene.colliders()[colliders[k]].centre(), point)
+            });
+            let velocity = b.velocity() - a.velocity();
+            let row = |axis: Vec3, velocity: Vec3| {
+                let sides = [Wrench::new(axis.cross(a.lever), -axis), Wrench::new(b.lever.cross(axis), axis)];
+                Row::new(sides, axis.dot(velocity), axis.dot(force) * at.dt)
             };
-            let ((lever_a, velocity_a), (lever_b, velocity_b)) =
-                (side(0, touch.point), side(1, touch.far_point()));
-            let row = |axis: Vec3| {
-                let sides = [Wrench::new(axis.cross(lever_a), -axis), Wrench::new(lever_b.cross(axis), axis)];
-                Row::new(sides, axis.dot(velocity_b - velocity_a), axis.dot(force) * at.dt)
-            };
-            let mut normal = row(touch.normal);
-            (normal.value, normal.bounds[0]) = (normal.value - candidate.least - candidate.extra, 0.0);
+            let mut normal = row(touch.normal, velocity);
+            (normal.value, normal.bounds[0]) = (normal.value - candidate.least - candidate.easing, 0.0);
             normal.impulse = normal.impulse.max(0.0);
             let closes =
                 normal.value + normal.sides[0].dot(free[links[0]]) + normal.sides[1].dot(free[links[1]])
                     < 0.0;
             let friction = if sliding { candidate.surface.sliding } else { candidate.surface.sticking };
-            let tangents = candidate.axes[1..].iter().filter(|_| friction > 0.0).map(|&axis| row(axis));
+            let slip = b.slip_on(&a, at.dt);
+            let tangents = candidate.axes[1..].iter().filter(|_| friction > 0.0).map(|&axis| row(axis, slip));
             let group = rows.push(Source::Contact(index), links, [normal].into_iter().chain(tangents));
             group.friction = friction;
             group.included = closes || force != Vec3::ZERO || touch.gap <= CLOSED[1];
         }
     }
 
-    /// Stops a candidate from bouncing or easing apart, and returns the speed that this takes from its target.
-    pub fn calm(&mut self, index: usize) -> f64 {
-        std::mem::take(&mut self.candidates[index].extra)
+    /// The speed at which a candidate's overlap is to be undone.
+    pub fn easing(&self, index: usize) -> f64 {
+        self.candidates[index].easing
+    }
+
+    /// Scales that speed by `share`, and returns what this takes from it.
+    pub fn slow_easing(&mut self, index: usize, share: f64) -> f64 {
+        let easing = &mut self.candidates[index].easing;
+        std::mem::replace(easing, *easing * share) - *easing
+    }
+
+    /// Whether the last solve put an impact with restitution on a candidate.
+    pub fn bounces(&self, index: usize) -> bool {
+        let candidate = &self.candidates[index];
+        candidate.struck && candidate.bounce.is_some() && candidate.record.force != Vec3::ZERO
+    }
+
+    pub fn speeds(&self, index: usize) -> Speeds {
+        let Candidate { least, easing, bounce, struck, .. } = self.candidates[index];
+        let least = least + easing;
+        let leaving = bounce.map_or(least, |[_, leaving]| leaving);
+        Speeds { least, leaving, arriving: bounce.filter(|_| struck).map(|[arriving, _]| arriving) }
     }
 
     /// The links on which the last solve put an impact.
@@ -221,40 +253,33 @@ impl Contacts {
 
     /// What a candidate leaves for the next step, given the `slack` of each of its rows; nothing if it is apart.
     pub fn record(&self, index: usize, slack: impl Fn(usize) -> f64) -> Option<Touching> {
-        let Candidate { record, surface, least, extra, .. } = self.candidates[index];
+        let Candidate { record, surface, least, easing, .. } = self.candidates[index];
         let loaded = record.force != Vec3::ZERO;
         let stays = || {
             record.touch.gap < CLOSED[0]
-                || (record.touch.gap <= CLOSED[1] && slack(0) + least + extra < SLIDING)
+                || (record.touch.gap <= CLOSED[1] && slack(0) + least + easing < SLIDING)
         };
         (loaded || stays()).then(|| {
             let has_cone = if record.sliding { surface.sliding } else { surface.sticking } > 0.0;
             let sliding =
                 surface.sliding < surface.sticking && (!has_cone || slack(1).hypot(slack(2)) > SLIDING);
-            Touching { sliding, impact: if loaded { record.impact } else { 0.0 }, ..record }
+            Touching { sliding, ..record }
         })
     }
 }
 
 impl Candidate {
-    /// Applies restitution, given the speed of `approach` and the acceleration that `pulls` the two together.
+    /// Newton's law, given the speed of `approach` at the step's start and the acceleration that can `pull` the two
+    /// together. A point that was leaving may come back as fast, or it would be pushed on and gain energy.
     ///
     /// Velocities are means over a step, so they are half a step's acceleration away from the speed at the surface.
-    fn bounce(&mut self, approach: f64, pulls: f64, dt: f64) {
-        let (gap, half) = (self.record.touch.gap, 0.5 * pulls * dt);
-        let arrival = ((approach + half).powi(2) + 2.0 * pulls * gap.max(0.0)).max(0.0).sqrt();
-        let coming = if self.struck { arrival } else { 0.0 };
-        let impact = match std::mem::take(&mut self.record.impact) {
-            0.0 if gap > CLOSED[1] => {
-                self.record.impact = coming;
-                return;
-            }
-            0.0 => coming,
-            remembered => remembered,
-        };
-        let leaving = self.surface.restitution * impact - half;
-        if impact > 0.0 && leaving > 0.0 {
-            (self.extra, self.struck) = (self.extra.max(leaving - self.least), true);
+    fn bounce(&self, approach: f64, pull: f64, dt: f64) -> [f64; 2] {
+        if approach < 0.0 {
+            return [approach, self.surface.restitution * approach];
         }
+        let half = 0.5 * pull * dt;
+        let arrival =
+            ((approach + half).powi(2) + 2.0 * pull * self.record.touch.gap.max(0.0)).max(0.0).sqrt();
+        [arrival + half, (self.surface.restitution * arrival + half).max(self.easing)]
     }
 }

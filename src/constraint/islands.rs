@@ -30,8 +30,25 @@ pub struct System<'a> {
 #[derive(Clone)]
 struct Limb {
     links: Range<usize>,
-    /// A size for rows that cannot move it.
-    least_mobility: f64,
+    /// In kg; one if it has none.
+    mass: f64,
+}
+
+/// An island as it was last solved.
+pub struct Island<'a> {
+    order: &'a [(usize, usize)],
+    /// In kg.
+    pub mass: f64,
+    /// The relative error that was left.
+    pub error: f64,
+    /// False if its rows contradict each other.
+    pub is_met: bool,
+}
+
+impl Island<'_> {
+    pub fn groups(&self) -> impl Iterator<Item = usize> + Clone {
+        self.order.iter().map(|&(_, group)| group)
+    }
 }
 
 #[derive(Clone)]
@@ -43,6 +60,8 @@ pub struct Islands {
     /// Per limb: its parent in the forest of islands, and whether it is among the `members`.
     joined_to: Vec<usize>,
     is_member: Vec<bool>,
+    /// Per root of that forest, its island's mass.
+    masses: Vec<f64>,
     /// The included groups, sorted by their island's root.
     order: Vec<(usize, usize)>,
     /// The limbs of the island in hand.
@@ -68,7 +87,7 @@ impl Islands {
             limb_of_link[index] = limb_of_link[link.parent];
             if limb_of_link[index] == NONE && link.nv > 0 {
                 limb_of_link[index] = limbs.len();
-                limbs.push(Limb { links: index..index, least_mobility: 0.0 });
+                limbs.push(Limb { links: index..index, mass: 0.0 });
             }
             if let Some(limb) = limbs.get_mut(limb_of_link[index]) {
                 limb.links.end = index + 1;
@@ -76,12 +95,13 @@ impl Islands {
         }
         for limb in &mut limbs {
             let mass: f64 = model.links[limb.links.clone()].iter().map(|link| link.mass).sum();
-            limb.least_mobility = 1e-3 / if mass > 0.0 { mass } else { 1.0 };
+            limb.mass = if mass > 0.0 { mass } else { 1.0 };
         }
         Self {
             joined_to: vec![0; limbs.len()],
             is_member: vec![false; limbs.len()],
             errors: vec![0.0; limbs.len()],
+            masses: vec![0.0; limbs.len()],
             limbs,
             limb_of_link,
             columns: model.per_link(ANCHORED),
@@ -112,6 +132,15 @@ impl Islands {
         errors.fold((0.0, 0), |worst, next| if next.0 > worst.0 { next } else { worst })
     }
 
+    pub fn each(&self) -> impl Iterator<Item = Island<'_>> {
+        self.order.chunk_by(|a, b| a.0 == b.0).map(|order| Island {
+            order,
+            mass: self.masses[order[0].0],
+            error: self.errors[order[0].0],
+            is_met: !order.iter().any(|(_, group)| self.unmet.contains(group)),
+        })
+    }
+
     /// Adds all the links of the last solve's islands that hold any of the given `links`.
     pub fn find_islands_of(&mut self, links: impl Iterator<Item = usize>, found: &mut Vec<Range<usize>>) {
         self.members.drain(..).for_each(|limb| self.is_member[limb] = false);
@@ -139,6 +168,7 @@ impl Islands {
     /// Solves each island that has a `changed` group, and replaces its part of the response.
     pub fn solve(&mut self, system: &System, rows: &mut Rows, changed: impl Fn(usize) -> bool) {
         self.joined_to.iter_mut().enumerate().for_each(|(limb, parent)| *parent = limb);
+        self.masses.iter_mut().zip(&self.limbs).for_each(|(mass, limb)| *mass = limb.mass);
         let mut order = std::mem::take(&mut self.order);
         order.clear();
         for (index, group) in rows.groups.iter().enumerate().filter(|(_, group)| group.included) {
@@ -146,6 +176,7 @@ impl Islands {
             if a != NONE && b != NONE {
                 let (a, b) = (self.root(a), self.root(b));
                 self.joined_to[a.max(b)] = a.min(b);
+                self.masses[a.min(b)] += if a == b { 0.0 } else { self.masses[a.max(b)] };
             }
             if a.min(b) != NONE {
                 order.push((a.min(b), index));
@@ -164,6 +195,27 @@ impl Islands {
                     self.take_answer(rows, groups.clone());
                     self.respond(system, rows, groups);
                 }
+            }
+        }
+        self.order = order;
+    }
+
+    /// Replaces the response of each island that has a `changed` group by that to the impulses that `rows` now
+    /// have, and adds its links to `found`.
+    pub fn respond_to(
+        &mut self,
+        system: &System,
+        rows: &Rows,
+        changed: impl Fn(usize) -> bool,
+        found: &mut Vec<Range<usize>>,
+    ) {
+        let order = std::mem::take(&mut self.order);
+        for island in order.chunk_by(|a, b| a.0 == b.0) {
+            let groups = island.iter().map(|&(_, group)| group);
+            if groups.clone().any(&changed) {
+                self.find_members(rows, groups.clone());
+                self.respond(system, rows, groups);
+                found.extend(self.members.iter().map(|&limb| self.limbs[limb].links.clone()));
             }
         }
         self.order = order;
@@ -208,7 +260,8 @@ impl Islands {
         let System { model, tree, twists, rates, .. } = *system;
         let (mut columns, mut scale) = (0, f64::INFINITY);
         for limb in self.members.iter().map(|&limb| &self.limbs[limb]) {
-            scale = scale.min(limb.least_mobility);
+            // A size for the rows that cannot move it.
+            scale = scale.min(1e-3 / limb.mass);
             for index in limb.links.clone() {
                 self.columns[index] = columns;
                 columns += model.links[index].nv;

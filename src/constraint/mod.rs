@@ -4,9 +4,12 @@
 //! the tree's Schur complement, as Ďurikovič and Numata pose them, and the tree's response is added.
 
 mod contacts;
+mod easing;
 mod filter;
+mod impact;
 mod islands;
 mod rows;
+mod side;
 mod springs;
 mod sweep;
 mod ties;
@@ -20,7 +23,8 @@ pub use islands::System;
 pub use ties::End;
 
 use self::contacts::Contacts;
-use self::islands::Islands;
+use self::impact::{Impacts, Solved};
+use self::islands::{Island, Islands};
 use self::rows::{Group, Rows, Source};
 use self::ties::{TieMemory, Ties};
 use crate::kinematics::Frames;
@@ -79,6 +83,7 @@ pub struct Response<'a> {
 #[derive(Clone)]
 pub struct Constraints {
     contacts: Option<Contacts>,
+    impacts: Impacts,
     ties: Ties,
     islands: Islands,
     rows: Rows,
@@ -91,8 +96,11 @@ pub struct Constraints {
     /// The groups that made the last attempt fail, and two links whose overlap it could not undo.
     unmet: Vec<Group>,
     wedged: Option<[usize; 2]>,
+    /// The largest relative error left in the last solve that settled, and a link of its island.
+    worst_error: (f64, usize),
     warned_of_wedge: bool,
     warned_of_error: bool,
+    warned_of_stop: bool,
     /// Each is raised once. The caller takes them.
     pub warnings: Vec<String>,
 }
@@ -109,6 +117,7 @@ impl Constraints {
         let contacts = has_contacts(model).then(|| Contacts::new(model));
         (contacts.is_some() || ties::count(model) > 0).then(|| Self {
             contacts,
+            impacts: Impacts::new(model),
             ties: Ties::new(model),
             islands: Islands::new(model),
             rows: Rows::default(),
@@ -118,8 +127,10 @@ impl Constraints {
             struck: Vec::new(),
             unmet: Vec::new(),
             wedged: None,
+            worst_error: (0.0, 0),
             warned_of_wedge: false,
             warned_of_error: false,
+            warned_of_stop: false,
             warnings: Vec::new(),
         })
     }
@@ -143,12 +154,15 @@ impl Constraints {
         self.find_contacts(at, system, memory, true);
         self.islands.solve(system, &mut self.rows, |_| true);
         loop {
-            let contradicted = !self.islands.unmet.is_empty();
-            if contradicted && !self.calm_unmet_contacts() {
+            let Self { contacts, islands, rows, wedged, .. } = self;
+            let restrained = contacts
+                .as_mut()
+                .is_some_and(|contacts| easing::restrain(at, islands, contacts, rows, wedged));
+            if !restrained && !self.islands.unmet.is_empty() {
                 self.unmet.extend(self.islands.unmet.iter().map(|&group| self.rows.groups[group].clone()));
                 return false;
             }
-            if contradicted || self.find_contacts(at, system, memory, false) {
+            if restrained || self.find_contacts(at, system, memory, false) {
                 self.islands.clear();
                 self.islands.solve(system, &mut self.rows, |_| true);
             } else if self.include_closing_contacts(system) {
@@ -162,6 +176,7 @@ impl Constraints {
             for (index, group) in self.rows.groups[ties::count(at.model)..].iter().enumerate() {
                 contacts.keep(index, &self.rows.rows[group.rows.clone()], at.dt);
             }
+            self.impacts.solve(Solved { system, rows: &self.rows, islands: &self.islands }, contacts, at.dt);
         }
         true
     }
@@ -202,22 +217,6 @@ impl Constraints {
         self.is_new.contains(&true)
     }
 
-    /// Contacts can always be held as they are, but not always be parted. Returns whether any was to be.
-    fn calm_unmet_contacts(&mut self) -> bool {
-        let mut any = false;
-        for group in self.islands.unmet.iter().map(|&group| &self.rows.groups[group]) {
-            if let (Source::Contact(index), Some(contacts)) = (group.source, &mut self.contacts) {
-                let speed = contacts.calm(index);
-                self.rows.rows[group.rows.start].value += speed;
-                any |= speed > 0.0;
-                self.wedged =
-                    self.wedged.or((speed > 0.0 && contacts.overlaps(index)).then_some(group.links));
-            }
-        }
-        self.rows.rows.iter_mut().for_each(|row| row.impulse = 0.0);
-        any
-    }
-
     /// Judges the `end` to which the last solve, made at `guess`, has `moved` the links. Returns the widest gap of
     /// a loop in metres, or `None` if the rows need another iteration.
     pub fn settle(&mut self, end: &End, guess: &Frames, moved: &[Twist]) -> Option<f64> {
@@ -228,6 +227,7 @@ impl Constraints {
         }
         next.contacts.clear();
         self.struck.clear();
+        self.worst_error = self.islands.worst_error();
         if let Some(contacts) = &self.contacts {
             self.islands.find_islands_of(contacts.struck_links(), &mut self.struck);
             for (index, group) in rows.groups[ties::count(end.model)..].iter().enumerate() {
@@ -237,8 +237,21 @@ impl Constraints {
                 );
             }
         }
-        self.warn(end.model);
         Some(gap)
+    }
+
+    /// After [`Self::settle`]: a link of an island that is small enough to pivot, and yet did not converge.
+    pub fn jammed(&self) -> Option<usize> {
+        let (error, link) = self.worst_error;
+        let size =
+            |island: &Island| island.groups().map(|group| self.rows.groups[group].rows.len()).sum::<usize>();
+        let is_jammed = |island: Island| island.error > ACCEPTABLE && size(&island) <= MOST_PIVOTED_ROWS;
+        (error > ACCEPTABLE && self.islands.each().any(is_jammed)).then_some(link)
+    }
+
+    /// Adds what restitution changes at the step's end to the joints' `rates` and the links' `twists`.
+    pub fn add_bounces(&self, model: &Model, rates: &mut [f64], twists: &mut [Twist]) {
+        self.impacts.add_change(model, rates, twists);
     }
 
     /// After [`Self::settle`]: makes the velocity that the `system` adds to the mean one keep the ties.
@@ -259,7 +272,8 @@ impl Constraints {
     }
 
     /// Ends a step that has settled. Returns the links of the islands that had an impact.
-    pub fn commit(&mut self, memory: &mut Memory) -> impl Iterator<Item = usize> {
+    pub fn commit(&mut self, model: &Model, memory: &mut Memory) -> impl Iterator<Item = usize> {
+        self.warn(model);
         std::mem::swap(memory, &mut self.next);
         self.struck.drain(..).flatten()
     }
@@ -274,13 +288,24 @@ impl Constraints {
                 describe_link(model, b)
             ));
         }
-        let (error, link) = self.islands.worst_error();
+        let (error, link) = self.worst_error;
         if error > ACCEPTABLE && !std::mem::replace(&mut self.warned_of_error, true) {
             self.warnings.push(format!(
                 "the forces on {} and the bodies touching or tied to it did not converge in a step: they kept a \
                  relative error of {error:.0e}, where {ACCEPTABLE:.0e} is allowed. Friction that jams can cause this, as \
                  can an island of over {MOST_PIVOTED_ROWS} rows; a smaller dt helps. This is said only once",
                 describe_link(model, link)
+            ));
+        }
+    }
+
+    /// Warns, once, that the joint of `link` is held `depth` past a hard stop.
+    pub fn warn_of_stop(&mut self, model: &Model, link: usize, depth: f64) {
+        if !std::mem::replace(&mut self.warned_of_stop, true) {
+            self.warnings.push(format!(
+                "joint '{}' is being forced past a hard limit, by {depth:.1e} so far; look for a contact, coupling, \
+                 loop or locked joint that contradicts the limit",
+                model.link_body(link).joint_name
             ));
         }
     }

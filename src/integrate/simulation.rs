@@ -127,7 +127,7 @@ impl Simulation {
 
     /// Takes one step, or leaves the state as it was. `pause` is called between the solves of a hard step.
     pub fn step(&mut self, torques: &[f64], wrenches: &[(Site, Wrench)], pause: Pause) -> Result<()> {
-        let step = Step { model: &self.model, torques, wrenches, dt: self.dt };
+        let step = Step { model: &self.model, torques, wrenches, dt: self.dt, halvings: 0 };
         let (state, backup) = (&mut self.state, &mut self.backup);
         let result = match &mut self.stepper {
             Stepper::Implicit(stepper) => subdivide::step(stepper.as_mut(), &step, state, backup, pause),

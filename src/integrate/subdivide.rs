@@ -15,6 +15,8 @@ pub struct Step<'a> {
     pub torques: &'a [f64],
     pub wrenches: &'a [(Site, Wrench)],
     pub dt: f64,
+    /// How often the caller's step was halved to give this one.
+    pub halvings: u32,
 }
 
 /// Called between solves. An error stops the step.
@@ -76,7 +78,7 @@ fn take_pieces(
         if done == 0 && halvings > 0 {
             save(state);
         }
-        let piece = Step { dt: step.dt / f64::from(1u32 << halvings), ..*step };
+        let piece = Step { dt: step.dt / f64::from(1u32 << halvings), halvings, ..*step };
         match apart!(f64, method.attempt(&piece, state, pause))? {
             Attempt::Done { easy } => {
                 done += WHOLE >> halvings;

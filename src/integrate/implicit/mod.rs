@@ -247,6 +247,9 @@ impl Iterative for Implicit {
                 if worst.size <= GAP_TOLERANCE
                     && let Some(loop_gap) = self.settle_rows(step)
                 {
+                    if let Some(link) = self.jammed(step) {
+                        return Ok(Attempt::Failed { link });
+                    }
                     if let Some(link) = self.finish(step, state, smooth && solves <= CALM_SOLVES) {
                         return Ok(Attempt::Failed { link });
                     }

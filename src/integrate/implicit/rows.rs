@@ -6,6 +6,9 @@ use crate::integrate::State;
 use crate::integrate::subdivide::Step;
 use crate::model::Model;
 
+/// A step whose friction does not converge is halved at most this often. Then it is let pass, with a warning.
+const HALVINGS_FOR_FRICTION: u32 = 3;
+
 impl Implicit {
     /// Adds the rows' impulses to the solve just made. Returns false if they contradict each other.
     #[inline(always)]
@@ -52,12 +55,20 @@ impl Implicit {
         constraints.settle(&end, guess, twists)
     }
 
-    /// Makes the projection just solved keep the motors, springs, couplings and loops too.
+    /// A link whose friction did not converge, if a shorter step, with fewer contacts in reach, is worth a try.
+    #[inline(always)]
+    pub(super) fn jammed(&self, step: &Step) -> Option<usize> {
+        self.constraints.as_ref().filter(|_| step.halvings < HALVINGS_FOR_FRICTION)?.jammed()
+    }
+
+    /// Adds restitution to the projection just solved, and makes it keep the motors, springs, couplings and loops.
     #[inline(always)]
     pub(super) fn project_on_rows(&mut self, model: &Model) {
-        if let Self { constraints: Some(constraints), guess, tree, impulses, rates, twists, .. } = self
-            && constraints.project(&System { model, frames: guess, tree, twists, rates })
-        {
+        let Self { constraints: Some(constraints), guess, tree, impulses, rates, twists, .. } = self else {
+            return;
+        };
+        constraints.add_bounces(model, rates, twists);
+        if constraints.project(&System { model, frames: guess, tree, twists, rates }) {
             constraints.add_response(Response { wrenches: impulses, rates, twists });
         }
     }
@@ -66,7 +77,10 @@ impl Implicit {
     #[inline(always)]
     pub(super) fn commit_rows(&mut self, model: &Model, state: &mut State) {
         let Some(constraints) = &mut self.constraints else { return };
-        for link in constraints.commit(&mut state.constraints) {
+        if let Some((link, depth)) = self.stops.forced(model) {
+            constraints.warn_of_stop(model, link, depth);
+        }
+        for link in constraints.commit(model, &mut state.constraints) {
             state.trend[model.links[link].freedoms()].fill(0.0);
             state.arrival.paces[link] = 0.0;
         }

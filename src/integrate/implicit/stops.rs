@@ -16,6 +16,8 @@ const OUTSIDE: f64 = 1e-6;
 const EASING_TIME: f64 = 0.05;
 /// A joint that starts nearer than this to a stop was resting on it.
 const ON_STOP: f64 = 1e-8;
+/// A hard stop is being forced if a joint is this far past it, and a hundredth of that is not being eased back.
+const FORCED: f64 = 1e-3;
 /// An excess below this is round-off, and catches no joint.
 const SLACK: f64 = 1e-13;
 
@@ -109,6 +111,15 @@ impl Stops {
                 && contact.initial + turn * contact.gradient.norm().clamp(1.0, 10.0) > stop.depth().max(1e-3)
         })?;
         Some(model.link_of_freedom[stop.block.v])
+    }
+
+    /// A link whose joint the last solve forced past a hard stop, and how far.
+    pub fn forced(&self, model: &Model) -> Option<(usize, f64)> {
+        self.contacts.iter().zip(&model.stops).find_map(|(contact, stop)| {
+            let depth = contact.excess + contact.allowance;
+            (stop.stiffness.is_none() && contact.excess > 0.01 * FORCED && depth > FORCED)
+                .then(|| (model.link_of_freedom[stop.block.v], depth))
+        })
     }
 
     #[inline(always)]

@@ -132,12 +132,23 @@ def test_sweeps_that_do_not_converge_say_so():
         run(raft(1e5), DT)
 
 
-def test_a_mixed_heap_settles_in_a_bin():
+def heap_in_a_bin(seed):
     walls = [
         cd.Plane(pose=pose(-0.12 * d, np.cross((0, 0, np.pi / 2), d)))
         for d in np.vstack([np.eye(3)[:2], -np.eye(3)[:2]])
     ]
-    motion = heap(8).replace(world=[cd.Plane(), *walls]).simulate(1.5, DT)
+    return heap(8, seed).replace(world=[cd.Plane(), *walls])
+
+
+@pytest.mark.filterwarnings("ignore:.*did not converge")
+def test_bodies_that_jam_in_a_heap_are_not_thrown_apart():
+    for seed in range(1, 31):
+        energy = heap_in_a_bin(seed).simulate(1, DT).energy
+        assert np.diff(energy).max() < 1e-2 * energy[0], seed
+
+
+def test_a_mixed_heap_settles_in_a_bin():
+    motion = heap_in_a_bin(0).simulate(1.5, DT)
     assert min(contact.gap for contact in motion.contacts[-1]) > -1e-5
     assert np.diff(motion.energy).max() < 1e-4 * motion.energy[0]
     assert motion.skeleton.energy(motion.q[-1], motion.v[-1]).kinetic < 1e-3 * motion.energy[0]

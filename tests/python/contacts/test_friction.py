@@ -69,3 +69,12 @@ def test_a_spinning_box_is_braked_at_its_corners():
     simulation = run(on_floor(cube("box", 0.05, friction=0.2)), 0.1, v=[0, 0, 20, 0, 0, 0])
     braking = 0.2 * G * 0.05 * np.sqrt(2) / (0.1**2 / 6)
     assert_allclose(simulation.v, [0, 0, 20 - 0.1 * braking, 0, 0, 0], atol=1e-3)
+
+
+def test_a_box_does_not_creep_on_a_turntable():
+    table = cd.Body("table", joint=cd.Hinge((0, 0, 1)), shapes=[cd.Cylinder(1, 0.1, pose=(0, 0, -0.05))])
+    box = cd.Body("box", joint=cd.Free(), in_parent=(0.5, 0, 0.05), shapes=[cd.Box((0.1, 0.1, 0.1))])
+    scene = cd.Skeleton([table, box], motors=[cd.Motor("table", 1e4)])
+    motion = scene.simulate(5, DT, v=[3, 0, 0, 3, 0, 1.5, 0], control=lambda *_: {"speeds": [3]})
+    on_table = np.linalg.inv(motion.body_poses[:, 0]) @ motion.body_poses[:, 1]
+    assert np.abs(on_table - on_table[0]).max() < 1e-5
