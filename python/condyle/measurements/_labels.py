@@ -105,6 +105,12 @@ class Labels:
         """For each unit of angle that the labels of `columns` give, whether it is degrees."""
         return {_ANGLE_UNITS[note] for column in columns if (note := self._notes[column]) in _ANGLE_UNITS}
 
+    def nautical_axes(self, columns: Sequence[int]) -> str | None:
+        """The usual axes of `columns`, such as "zyx", if they are labelled roll, pitch and yaw."""
+        usual = {"roll": "x", "pitch": "y", "yaw": "z"}
+        axes = "".join(axis for c in columns for word, axis in usual.items() if word in self._keys[c])
+        return axes if sorted(axes) == ["x", "y", "z"] else None
+
     def repeated(self, columns: Sequence[int]) -> str | None:
         """A label among `columns` that stands twice."""
         return next((self._texts[c] for c in columns if self._keys.count(self._keys[c]) > 1), None)
@@ -154,6 +160,7 @@ class Labels:
                 for column, text in enumerate(self._texts)
                 if column not in taken
                 and text.lower().startswith(before.lower())
+                and text.lower().endswith(after.lower())
                 and self._keys[column].strip("_") not in ("", *_CLOCKS)
             )
             if len(others) in (3, 4):

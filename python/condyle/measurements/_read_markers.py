@@ -1,6 +1,7 @@
 """Files of markers."""
 
 import re
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -123,6 +124,11 @@ def _read_c3d(file: Path) -> tuple[list[str], Array, Array | None, str | None]:
     points = np.array(content["data"]["points"][:3], dtype=np.float64).transpose(2, 1, 0)
     if not points.size:
         raise FileFormatError(f"{file}: it holds no markers")
+    # The library reads what there is without a word. The header's frame numbers come in either byte order.
+    order = ">" if int.from_bytes(header[2:4], "big") == points.shape[1] else "<"
+    first, last = struct.unpack_from(order + "2H", header, 6)
+    if len(points) < last - first + 1 and last < 0xFFFF:
+        _warn(f"{file} seems cut short: it holds {len(points)} of the {last - first + 1} frames announced")
     # A negative residual is the format's mark for a marker that was not seen.
     points[np.asarray(content["data"]["meta_points"]["residuals"])[0].T < 0] = np.nan
     points[np.isinf(points)] = np.nan

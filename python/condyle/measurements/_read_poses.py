@@ -86,6 +86,8 @@ def read_poses(
             )
         if (lost := lost_frames(poses)).any():
             _warn(f"{file}: {describe_lost(lost, repr(name))}; relative_poses and the fits leave them out")
+    if all(np.isnan(poses).all() for poses in tracks.values()):
+        raise table.error("no row holds a whole pose; is a column empty, or filled with text?")
     return Tracks(tracks, None if columns.clock is None else table.values[:, columns.clock])
 
 
@@ -216,6 +218,14 @@ def _angle_conventions(table: Table, labels: Labels | None, block: Block, asked:
         _warn(f"{table.path} gives its angles in {'degrees' if stated else 'radians'}, but is read as asked")
     # OpenSim's body kinematics are always about x, y and z, turning with the body.
     sequence = asked.sequence or settings(table).get("sequence", "XYZ" if block.form == "opensim" else None)
+    usual = labels.nautical_axes(block.rotation) if labels and block.form == "three" else None
+    if usual is not None and sequence is not None and sequence.lower() != usual:
+        advice = {"zyx": "ZYX", "xyz": "xyz"}.get(usual)
+        _warn(
+            f"{table.path}: sequence {sequence!r} applies to the columns in their order, so roll, pitch "
+            "and yaw are not about x, y and z"
+            + (f"; for the usual meaning pass {advice!r}" if advice else "")
+        )
     try:
         return replace(asked, sequence=sequence, degrees=stated if asked.degrees is None else asked.degrees)
     except InputError as error:

@@ -49,6 +49,9 @@ def test_c3d(tmp_path):
     markers = cd.read_markers(tmp_path / "a.c3d")
     np.testing.assert_allclose(np.stack([markers[name] for name in "abcde"], axis=1), points, atol=1e-7)
     np.testing.assert_allclose(markers.time, np.arange(8) / 50)
+    (tmp_path / "cut.c3d").write_bytes((tmp_path / "a.c3d").read_bytes()[: -1024 + 3 * 80])
+    with pytest.warns(cd.CondyleWarning, match="cut short: it holds 3 of the 8 frames"):
+        np.testing.assert_array_equal(cd.read_markers(tmp_path / "cut.c3d")["a"], markers["a"][:3])
     (tmp_path / "b.c3d").write_text("not a C3D file")
     with pytest.raises(cd.FileFormatError, match="C3D"):
         cd.read_markers(tmp_path / "b.c3d")

@@ -94,6 +94,28 @@ def test_every_form_gives_the_same_poses(read, content, options):
     np.testing.assert_allclose(tracks["bone"][:, :3, 3], PLACES / 100, atol=1e-12)
 
 
+def test_unnamed_angles_are_told_apart_by_their_side(read):
+    keys = ("flex", "add", "rot", "tx", "ty", "tz")
+    labels = ",".join(f"knee_{key}_{side}" for side in "rl" for key in keys)
+    six = np.column_stack([TURNS.as_euler("ZXY"), PLACES])
+    tracks = read("knees.csv", text(labels, six, six[::-1]), units="m", sequence="ZXY", degrees=False)
+    np.testing.assert_allclose([tracks["knee_r"], tracks["knee_l"]], [POSES, POSES[::-1]], atol=1e-10)
+
+
+def test_roll_pitch_and_yaw_about_unusual_axes_draw_a_warning(read):
+    content = text("x,y,z,roll,pitch,yaw", PLACES, TURNS.as_euler("xyz"))
+    with pytest.warns(cd.CondyleWarning, match="for the usual meaning pass 'xyz'"):
+        read("bone.csv", content, units="m", sequence="ZYX", degrees=False)
+    tracks = read("bone.csv", content, units="m", sequence="xyz", degrees=False)
+    np.testing.assert_allclose(tracks["bone"], POSES, atol=1e-10)
+
+
+def test_a_file_without_one_whole_pose_is_refused(read):
+    content = text("x,y,z,qx,qy,qz,qw", PLACES, TURNS.as_quat() * (1, 1, np.nan, 1)).replace("nan", "lost")
+    with pytest.raises(cd.FileFormatError, match="no row holds a whole pose"):
+        read("bone.csv", content, units="m")
+
+
 def test_xmalab_bodies_with_untracked_frames(read):
     jaw = COLUMNS.copy()
     jaw[[0, 3]] = np.nan
