@@ -7,7 +7,7 @@ use super::metric::{mean_pose, squared_distance};
 use super::natural::reparameterize;
 use super::shape::{Locator, ORDER, Shape, lengths};
 use super::smoothing::assign_groups;
-use super::start::Starter;
+use super::start::{Starter, attempt};
 use super::{CurveShape, Metric, Options, Progress, Sample, SurfaceShape, Unit, quantile, range};
 use crate::error::{Error, Poll, Result};
 use crate::fail;
@@ -19,6 +19,10 @@ const START_POSES: usize = 160;
 const MIDDLE_POSES: usize = 3000;
 const ROUNDS: usize = 12;
 const ROUNDS_AFTER_MIDDLE: usize = 2;
+/// Poses that miss a spline by this share of its length may be a cloud about one pose.
+const CLOUD: f64 = 0.08;
+/// Fewer outliers than this are not searched for a path.
+const FEWEST_MOVING: usize = 12;
 /// Blocks of time for judging the finished fit.
 const BLOCKS: usize = 20;
 
@@ -179,32 +183,62 @@ fn fit_in_stages<'a, S: Shape>(
     options: &'a Options,
     progress: &mut Progress<'_>,
 ) -> Result<Fitter<'a, S>> {
-    let mut metric = options.metric.unwrap_or_default();
     let middle = thinned(&samples, MIDDLE_POSES);
-    let (few, representative) = landmarks(&middle, START_POSES * dof, &metric);
-    let starter =
-        |metric: Metric| Starter { options, samples: &few, representative: &representative, dof, metric };
-    let mut fitter = starter(metric).start::<S>(progress)?;
-    // The order of the poses was judged in a metric that may have been far off.
-    for _ in 0..if options.metric.is_none() { 2 } else { 0 } {
-        let learnt = Metric::recentered(&fitter.samples);
-        if (learnt.center - metric.center).norm() < learnt.length_scale.max(metric.length_scale) {
-            fitter.metric = learnt;
-            break;
-        }
-        metric = learnt;
-        fitter = starter(metric).start::<S>(progress)?;
-    }
-    fitter.learns_metric = options.metric.is_none();
-    let is_large = middle.len() < samples.len();
-    fitter.adopt(middle, progress)?;
-    fitter.run(ROUNDS, progress)?;
-    if is_large {
+    let mut fitter = fit_middle::<S>(middle, dof, options, progress)?;
+    if fitter.samples.len() < samples.len() {
         fitter.adopt(samples, progress)?;
         fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
     }
     if options.given.is_none() {
+        if let Some(motion) = attempt(motion_beside_rest(&fitter, progress))?.ok().flatten() {
+            let samples = std::mem::replace(&mut fitter, motion).samples;
+            fitter.adopt(samples, progress)?;
+            fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
+        }
         fitter.add_detail(progress)?;
     }
     Ok(fitter)
+}
+
+/// A start on a few of the samples, and rounds on all of them.
+fn fit_middle<'a, S: Shape>(
+    samples: Vec<Sample>,
+    dof: usize,
+    options: &'a Options,
+    progress: &mut Progress<'_>,
+) -> Result<Fitter<'a, S>> {
+    let metric = options.metric.unwrap_or_default();
+    let (few, representative) = landmarks(&samples, START_POSES * dof, &metric);
+    let starter = Starter { options, samples: &few, representative: &representative, dof, metric };
+    let mut fitter = match options.metric {
+        Some(_) => starter.start::<S>(progress)?,
+        None => starter.start_with_own_metric(progress)?,
+    };
+    fitter.adopt(samples, progress)?;
+    fitter.run(ROUNDS, progress)?;
+    Ok(fitter)
+}
+
+/// If a recording is nearly all rest, the fit may have found only that cloud and taken the motion for outliers.
+/// This is the fit to those, if they form an unbroken path from the cloud.
+fn motion_beside_rest<'a, S: Shape>(
+    rest: &Fitter<'a, S>,
+    progress: &mut Progress<'_>,
+) -> Result<Option<Fitter<'a, S>>> {
+    let (mut chosen, resting): (Vec<usize>, Vec<usize>) =
+        (0..rest.samples.len()).partition(|&k| rest.samples[k].is_outlier());
+    let reach = quantile(chosen.iter().map(|&k| rest.metric.norm(rest.samples[k].residual)), 0.5);
+    if chosen.len() < FEWEST_MOVING || rest.rms() < CLOUD * rest.length() || reach < rest.length() {
+        return Ok(None);
+    }
+    chosen.extend(thinned(&resting, chosen.len() / 4));
+    chosen.sort_unstable();
+    let fresh = |k: usize| Sample { trust: 1.0, ..rest.samples[k] };
+    let samples = thinned(&chosen, MIDDLE_POSES).into_iter().map(fresh).collect();
+    let motion = fit_middle::<S>(samples, rest.dof(), rest.options, progress)?;
+    let mut places: Vec<f64> = motion.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[0]).collect();
+    places.sort_by(f64::total_cmp);
+    let is_unbroken = places.windows(2).all(|pair| pair[1] - pair[0] < 0.25);
+    let is_path = motion.rms() < CLOUD * motion.length() && 10 * places.len() > 9 * motion.samples.len();
+    Ok((is_path && is_unbroken).then_some(motion))
 }

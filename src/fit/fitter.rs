@@ -2,7 +2,7 @@
 
 use super::natural::Odometer;
 use super::normal::Normal;
-use super::robust::reweigh;
+use super::robust::{lighten_crowds, reweigh};
 use super::shape::{Locator, ORDER, Shape, length, lengths, spans};
 use super::smoothing::{FOLDS, Limits, Problem, assign_groups};
 use super::{Coordinates, EXACT, Metric, Options, Progress, Sample, range};
@@ -23,7 +23,11 @@ const KNOTS_BIND: f64 = 0.6;
 /// The least bandwidth, as a multiple of the poses' scatter about the spline. Sliding poses feed any wave or
 /// hook that is short compared with their scatter, so they slide on a stiffer spline than the final one.
 const SLIDING_BANDWIDTH: f64 = 5.0;
+/// A loop has no ends to hook, and a stiff one would cut off the tips where a narrow loop turns.
+const SLIDING_ON_A_LOOP: f64 = 1.0;
 const HELD_BANDWIDTH: f64 = 0.7;
+/// A wider bandwidth would shrink a closed curve, in the end to a point.
+const WIDEST_ON_A_LOOP: f64 = 0.08;
 /// The correlation between successive residuals above which they are not noise.
 const PERSISTENT: f64 = 0.3;
 const DETAIL_ROUNDS: usize = 3;
@@ -83,7 +87,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
         Self { options, shape, samples, metric, learns_metric: false, smoothing: None, may_be_bold: true }
     }
 
-    fn dof(&self) -> usize {
+    pub fn dof(&self) -> usize {
         self.shape.bases().len()
     }
 
@@ -180,16 +184,24 @@ impl<'a, S: Shape> Fitter<'a, S> {
             self.samples.iter_mut().for_each(|s| s.trust = f64::from(metric.norm(s.residual) <= reach));
         }
         self.judge();
+        if self.dof() == 1 {
+            lighten_crowds(&mut self.samples);
+        }
         if self.options.given.is_none() { self.respace() } else { Ok(()) }
     }
 
-    /// The normal equations of the samples, in `count` sums by their group.
-    pub fn normals(&self, count: usize, progress: &mut Progress<'_>) -> Result<Vec<Normal>> {
+    /// The normal equations of the samples, in `count` sums. `sum_of` is given each sample with its index.
+    pub fn normals(
+        &self,
+        count: usize,
+        sum_of: impl Fn(usize, &Sample) -> usize,
+        progress: &mut Progress<'_>,
+    ) -> Result<Vec<Normal>> {
         let mut folds = vec![self.shape.empty_normal(); count];
         for (index, sample) in self.samples.iter().enumerate() {
             progress.poll_at(index)?;
             if sample.weight() > 0.0 {
-                let fold = &mut folds[sample.group % count];
+                let fold = &mut folds[sum_of(index, sample)];
                 self.shape.add_pose(fold, &sample.q, &sample.pose, sample.weight(), &self.metric);
                 fold.weight += sample.weight();
             }
@@ -198,7 +210,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
     }
 
     pub fn linearize(&self, progress: &mut Progress<'_>) -> Result<Problem> {
-        let folds = self.normals(FOLDS, progress)?;
+        let folds = self.normals(FOLDS, |_, sample| sample.group % FOLDS, progress)?;
         Ok(Problem::new(
             folds,
             self.shape.roughness(self.options.penalty, &self.metric),
@@ -215,6 +227,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
         let problem = self.linearize(progress)?;
         let least_bandwidths = match (stage, &self.options.given) {
             (_, Some(_)) => [0.0; 2],
+            (Stage::Sliding, None) if self.options.periodic => [SLIDING_ON_A_LOOP; 2],
             (Stage::Sliding, None) if self.may_be_bold => [SLIDING_BANDWIDTH, HELD_BANDWIDTH],
             (Stage::Sliding, None) => [SLIDING_BANDWIDTH; 2],
             (Stage::Held, None) => [HELD_BANDWIDTH; 2],
@@ -222,11 +235,15 @@ impl<'a, S: Shape> Fitter<'a, S> {
         let shortest = range(lengths(&self.shape, &self.metric))[0];
         let limits = Limits {
             spacing: self.spacing(),
+            widest: if self.options.periodic { WIDEST_ON_A_LOOP } else { 1.0 },
             bandwidth_per_miss: least_bandwidths.map(|least| least / shortest),
         };
         self.smoothing = match (stage, self.options.smoothing) {
             (Stage::Held, Some(given)) => Some(given),
-            _ => Some(problem.choose(self.smoothing, &limits, progress)?),
+            _ => {
+                let chosen = problem.choose(self.smoothing, &limits, progress)?;
+                Some(self.borne_out(chosen, &problem, &limits, progress)?)
+            }
         };
         Ok(problem)
     }

@@ -63,10 +63,18 @@ impl Metric {
         mean(samples, |r| self.squared(r)).sqrt()
     }
 
+    /// The root mean square angle of the residuals, and their distance at the centre.
+    pub(super) fn misses(&self, samples: &[Sample]) -> [f64; 2] {
+        [
+            mean(samples, |r| r.angular.norm_squared()),
+            mean(samples, |r| r.velocity_at(self.center).norm_squared()),
+        ]
+        .map(f64::sqrt)
+    }
+
     /// The metric about the same centre in which rotations and translations miss by as much.
     pub(super) fn balanced(&self, samples: &[Sample]) -> Self {
-        let rotation = mean(samples, |r| r.angular.norm_squared()).sqrt();
-        let translation = mean(samples, |r| r.velocity_at(self.center).norm_squared()).sqrt();
+        let [rotation, translation] = self.misses(samples);
         let ratio = translation.hypot(EXACT * USUAL_LENGTH_SCALE) / rotation.hypot(EXACT);
         Self { length_scale: ratio.clamp(LENGTH_SCALE_BOUNDS[0], LENGTH_SCALE_BOUNDS[1]), ..*self }
     }

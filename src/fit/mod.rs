@@ -7,6 +7,7 @@ mod baseline;
 mod curve;
 mod driver;
 mod fitter;
+mod lasting;
 mod metric;
 mod natural;
 mod normal;

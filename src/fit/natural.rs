@@ -9,6 +9,8 @@ use crate::spline::Basis;
 const STEPS_PER_SPAN: usize = 16;
 /// Where a curve stops turning, its coordinate goes on at this share of its usual rate, or it would stall.
 const LEAST_RATE: f64 = 0.1;
+/// A motion stands clear of the residuals if it is this many times as large.
+const CLEAR_OF_NOISE: f64 = 5.0;
 /// The new curve may leave the old by this share of the residual.
 const FAITHFUL: f64 = 0.02;
 
@@ -55,12 +57,18 @@ impl Odometer {
     }
 }
 
-fn unit_of(shape: &CurveShape, metric: &Metric) -> Unit {
-    let total = |speed: &dyn Fn(Twist) -> f64| Odometer::new(shape, [0.0, 1.0], speed).total();
-    let (angle, travel) = (total(&|s| s.angular.norm()), total(&|s| s.velocity_at(metric.center).norm()));
+fn unit_of(shape: &CurveShape, samples: &[Sample], metric: &Metric) -> Unit {
+    let travel = Odometer::new(shape, [0.0, 1.0], |s| s.velocity_at(metric.center).norm()).total();
+    // The widest angle between its poses, since a wobble would add up along the curve.
+    let stops: Vec<_> = (0..=32).map(|k| shape.curve.jet(f64::from(k) / 32.0).pose.rotation).collect();
+    let angle = range(stops.iter().flat_map(|a| stops.iter().map(|&b| (a.transpose() * b).log().norm())))[1];
     // A small turn counts only about an axis that is near; a moderate one, about any within two metres.
     let radius = if angle < 5f64.to_radians() { (5.0 * metric.length_scale).min(0.3) } else { 2.0 };
-    if angle < 30f64.to_radians() && travel > radius * angle { Unit::Metres } else { Unit::Radians }
+    let is_slight = angle < 30f64.to_radians() && travel > radius * angle;
+    // A curve also turns a little with the errors of rotation.
+    let [turned, moved] = metric.misses(samples);
+    let is_noise = angle < CLEAR_OF_NOISE * turned && travel * turned > CLEAR_OF_NOISE * angle * moved;
+    if is_slight || is_noise { Unit::Metres } else { Unit::Radians }
 }
 
 /// Where the coordinate begins and ends. It begins at the end, or on a loop at the place, nearest the identity.
@@ -95,7 +103,7 @@ pub fn reparameterize(
     metric: &Metric,
     may_refine: bool,
 ) -> Result<(CurveShape, Unit)> {
-    let unit = unit_of(shape, metric);
+    let unit = unit_of(shape, samples, metric);
     let [start, end] = course(shape, samples, unit, metric);
     let rate =
         |s: Twist| if unit == Unit::Radians { s.angular.norm() } else { s.velocity_at(metric.center).norm() };

@@ -20,9 +20,10 @@ pub fn resample<S: Shape>(
     poll: Poll<'_>,
 ) -> Result<Vec<Pose>> {
     let mut progress = Progress { poll, done: 0.0 };
-    let mut fitter = fit::<S>(samples, options.given.as_ref().map_or(1, Vec::len), options, &mut progress)?;
-    fitter.samples.iter_mut().zip(groups).for_each(|(sample, &group)| sample.group = group);
-    let by_group = fitter.normals(groups.iter().max().map_or(1, |last| last + 1), &mut progress)?;
+    let fitter = fit::<S>(samples, options.given.as_ref().map_or(1, Vec::len), options, &mut progress)?;
+    let count = groups.iter().max().map_or(1, |last| last + 1);
+    let by_group =
+        fitter.normals(count, |index, _| groups.get(index).copied().unwrap_or(0), &mut progress)?;
     let problem = fitter.linearize(&mut progress)?;
     let mut poses = Vec::with_capacity(draws.len() * places.len());
     for draw in draws {

@@ -1,4 +1,4 @@
-//! Weighing down outliers.
+//! Weighing down outliers, and long rests.
 
 use nalgebra::{Matrix6, Vector6};
 
@@ -13,6 +13,8 @@ const RAMP: [f64; 2] = [0.8, 1.2];
 const NEGLIGIBLE: f64 = 1e-3;
 const DETAIL: f64 = 0.03;
 const POSES_PER_CELL: usize = 8;
+/// No twentieth of a curve counts more than this many times as much as a typical one.
+const CROWDED: f64 = 10.0;
 
 /// The cell of each sample in a grid of about `count` cells over the unit domain, and the number of cells.
 fn cells(samples: &[Sample], dof: usize, count: usize) -> (Vec<usize>, usize) {
@@ -27,9 +29,19 @@ fn cells(samples: &[Sample], dof: usize, count: usize) -> (Vec<usize>, usize) {
 fn balanced_weights(samples: &[Sample], dof: usize) -> Vec<f64> {
     let (cell_of, count) = cells(samples, dof, 10);
     let mut totals = vec![0.0; count];
-    samples.iter().zip(&cell_of).for_each(|(sample, &cell)| totals[cell] += sample.weight());
+    samples.iter().zip(&cell_of).for_each(|(sample, &cell)| totals[cell] += sample.trust);
     let sparse = (0.025 * totals.iter().sum::<f64>()).max(1.0);
-    samples.iter().zip(&cell_of).map(|(sample, &cell)| sample.weight() / totals[cell].max(sparse)).collect()
+    samples.iter().zip(&cell_of).map(|(sample, &cell)| sample.trust / totals[cell].max(sparse)).collect()
+}
+
+/// Lowers the counts where a curve's samples crowd. A long rest would otherwise decide the smoothing, to which it
+/// is indifferent, and leave the motion to be flagged for missing too stiff a curve.
+pub fn lighten_crowds(samples: &mut [Sample]) {
+    let (cell_of, count) = cells(samples, 1, 20);
+    let mut totals = vec![0.0; count];
+    samples.iter().zip(&cell_of).for_each(|(sample, &cell)| totals[cell] += sample.weight());
+    let most = CROWDED * quantile(totals.iter().copied().filter(|&total| total > 0.0), 0.5).max(1.0);
+    samples.iter_mut().zip(cell_of).for_each(|(sample, cell)| sample.count *= most / totals[cell].max(most));
 }
 
 fn weighted_median(values: &[f64], weights: &[f64]) -> f64 {

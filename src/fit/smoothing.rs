@@ -40,11 +40,22 @@ pub fn assign_groups(samples: &mut [Sample], dof: usize, fewest_trials: usize, b
     }
     let substantial = weights.iter().filter(|&&weight| weight > 0.05 * total).count();
     let by_trials = covered >= OVERLAP * total && substantial >= fewest_trials;
-    let (count, blocks) = (samples.len(), blocks.min(samples.len()));
-    for (index, sample) in samples.iter_mut().enumerate() {
-        sample.group = if by_trials { sample.trial } else { index * blocks / count };
+    let block_of = blocks_of_time(samples, blocks);
+    for (sample, block) in samples.iter_mut().zip(block_of) {
+        sample.group = if by_trials { sample.trial } else { block };
     }
     by_trials
+}
+
+/// Each sample's block, out of at most `blocks` that count alike.
+pub fn blocks_of_time(samples: &[Sample], blocks: usize) -> Vec<usize> {
+    let (blocks, total) = (blocks.min(samples.len()), samples.iter().map(|s| s.count).sum::<f64>());
+    let block = |before: &mut f64, sample: &Sample| {
+        let block = (*before * blocks as f64 / total) as usize;
+        *before += sample.count;
+        Some(block.min(blocks - 1))
+    };
+    samples.iter().scan(0.0, block).collect()
 }
 
 pub fn undetermined() -> Error {
@@ -57,8 +68,12 @@ impl Penalty {
         smoothing.powf(1.0 / self.power())
     }
 
+    pub(super) fn smoothing_at(self, bandwidth: f64) -> f64 {
+        bandwidth.powf(self.power())
+    }
+
     fn smoothing(self, level: usize) -> f64 {
-        bandwidth_of(level).powf(self.power())
+        self.smoothing_at(bandwidth_of(level))
     }
 
     fn power(self) -> f64 {
@@ -81,14 +96,18 @@ pub struct Problem {
 pub struct Limits {
     /// The spacing of the knots, as a share of the domain.
     pub spacing: f64,
+    /// The greatest bandwidth.
+    pub widest: f64,
     /// The least bandwidth for each unit of held-out residual: as a rule, and for detail that is unmistakable.
     pub bandwidth_per_miss: [f64; 2],
 }
 
 impl Problem {
+    /// Sums past the first [`FOLDS`] are never held out.
     pub fn new(mut folds: Vec<Normal>, roughness: Normal, penalty: Penalty) -> Self {
         let mut data = folds[0].clone();
         folds[1..].iter().for_each(|fold| data.add_scaled(fold, 1.0));
+        folds.truncate(FOLDS);
         folds.retain(|fold| fold.weight > 0.0);
         Self { folds, data, roughness, penalty }
     }
@@ -119,9 +138,12 @@ impl Problem {
 
     /// The greatest smoothing that is not clearly worse than the best. The search stays near `previous`.
     pub fn choose(&self, previous: Option<f64>, limits: &Limits, progress: &mut Progress<'_>) -> Result<f64> {
-        let finest = level_of(limits.spacing / 20.0);
-        let start = previous.map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)).min(finest));
-        let mut search = Search { problem: self, progress, finest, known: BTreeMap::new() };
+        let stiffest = level_of(limits.widest);
+        let finest = level_of(limits.spacing / 20.0).max(stiffest);
+        let start = previous
+            .map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)))
+            .clamp(stiffest, finest);
+        let mut search = Search { problem: self, progress, stiffest, finest, known: BTreeMap::new() };
         let [cautious, bold] = limits.bandwidth_per_miss;
         let (mut level, score) = search.best(start, cautious)?;
         if bold < cautious {
@@ -140,10 +162,11 @@ fn bandwidth_of(level: usize) -> f64 {
     (-(level as f64) / LEVELS_PER_OCTAVE as f64).exp2()
 }
 
-/// A walk over levels of smoothing, from 0 (the stiffest) to `finest`.
+/// A walk over levels of smoothing, from `stiffest` to `finest`.
 struct Search<'a, 'p> {
     problem: &'a Problem,
     progress: &'a mut Progress<'p>,
+    stiffest: usize,
     finest: usize,
     /// The folds' held-out scores at each level that has been tried.
     known: BTreeMap<usize, Vec<f64>>,
@@ -159,7 +182,7 @@ impl Search<'_, '_> {
             }
         };
         let total: f64 = shares.iter().sum();
-        Ok(if level > 0 && bandwidth_of(level) < bandwidth_per_miss * total.sqrt() {
+        Ok(if level > self.stiffest && bandwidth_of(level) < bandwidth_per_miss * total.sqrt() {
             f64::INFINITY
         } else {
             total
@@ -170,19 +193,19 @@ impl Search<'_, '_> {
     fn best(&mut self, start: usize, limit: f64) -> Result<(usize, f64)> {
         let mut best = start;
         // The stiffest fits are all alike, so a walk could stall among them.
-        if best < 2 * LEVELS_PER_OCTAVE {
-            for level in (LEVELS_PER_OCTAVE..=self.finest).step_by(LEVELS_PER_OCTAVE) {
+        if best < self.stiffest + 2 * LEVELS_PER_OCTAVE {
+            for level in (self.stiffest + LEVELS_PER_OCTAVE..=self.finest).step_by(LEVELS_PER_OCTAVE) {
                 best = if self.score(level, limit)? < self.score(best, limit)? { level } else { best };
             }
         }
-        while best > 0 && self.score(best - 1, limit)? <= self.score(best, limit)? {
+        while best > self.stiffest && self.score(best - 1, limit)? <= self.score(best, limit)? {
             best -= 1;
         }
         while best < self.finest && self.score(best + 1, limit)? < self.score(best, limit)? {
             best += 1;
         }
         let (least, mut level) = (self.score(best, limit)?, best);
-        while level > 0 {
+        while level > self.stiffest {
             let excess = self.score(level - 1, limit)? - least;
             let (shares, reference) = (&self.known[&(level - 1)], &self.known[&best]);
             let count = shares.len() as f64;

@@ -3,8 +3,8 @@
 use super::fitter::{Fitter, fill_unit_domain, unit_bases};
 use super::metric::squared_distance;
 use super::screening::{Distances, screen};
-use super::shape::{ORDER, Shape};
-use super::{Coordinates, Metric, Options, Progress, Sample, ordering, quantile};
+use super::shape::{ORDER, Shape, lengths};
+use super::{Baseline, Coordinates, Metric, Options, Progress, Sample, ordering, quantile};
 use crate::error::{Error, Result};
 use crate::spatial::Pose;
 
@@ -13,11 +13,16 @@ const ROUNDS: usize = 4;
 const GROWTH_ROUNDS: usize = 10;
 /// A spline that misses by more than this share of its length does not describe the poses.
 const POOR: f64 = 0.17;
+/// One that misses by this share is not even a mean path.
+const HOPELESS: f64 = 0.35;
 /// A lost track lies at least this share of the path's length from it.
 const FAR: f64 = 0.15;
+/// An origin is far from the joint at this many metres from the point that moves least.
+const FAR_ORIGIN: f64 = 0.1;
 /// The turn that one span of a first curve may have to make, in radians.
 const SPAN_TURN: f64 = 0.8;
 
+#[derive(Clone, Copy)]
 pub struct Starter<'a, 'o> {
     pub options: &'o Options,
     pub samples: &'a [Sample],
@@ -28,14 +33,57 @@ pub struct Starter<'a, 'o> {
 }
 
 /// A start that fails is no reason to stop while others remain, unless the caller asked to.
-fn attempt<T>(result: Result<T>) -> Result<Result<T>> {
+pub fn attempt<T>(result: Result<T>) -> Result<Result<T>> {
     match result {
         Err(Error::Interrupted) => Err(Error::Interrupted),
         other => Ok(other),
     }
 }
 
+/// The negative log-likelihood of a pose that lies anywhere on the spline with even noise, less a constant.
+/// Unlike the residual, it can be compared between metrics.
+fn surprise<S: Shape>(fit: &Fitter<'_, S>) -> f64 {
+    let noise = fit.rms().max(f64::MIN_POSITIVE);
+    let places: f64 = lengths(&fit.shape, &fit.metric).iter().map(|length| (length / noise).ln()).sum();
+    6.0 * noise.ln() + 3.0 * fit.metric.length_scale.ln() + places
+}
+
 impl<'o> Starter<'_, 'o> {
+    /// A start whose metric is learnt from its residuals, and goes on being so.
+    pub fn start_with_own_metric<S: Shape>(&self, progress: &mut Progress<'_>) -> Result<Fitter<'o, S>> {
+        let plain = self.recentered::<S>(progress)?;
+        if self.dof == 1 || self.options.given.is_some() {
+            return Ok(plain);
+        }
+        // A surface's coordinates can absorb all the swing of a far origin, which its residuals then do not show.
+        let ball = Baseline::fit(&plain.samples, false, self.metric, &mut |_| progress.poll())?;
+        let center = ball.in_child.translation;
+        if (center - plain.metric.center).norm() < FAR_ORIGIN {
+            return Ok(plain);
+        }
+        Ok(match attempt(Self { metric: Metric { center, ..self.metric }, ..*self }.recentered(progress))? {
+            Ok(other) if surprise(&other) < surprise(&plain) => other,
+            _ => plain,
+        })
+    }
+
+    /// Starts again while the order of the poses was judged about a centre that was far off.
+    fn recentered<S: Shape>(mut self, progress: &mut Progress<'_>) -> Result<Fitter<'o, S>> {
+        let mut fitter = self.start::<S>(progress)?;
+        for _ in 0..2 {
+            let learnt = Metric::recentered(&fitter.samples);
+            if (learnt.center - self.metric.center).norm() < learnt.length_scale.max(self.metric.length_scale)
+            {
+                fitter.metric = learnt;
+                break;
+            }
+            self.metric = learnt;
+            fitter = self.start(progress)?;
+        }
+        fitter.learns_metric = true;
+        Ok(fitter)
+    }
+
     pub fn start<S: Shape>(&self, progress: &mut Progress<'_>) -> Result<Fitter<'o, S>> {
         let distances = Distances::new(self.samples, &self.metric);
         if !self.options.robust {
@@ -134,9 +182,9 @@ impl<'o> Starter<'_, 'o> {
         let gain = miss(winding) / miss(plain);
         if turns_back && !self.options.periodic {
             // A cloud can be snaked through, but with little gain; and one wandering trial can be traced, but only
-            // down to errors that persist.
+            // down to errors that persist, and is then better served by a mean path if there is one.
             let is_exact = gain < 0.03 || !winding.residuals_persist();
-            return gain < 0.2 && is_exact && miss(plain) > POOR * plain.length();
+            return gain < 0.2 && miss(plain) > if is_exact { POOR } else { HOPELESS } * plain.length();
         }
         // Of two curves that fit a curl alike, the longer has bridged its opening and been cut elsewhere.
         gain < 0.6 || (gain < 1.2 && winding.length() < 0.97 * plain.length())

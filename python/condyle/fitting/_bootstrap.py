@@ -85,7 +85,9 @@ def bootstrap(
 
     rows = np.arange(len(fit._groups))
     by_trials = fit._by_trials and fit._groups.max() + 1 >= _FEWEST_TRIALS
-    groups = fit._groups if by_trials else rows * min(_BLOCKS, len(rows)) // len(rows)
+    groups = fit._groups
+    if fit._by_trials and not by_trials:
+        groups = rows * min(_BLOCKS, len(rows)) // len(rows)
     size = int(groups.max()) + 1
     draws = np.random.default_rng(as_count(seed, "seed")).multinomial(size, np.full(size, 1 / size), count)
     controls = [len(joint.frames)] if isinstance(joint, SplineCurve) else list(joint.control.shape[:-1])

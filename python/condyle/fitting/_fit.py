@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 _UNWRAPPING_POINTS = 257
 
 
+def _is_one_pass(q: Array, blocks: NDArray[np.intp]) -> bool:
+    """Whether the blocks of time go along the curve once, with little going back."""
+    means = np.bincount(blocks, q) / np.bincount(blocks)
+    return len(means) >= 10 and bool(np.abs(np.diff(means)).sum() < 1.3 * np.ptp(means))
+
+
 class Fit:
     """A joint fitted to poses, from `fit_curve` or `fit_surface`.
 
@@ -105,7 +111,11 @@ class Fit:
 
     @cached_property
     def _comparison(self) -> Comparison:
-        return compare(self._problem, self._groups, by_trials=self._by_trials)
+        groups, q = self._groups, self.q[self._counted]
+        # In one pass, a block is predicted only by its neighbours, which share the errors of a short one.
+        if not self._by_trials and self.joint.nq == 1 and _is_one_pass(q[:, 0], groups):
+            groups = groups // 2
+        return compare(self._problem, groups, by_trials=self._by_trials)
 
     def bootstrap(
         self,

@@ -15,6 +15,7 @@ from condyle.fitting._coverage import check_path, thin_coverage
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured, read_measured
 from condyle.fitting._problem import Problem
+from condyle.fitting._units import check_units
 from condyle.joints._joint import as_length_scale
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ def fit_curve(
         fit = Fit(measured, problem, solution)
     except ModelError as error:
         raise InputError(f"the fitted curve cannot be a joint: {error}") from None
+    check_units(fit, problem)
     check_path(fit, solution["lengths"][0], found_q=q is None)
     return fit
 
@@ -105,6 +107,7 @@ def fit_surface(
         fit = Fit(measured, problem, _solve(problem, progress))
     except (InputError, ModelError) as error:
         raise InputError(thin_coverage(problem, None) or f"no surface fits the poses: {error}") from None
+    check_units(fit, problem)
     if (complaint := thin_coverage(problem, fit)) is not None:
         _warn(complaint)
     return fit
@@ -129,6 +132,9 @@ def _problem(
         raise InputError(f'smoothing must be "auto" or a number, got {smoothing!r}')
     if not isinstance(penalty, str) or penalty not in ("jerk", "hessian"):
         raise InputError(f'penalty must be "jerk" or "hessian", got {penalty!r}')
+    weight = None if isinstance(smoothing, str) else as_number(smoothing, "smoothing", least=0)
+    if weight is not None and weight > 1:
+        raise InputError(f"smoothing must be at most 1, which gives the stiffest joint, got {weight:g}")
     q = None if measured.q is None else measured.q[measured.used]
     domain = None
     if q is not None and len(q):
@@ -145,7 +151,7 @@ def _problem(
         dof=dof,
         periodic=False,
         controls=controls,
-        smoothing=None if isinstance(smoothing, str) else as_number(smoothing, "smoothing", least=0),
+        smoothing=weight,
         penalty=penalty,
         length_scale=None if length_scale is None else as_length_scale(length_scale),
         robust=_as_flag(robust, "robust"),

@@ -1,5 +1,6 @@
 """The poses and coordinates that a caller passes to a fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,6 +72,11 @@ def _depth(value: object) -> int:
 
 def _trials(poses: object) -> dict[str, object]:
     """Each trial by its name in messages."""
+    if isinstance(poses, Mapping):
+        raise InputError(
+            f"poses must be those of one bone in another, got the bodies {', '.join(map(repr, poses))}; "
+            "pass relative_poses(tracks[parent], tracks[child]), or tracks[child] if it is relative already"
+        )
     if isinstance(poses, list | tuple | np.ndarray) and _depth(poses) > 0:
         if not len(poses):
             raise InputError("too few poses: got none")

@@ -65,9 +65,10 @@ def test_the_lost_patella_is_flagged(data, length_scale, join):
     assert miss(clean, fit.joint.transform(np.linspace(*fit.joint.domain[0], 30)[:, None])) < 1
 
 
-@pytest.mark.parametrize("bones", [("tib", "tal"), ("tal", "cal"), ("tal", "nav")])
-def test_one_wandering_stride_is_not_traced(data, bones):
+@pytest.mark.parametrize("length_scale", [None, SCALE])
+@pytest.mark.parametrize("bones", [("tib", "tal"), ("tal", "cal"), ("tal", "nav"), ("tib", "cal")])
+def test_one_wandering_stride_is_not_traced(data, bones, length_scale):
     files = [data / "ankle_biplane" / f"SQ07_Run_03_{bone}.tra" for bone in bones]
     with pytest.warns(cd.CondyleWarning, match="identical"):
         poses = cd.relative_poses(*(cd.read_poses(file, units="mm")[file.stem] for file in files))
-    assert length_over_chord(cd.fit_curve(poses, length_scale=SCALE).joint) < 1.5
+    assert length_over_chord(cd.fit_curve(poses, length_scale=length_scale).joint) < 1.5

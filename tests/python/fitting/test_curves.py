@@ -73,6 +73,14 @@ def test_q_is_a_distance_where_nothing_turns():
     np.testing.assert_allclose(fit.q[:, 0], 0.1 * SHARES, atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_errors_of_rotation_are_no_turn(seed):
+    errors = np.random.default_rng(seed).normal(0, np.radians(2), (100, 3))
+    fit = cd.fit_curve(noisy(slider(0.4 * SHARES[:100]), 0.2) @ poses(errors, 0.0))
+    assert fit.unit == "m"
+    np.testing.assert_allclose(fit.q[:, 0], 0.04 * SHARES[:100], atol=2e-3)
+
+
 @pytest.mark.parametrize("given", [False, True])
 def test_closed_paths(given):
     turns = 2 * np.pi * SHARES
@@ -158,7 +166,7 @@ def test_repeats_do_not_weigh():
 def test_options_take_effect():
     measured = noisy(knee(SHARES))
     assert len(cd.fit_curve(measured, n_frames=6).joint.frames) == 6
-    rough, smooth, stiff = (cd.fit_curve(measured, n_frames=30, smoothing=s) for s in (0, 1e-6, 1e9))
+    rough, smooth, stiff = (cd.fit_curve(measured, n_frames=30, smoothing=s) for s in (0, 1e-6, 1))
     assert rough.rms_rotation < smooth.rms_rotation < stiff.rms_rotation
     assert np.abs(stiff.joint.hessian(ALONG[:, None])).max() < 0.01
     paper = cd.fit_curve(measured, penalty="hessian")
@@ -204,6 +212,8 @@ GOOD = knee(ALONG)
         (GOOD, {"n_frames": 3}, "n_frames"),
         (GOOD, {"n_frames": 10**9}, "at most 1000"),
         (GOOD, {"smoothing": -1}, "smoothing"),
+        (GOOD, {"smoothing": 5}, "smoothing must be at most 1"),
+        ({"femur": GOOD, "tibia": GOOD}, {}, "'femur', 'tibia'; pass relative_poses"),
         (GOOD, {"smoothing": "some"}, "smoothing"),
         (GOOD, {"length_scale": 0}, "length_scale"),
         (GOOD, {"penalty": "none"}, "penalty"),
@@ -213,6 +223,15 @@ GOOD = knee(ALONG)
 def test_bad_input(measured, options, message):
     with pytest.raises(cd.InputError, match=message):
         cd.fit_curve(measured, **options)
+
+
+@pytest.mark.parametrize("shares", [SHARES, 0.2 * SHARES], ids=["far", "coarse"])
+def test_millimetres_draw_a_warning(shares):
+    measured = noisy(knee(shares))
+    measured[:, :3, 3] *= 1000
+    with pytest.warns(cd.CondyleWarning, match="must be in metres"):
+        cd.fit_curve(measured)
+    cd.fit_curve(measured, length_scale=57.3)
 
 
 def test_a_cloud_is_not_a_path():

@@ -19,6 +19,15 @@ def test_given_coordinates_are_kept():
     assert fit.bootstrap(20).low.shape == (225, 6)
 
 
+def test_far_origins_do_no_harm():
+    far = poses([0.3, 0, 0], [0.1, -0.5, 0.2])[0]
+    fit = cd.fit_surface(noisy(saddle(Q), 0.3) @ far)
+    back = np.linalg.inv(far)
+    np.testing.assert_allclose(fit.center, back[:3, 3], atol=0.06)
+    nearest = fit.joint.transform(fit.joint.project(saddle(INSIDE) @ far))
+    assert max(map(rms, differences(nearest @ back, saddle(INSIDE)))) < 0.2
+
+
 @pytest.mark.parametrize(
     "surface", [saddle, cap, lambda q: saddle(q * (1, 0.25))], ids=["saddle", "cap", "strip"]
 )

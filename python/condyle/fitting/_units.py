@@ -1,0 +1,29 @@
+"""Whether the poses of a fit look as if they were not in metres."""
+
+import numpy as np
+
+from condyle.errors import _warn
+from condyle.fitting._fit import Fit
+from condyle.fitting._problem import Problem
+
+#: No bone is this many metres from its parent.
+_FAR = 10.0
+#: Nor is one measured with errors above these metres, and these metres for each radian of error.
+_COARSE, _LOPSIDED = 0.05, 10.0
+
+
+def check_units(fit: Fit, problem: Problem) -> None:
+    """Warn of translations that are likely to be millimetres. A large length scale vouches for them."""
+    if problem.length_scale is not None and problem.length_scale > 1:
+        return
+    reach = float(np.linalg.norm(fit.poses[fit._counted, :3, 3], axis=1).max())
+    if reach > _FAR:
+        sign = f"the child is up to {reach:.3g} m from its parent"
+    elif fit.rms_rotation > 1e-6 and fit.rms_translation > max(_COARSE, _LOPSIDED * fit.rms_rotation):
+        sign = f"the poses miss the joint by {fit._errors()}"
+    else:
+        return
+    _warn(
+        f"{sign}; poses must be in metres, so divide millimetres by 1000. "
+        "For a joint that really is so large, pass a length_scale above 1"
+    )
