@@ -3,10 +3,11 @@
 //! Where friction jams them, or a stop or a wedge stands in the way, parting at the usual speed takes impulses
 //! without bound. It is slowed until it does no more work than it would on free bodies.
 
+use super::Iterate;
 use super::contacts::{Contacts, EASING_SPEED};
 use super::islands::Islands;
 use super::rows::{Rows, Source};
-use super::{ACCEPTABLE, Iterate};
+use crate::linalg::lcp::ACCEPTABLE;
 
 /// An overlap whose parting is slowed to less than this share is stuck.
 const STUCK: f64 = 1e-3;

@@ -50,6 +50,8 @@ mod inertia;
 mod matrix;
 mod pose;
 mod rotation;
+#[cfg(test)]
+mod tests;
 mod twist;
 mod vector;
 

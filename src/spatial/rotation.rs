@@ -172,6 +172,23 @@ impl<T: Real> Mat3<T> {
     }
 }
 
+impl Mat3 {
+    /// The rotation vector of `selfᵀ other`. A small one is the arcsine of that matrix's skew part, by a series.
+    #[inline(always)]
+    pub fn turn_to(&self, other: &Self) -> Vec3 {
+        let between = self.transpose() * *other;
+        let sine =
+            Vec3::new(between.y.z - between.z.y, between.z.x - between.x.z, between.x.y - between.y.x) * 0.5;
+        let s = sine.norm_squared();
+        if s < 1e-3 && between.x.x > 0.0 && between.y.y > 0.0 {
+            let tail = (3.0 / 40.0 + s * (5.0 / 112.0)) + s * s * (35.0 / 1152.0);
+            sine * ((1.0 + s * (1.0 / 6.0)) + s * s * tail)
+        } else {
+            between.log()
+        }
+    }
+}
+
 /// `1 + a [phi] + b [phi]²`.
 #[inline(always)]
 fn quadratic_in_skew<T: Real>(phi: Vec3<T>, a: T, b: T) -> Mat3<T> {

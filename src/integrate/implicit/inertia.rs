@@ -39,6 +39,8 @@ pub struct Inertial {
     pub mean: Vec<Twist>,
     /// The mean less the coasting velocity of each centre of mass.
     pub deflection: Vec<Vec3>,
+    /// Each link's rotation vector on the way to the guess, in its own axes.
+    turns: Vec<Vec3>,
     /// Half a step of `ω × I ω`, in each link's own axes.
     gyroscopic: Vec<Vec3>,
     /// The next [`Arrival::links`].
@@ -53,6 +55,7 @@ impl Inertial {
             arrival: twists.clone(),
             mean: twists,
             deflection: vectors.clone(),
+            turns: vectors.clone(),
             gyroscopic: vectors,
         }
     }
@@ -89,10 +92,14 @@ impl Inertial {
     ) -> Largest {
         let Step { model, dt, .. } = *step;
         let (per_second, mut largest) = (1.0 / dt, Largest::default());
+        // A short loop of its own lets the processor overlap the links.
+        for (index, turn) in self.turns[..model.world()].iter_mut().enumerate() {
+            *turn = start.links[index].rotation.turn_to(&guess.links[index].rotation);
+            largest.include(turn.norm_squared(), index);
+        }
         for (index, link) in model.links.iter().enumerate() {
             let (from, to, coasting) = (&start.links[index], &guess.links[index], self.coasting[index]);
-            let turn = (from.rotation.transpose() * to.rotation).log();
-            largest.include(turn.norm_squared(), index);
+            let turn = self.turns[index];
             let spin = turn * per_second;
             let velocity = self.mean[link.parent].linear + (to.offset - from.offset) * per_second;
             let deflection = velocity + (to.com - from.com) * per_second - coasting.linear;
