@@ -159,7 +159,7 @@ impl Constraints<f64> for Closures {
 impl Closures {
     /// Finds the `change` that takes `misses` from the rows that have one. It is NaN if the mass is singular.
     fn undo_misses(&mut self, model: &Model, dynamics: &Dynamics) {
-        let (frames, tree, everything) = (&dynamics.frames, &dynamics.tree, 0..model.links.len());
+        let (frames, tree) = (&dynamics.frames, &dynamics.tree);
         self.span.clear(model.nv);
         for row in &self.rows.all[..self.misses.len()] {
             self.span.add(row.error, &self.locked, |entries| row.add_gradient(model, frames, entries));
@@ -170,14 +170,7 @@ impl Closures {
         for (column, vector) in self.span.basis().enumerate() {
             self.change.copy_from_slice(vector);
             self.wrenches.fill(Wrench::ZERO);
-            tree.solve(
-                model,
-                frames,
-                everything.clone(),
-                &mut self.wrenches,
-                &mut self.change,
-                &mut self.twists,
-            );
+            tree.solve(model, frames, &mut self.wrenches, &mut self.change, &mut self.twists);
             for (row, other) in self.span.basis().enumerate().skip(column) {
                 self.mobility[(row, column)] = dot(other, &self.change);
             }
@@ -195,6 +188,6 @@ impl Closures {
         self.span.distribute(self.forces.as_mut_slice(), |row, impulse| {
             self.rows.all[row].apply(-impulse, &mut self.wrenches, &mut self.change);
         });
-        tree.solve(model, frames, everything, &mut self.wrenches, &mut self.change, &mut self.twists);
+        tree.solve(model, frames, &mut self.wrenches, &mut self.change, &mut self.twists);
     }
 }

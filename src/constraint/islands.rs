@@ -327,7 +327,7 @@ impl Islands {
         }
         for &limb in &self.members {
             let links = self.limbs[limb].links.clone();
-            tree.solve(model, frames, links, &mut self.wrenches, &mut self.rates, &mut self.twists);
+            tree.solve_part(model, frames, links, &mut self.wrenches, &mut self.rates, &mut self.twists);
         }
     }
 }

@@ -83,7 +83,7 @@ impl Derivatives {
         for first in 0..model.nv {
             let mut column: Vec<f64> = matrix[first..].iter().step_by(model.nv).copied().collect();
             wrenches.fill(Wrench::ZERO);
-            tree.solve(model, frames, 0..model.links.len(), wrenches, &mut column, twists);
+            tree.solve(model, frames, wrenches, &mut column, twists);
             matrix[first..]
                 .iter_mut()
                 .step_by(model.nv)

@@ -131,14 +131,7 @@ impl Conserving {
             let resistance = model.armature[freedom] + 0.5 * dt * model.damping[freedom];
             *impulse = self.joint_kicks[freedom] - resistance * self.chord.rates[freedom];
         }
-        self.tree.solve(
-            model,
-            &self.start,
-            0..model.links.len(),
-            &mut self.impulses,
-            &mut self.rates,
-            &mut self.twists,
-        );
+        self.tree.solve(model, &self.start, &mut self.impulses, &mut self.rates, &mut self.twists);
         for (index, twist) in self.twists[..model.world()].iter().enumerate() {
             change.include(twist.dot(*twist) * (dt * dt), index);
         }
@@ -172,14 +165,7 @@ impl Conserving {
         joints::add_dampers(model, &self.chord.rates, 0.5 * dt, &mut self.rates);
         add_half_impulses(step, state, end, &self.chord.q, &self.twists, &mut self.impulses, &mut self.rates);
         self.factor(model, 0.0);
-        self.tree.solve(
-            model,
-            &self.start,
-            0..model.links.len(),
-            &mut self.impulses,
-            &mut self.rates,
-            &mut self.twists,
-        );
+        self.tree.solve(model, &self.start, &mut self.impulses, &mut self.rates, &mut self.twists);
         for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
             *rate += mean;
         }

@@ -71,7 +71,7 @@ impl<T: Real> Frames<T> {
     pub fn place(&mut self, model: &Model, q: &[T]) {
         apart!(T, {
             self.turn_hinges(model, q);
-            for (index, link) in model.links.iter().enumerate() {
+            for (index, link) in model.swept() {
                 self.place_turned(index, link, q, &[T::ZERO; 6]);
             }
         })
@@ -180,7 +180,7 @@ impl<T: Real> Frames<T> {
     #[inline(always)]
     pub fn twists(&self, model: &Model, v: &[T], twists: &mut [Twist<T>]) {
         twists[model.world()] = Twist::ZERO;
-        for (index, link) in model.links.iter().enumerate() {
+        for (index, link) in model.swept() {
             twists[index] =
                 twists[link.parent].motion_at(self.links[index].offset) + self.joint_twist(link, v);
         }

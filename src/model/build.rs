@@ -176,7 +176,19 @@ impl Model {
                 ],
             });
         }
+        self.sweep = interleaved(&self.links);
     }
+}
+
+/// The links by depth, within runs that are short enough to stay in the cache.
+fn interleaved(links: &[Link]) -> Vec<usize> {
+    let mut depths: Vec<usize> = Vec::with_capacity(links.len());
+    for link in links {
+        depths.push(depths.get(link.parent).map_or(0, |depth| depth + 1));
+    }
+    let mut order: Vec<usize> = (0..links.len()).collect();
+    order.chunks_mut(64).for_each(|run| run.sort_by_key(|&link| depths[link]));
+    order
 }
 
 fn joint_from_link(body: &Body) -> Pose {

@@ -124,6 +124,9 @@ pub struct Model {
     pub quaternions: Vec<usize>,
     /// The entries of `q` that belong to links with [`Path::Hinge`], in as few runs as may be.
     pub hinge_angles: Vec<Range<usize>>,
+    /// The links, parents first, with neighbouring branches interleaved: a sweep in this order need not wait for
+    /// one link to finish before it starts the next.
+    pub sweep: Vec<usize>,
     /// The blocks that have a spring.
     pub sprung: Vec<Block>,
     /// Per velocity coordinate, like the five after it.
@@ -166,6 +169,12 @@ impl Model {
     #[inline]
     pub fn visits(&self) -> usize {
         self.links.len().max(1)
+    }
+
+    /// The links and their indices, in the order of [`Self::sweep`].
+    #[inline(always)]
+    pub fn swept(&self) -> impl DoubleEndedIterator<Item = (usize, &Link)> {
+        self.sweep.iter().map(|&index| (index, &self.links[index]))
     }
 
     /// An array with `value` for each link and for the world.

@@ -8,8 +8,6 @@
 
 mod carried;
 
-use std::ops::Range;
-
 pub use carried::carried_inertia;
 
 use crate::apart;
@@ -75,7 +73,7 @@ impl<T: Real> Tree<T> {
             for (index, link) in model.links.iter().enumerate() {
                 self.blocks[index] = frames.links[index].spatial_inertia(link);
             }
-            for (index, link) in model.links.iter().enumerate().rev() {
+            for (index, link) in model.swept().rev() {
                 self.eliminate(model, frames, index, link);
             }
         })
@@ -91,15 +89,15 @@ impl<T: Real> Tree<T> {
         twists: &mut [Twist<T>],
     ) {
         apart!(T, {
-            for (index, link) in model.links.iter().enumerate().rev() {
+            for (index, link) in model.swept().rev() {
                 self.eliminate(model, frames, index, link);
                 self.pass_up(frames, index, link, wrenches, rates);
             }
-            self.pass_down(model, frames, 0..model.links.len(), rates, twists);
+            self.pass_down(model, frames, model.sweep.iter().copied(), rates, twists);
         })
     }
 
-    /// Solves on `links`, which are whole trees. `rates` come in as the torques `t` and leave as `u`.
+    /// `rates` come in as the torques `t` and leave as `u`.
     ///
     /// `wrenches` come in as `b` and leave with what the descendants pass up added, so that the wrench of
     /// a parent on its child is `blocks[child] * twists[child] - wrenches[child]`.
@@ -107,7 +105,19 @@ impl<T: Real> Tree<T> {
         &self,
         model: &Model,
         frames: &Frames<T>,
-        links: Range<usize>,
+        wrenches: &mut [Wrench<T>],
+        rates: &mut [T],
+        twists: &mut [Twist<T>],
+    ) {
+        self.solve_part(model, frames, model.sweep.iter().copied(), wrenches, rates, twists);
+    }
+
+    /// [`Self::solve`] on `links` alone, which are whole trees with their parents first.
+    pub fn solve_part(
+        &self,
+        model: &Model,
+        frames: &Frames<T>,
+        links: impl DoubleEndedIterator<Item = usize> + Clone,
         wrenches: &mut [Wrench<T>],
         rates: &mut [T],
         twists: &mut [Twist<T>],
@@ -241,11 +251,11 @@ impl<T: Real> Tree<T> {
 
     /// The sweep from the roots, which finishes what [`Self::pass_up`] began.
     #[inline(always)]
-    pub fn pass_down(
+    fn pass_down(
         &self,
         model: &Model,
         frames: &Frames<T>,
-        links: Range<usize>,
+        links: impl Iterator<Item = usize>,
         rates: &mut [T],
         twists: &mut [Twist<T>],
     ) {

@@ -159,7 +159,7 @@ impl PySkeleton {
             }
             wrenches.fill(Wrench::ZERO);
             solution.copy_from_slice(batch.item(&rhs, index));
-            tree.solve(model, frames, 0..model.links.len(), wrenches, solution, twists);
+            tree.solve(model, frames, wrenches, solution, twists);
             if all_below(solution, f64::INFINITY) { Ok(()) } else { Err(not_finite(model, q)) }
         })
     }

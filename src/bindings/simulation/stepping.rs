@@ -57,7 +57,7 @@ fn take_steps(simulation: &mut Simulation, controls: &mut Controls, count: u64, 
             }
             return Err(error);
         }
-        if done & stride == stride {
+        if done & stride == stride && done + 1 < count {
             pause()?;
         }
     }

@@ -144,14 +144,7 @@ impl Implicit {
             impulses,
         );
         self.rates.fill(0.0);
-        self.tree.solve(
-            model,
-            &self.guess,
-            0..model.links.len(),
-            &mut self.impulses,
-            &mut self.rates,
-            &mut self.twists,
-        );
+        self.tree.solve(model, &self.guess, &mut self.impulses, &mut self.rates, &mut self.twists);
         self.project_on_rows(model);
         for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
             *rate += mean;
