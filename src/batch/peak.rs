@@ -8,7 +8,7 @@ use super::Width;
 use super::lanes::{Job, Lanes};
 use crate::apart;
 use crate::forces::Loads;
-use crate::minimal::Dynamics;
+use crate::minimal::ForwardDynamics;
 use crate::model::Model;
 use crate::real::Real;
 
@@ -80,10 +80,10 @@ impl Real for Counted {
 /// The operations in the source of one call of the tree's forward dynamics, some of which the compiler drops.
 pub fn forward_operations(model: &Model) -> u64 {
     let q: Vec<Counted> = model.neutral.iter().copied().map(Counted).collect();
-    let (zeros, mut dynamics) = (vec![Counted::ZERO; model.nv], Dynamics::new(model));
+    let (zeros, mut dynamics) = (vec![Counted::ZERO; model.nv], ForwardDynamics::new(model));
     let loads = Loads { torques: &zeros, wrenches: &[], passive: Some(&model.setpoints) };
     OPERATIONS.set(0);
-    dynamics.forward(model, &q, &zeros, &loads, &mut zeros.clone());
+    dynamics.compute(model, &q, &zeros, &loads, &mut zeros.clone());
     OPERATIONS.get()
 }
 

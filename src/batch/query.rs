@@ -4,12 +4,12 @@ use super::lanes::{Job, Lanes};
 use super::threads::WORK_PER_TICK;
 use super::{Rows, Threads, Width};
 use crate::apart;
-use crate::closure::{Closures, Constraints};
+use crate::closure::Closures;
 use crate::derivatives::Derivatives;
 use crate::error::{Poll, Result};
 use crate::forces::Loads;
 use crate::kinematics::{Frames, point_jacobian};
-use crate::minimal::{self, Dynamics, InverseDynamics, MassMatrix};
+use crate::minimal::{self, Dynamics, ForwardDynamics, InverseDynamics, MassMatrix};
 use crate::model::{Model, Site};
 use crate::real::Real;
 use crate::spatial::Wrench;
@@ -84,8 +84,9 @@ impl Cases<'_> {
 pub struct Scratch<T = f64> {
     frames: Option<Frames<T>>,
     mass_matrix: Option<MassMatrix<T>>,
-    dynamics: Option<Dynamics<T>>,
+    forward: Option<ForwardDynamics<T>>,
     inverse: Option<InverseDynamics<T>>,
+    dynamics: Option<Dynamics>,
     closures: Option<Closures>,
     derivatives: Option<Box<Derivatives>>,
     zeros: Vec<T>,
@@ -96,8 +97,9 @@ impl<T: Real> Scratch<T> {
         Self {
             frames: None,
             mass_matrix: None,
-            dynamics: None,
+            forward: None,
             inverse: None,
+            dynamics: None,
             closures: None,
             derivatives: None,
             zeros: vec![T::ZERO; model.nv],
@@ -108,8 +110,19 @@ impl<T: Real> Scratch<T> {
         self.derivatives.get_or_insert_with(|| Box::new(Derivatives::new(model)))
     }
 
-    pub fn dynamics(&mut self, model: &Model) -> &mut Dynamics<T> {
+    pub fn dynamics(&mut self, model: &Model) -> &mut Dynamics {
         self.dynamics.get_or_insert_with(|| Dynamics::new(model))
+    }
+
+    /// Finds the accelerations `a` with the closures, and returns the dynamics, which hold the reactions.
+    pub fn closed_dynamics(&mut self, model: &Model, case: Case, passive: bool, a: &mut [f64]) -> &Dynamics {
+        let dynamics = self.dynamics.get_or_insert_with(|| Dynamics::new(model));
+        dynamics.forward(model, case.q, case.v, &case.loads(model, passive), a);
+        if model.has_closures() {
+            let closures = self.closures.get_or_insert_with(|| Closures::new(model));
+            closures.correct(model, dynamics, case.q, case.v, a);
+        }
+        dynamics
     }
 }
 
@@ -117,12 +130,11 @@ impl Query<'_> {
     /// Entries that are zero at every state are not written.
     #[inline]
     pub fn answer(self, model: &Model, scratch: &mut Scratch, case: Case, answer: &mut [f64]) {
-        self.answer_for_tree(model, scratch, case, answer);
-        if self.needs_closures(model)
-            && let Some(dynamics) = &mut scratch.dynamics
-        {
-            let closures = scratch.closures.get_or_insert_with(|| Closures::new(model));
-            closures.correct(model, dynamics, case.q, case.v, answer);
+        match self {
+            Self::Forward { passive } if model.has_closures() => {
+                scratch.closed_dynamics(model, case, passive, answer);
+            }
+            _ => self.answer_for_tree(model, scratch, case, answer),
         }
     }
 
@@ -139,7 +151,8 @@ impl Query<'_> {
     ) {
         match self {
             Self::Forward { passive } => {
-                scratch.dynamics(model).forward(model, case.q, case.v, &case.loads(model, passive), answer)
+                let forward = scratch.forward.get_or_insert_with(|| ForwardDynamics::new(model));
+                forward.compute(model, case.q, case.v, &case.loads(model, passive), answer)
             }
             Self::Inverse { passive } => {
                 let inverse = scratch.inverse.get_or_insert_with(|| InverseDynamics::new(model));

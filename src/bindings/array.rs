@@ -213,6 +213,26 @@ pub fn output<'py>(
     fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
 ) -> PyResult<Output<'py>> {
     let (array, length) = zeros(py, shape)?;
+    filled(array, length, fill)
+}
+
+/// Like [`output`] for a `fill` that writes every entry. Zeroing them first would keep other threads waiting.
+pub fn unzeroed_output<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
+) -> PyResult<Output<'py>> {
+    let array: Output = numpy::get_array_module(py)?.call_method1("empty", (shape.to_vec(),))?.cast_into()?;
+    let length = array.len();
+    filled(array, length, fill)
+}
+
+#[inline]
+fn filled<'py>(
+    array: Output<'py>,
+    length: usize,
+    fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
+) -> PyResult<Output<'py>> {
     // SAFETY: the array was made just now, and nothing else refers to it.
     fill(if length == 0 {
         &mut []

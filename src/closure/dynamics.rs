@@ -17,24 +17,6 @@ use crate::spatial::{Twist, Wrench};
 const OPEN: f64 = 1e-6;
 const CLOSED: f64 = 1e-14;
 
-/// What a step in the joints' own coordinates must keep besides the tree. `()` is nothing, at no cost.
-pub trait Constraints<T> {
-    /// After [`Dynamics::forward`], adds what the constraint forces do to `a` and to the joints' reactions.
-    #[inline(always)]
-    fn correct(&mut self, _: &Model, _: &mut Dynamics<T>, _q: &[T], _v: &[T], _a: &mut [T]) {}
-
-    /// Moves `q` and then `v` onto the constraints, using the dynamics as scratch.
-    #[inline(always)]
-    fn settle(&mut self, _: &Model, _: &mut Dynamics<T>, _q: &mut [T], _v: &mut [T]) {}
-
-    /// After [`Self::settle`], the widest gap in metres, or an error that names what stayed open.
-    fn gap(&self, _: &Model) -> Result<f64> {
-        Ok(0.0)
-    }
-}
-
-impl<T> Constraints<T> for () {}
-
 #[derive(Clone, Debug)]
 pub struct Closures {
     pub rows: Rows,
@@ -98,10 +80,9 @@ impl Closures {
             )
         }))
     }
-}
 
-impl Constraints<f64> for Closures {
-    fn correct(&mut self, model: &Model, dynamics: &mut Dynamics, q: &[f64], v: &[f64], a: &mut [f64]) {
+    /// After [`Dynamics::forward`], adds what the constraint forces do to `a` and to the joints' reactions.
+    pub fn correct(&mut self, model: &Model, dynamics: &mut Dynamics, q: &[f64], v: &[f64], a: &mut [f64]) {
         self.rows.place(model, &dynamics.frames, q);
         dynamics.frames.twists(model, v, &mut self.twists);
         self.rows.biases(model, &dynamics.frames, &self.twists, [q, v], &mut self.misses);
@@ -117,7 +98,8 @@ impl Constraints<f64> for Closures {
         }
     }
 
-    fn settle(&mut self, model: &Model, dynamics: &mut Dynamics, q: &mut [f64], v: &mut [f64]) {
+    /// Moves `q` and then `v` onto the constraints, using the dynamics as scratch.
+    pub fn settle(&mut self, model: &Model, dynamics: &mut Dynamics, q: &mut [f64], v: &mut [f64]) {
         model.normalize(q);
         let mut previous = f64::INFINITY;
         for remaining in (0..20).rev() {
@@ -142,7 +124,8 @@ impl Constraints<f64> for Closures {
         v.iter_mut().zip(&self.change).for_each(|(v, change)| *v += change);
     }
 
-    fn gap(&self, model: &Model) -> Result<f64> {
+    /// After [`Self::settle`], the widest gap in metres, or an error that names what stayed open.
+    pub fn gap(&self, model: &Model) -> Result<f64> {
         let (worst, error) = self.rows.worst();
         if error > OPEN {
             fail!(
@@ -154,9 +137,7 @@ impl Constraints<f64> for Closures {
         }
         Ok(self.rows.gap())
     }
-}
 
-impl Closures {
     /// Finds the `change` that takes `misses` from the rows that have one. It is NaN if the mass is singular.
     fn undo_misses(&mut self, model: &Model, dynamics: &Dynamics) {
         let (frames, tree) = (&dynamics.frames, &dynamics.tree);

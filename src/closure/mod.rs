@@ -4,6 +4,6 @@ mod dynamics;
 mod rows;
 mod span;
 
-pub use dynamics::{Closures, Constraints};
+pub use dynamics::Closures;
 pub use rows::{Action, Row, Rows};
 pub use span::Span;

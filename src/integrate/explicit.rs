@@ -1,70 +1,51 @@
 //! The methods "euler" and "rk4", generic over the scalar.
 
-use crate::closure::Constraints;
+use super::system::System;
 use crate::forces::{Loads, joints};
-use crate::minimal::Dynamics;
+use crate::minimal::ForwardDynamics;
 use crate::model::Model;
 use crate::real::Real;
 
 /// The accelerations under the loads and the soft limits.
 #[derive(Clone, Debug)]
-struct Field<T, C> {
-    constraints: C,
-    dynamics: Dynamics<T>,
+struct Field<T, S> {
+    system: S,
     torques: Vec<T>,
     a: Vec<T>,
 }
 
-impl<T: Real, C: Constraints<T>> Field<T, C> {
+impl<T: Real, S: System<T>> Field<T, S> {
     #[inline(always)]
     fn evaluate(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>) {
         self.torques.copy_from_slice(loads.torques);
         joints::add_soft_limits(model, q, T::ONE, &mut self.torques);
-        self.dynamics.forward(model, q, v, &Loads { torques: &self.torques, ..*loads }, &mut self.a);
-        self.constraints.correct(model, &mut self.dynamics, q, v, &mut self.a);
-    }
-
-    #[inline(always)]
-    fn settle(&mut self, model: &Model, q: &mut [T], v: &mut [T]) {
-        self.constraints.settle(model, &mut self.dynamics, q, v);
+        self.system.accelerate(model, q, v, &Loads { torques: &self.torques, ..*loads }, &mut self.a);
     }
 }
 
 /// Scratch for the explicit steps. They change `q` and `v` in place and do not check the result.
 #[derive(Clone, Debug)]
-pub struct Explicit<T = f64, C = ()> {
-    field: Field<T, C>,
+pub struct Explicit<T = f64, S = ForwardDynamics<T>> {
+    field: Field<T, S>,
     /// A stage's state, and the weighted sum of the stages so far.
     stage: [Vec<T>; 2],
     sum: [Vec<T>; 2],
     q_rate: Vec<T>,
 }
 
-impl<T: Real> Explicit<T> {
-    /// For a model without loops, couplings or rolling contacts.
+impl<T: Real, S: System<T>> Explicit<T, S> {
     pub fn new(model: &Model) -> Self {
-        Self::keeping(model, ())
-    }
-}
-
-impl<T: Real, C: Constraints<T>> Explicit<T, C> {
-    pub fn keeping(model: &Model, constraints: C) -> Self {
         let state = [vec![T::ZERO; model.nq], vec![T::ZERO; model.nv]];
         Self {
-            field: Field {
-                constraints,
-                dynamics: Dynamics::new(model),
-                torques: state[1].clone(),
-                a: state[1].clone(),
-            },
+            field: Field { system: S::new(model), torques: state[1].clone(), a: state[1].clone() },
             q_rate: state[0].clone(),
             stage: state.clone(),
             sum: state,
         }
     }
 
-    pub fn constraints(&self) -> &C {
-        &self.field.constraints
+    pub fn system(&self) -> &S {
+        &self.field.system
     }
 
     /// Semi-implicit: the new velocity moves the position.
@@ -73,7 +54,7 @@ impl<T: Real, C: Constraints<T>> Explicit<T, C> {
         self.field.evaluate(model, q, v, loads);
         add_scaled(v, &self.field.a, dt);
         model.advance(q, v, T::of(dt));
-        self.field.settle(model, q, v);
+        self.field.system.settle(model, q, v);
     }
 
     /// The classical rule on the entries of `q`. Quaternions are scaled back to unit length afterwards,
@@ -98,13 +79,13 @@ impl<T: Real, C: Constraints<T>> Explicit<T, C> {
             add_scaled(stage_v, &self.field.a, next_stage * dt);
             // Rows that are redundant only where they hold must hold at every stage.
             if next_stage > 0.0 {
-                self.field.settle(model, stage_q, stage_v);
+                self.field.system.settle(model, stage_q, stage_v);
             }
         }
         add_scaled(q, sum_q, dt / 6.0);
         add_scaled(v, sum_v, dt / 6.0);
         model.normalize(q);
-        self.field.settle(model, q, v);
+        self.field.system.settle(model, q, v);
     }
 }
 

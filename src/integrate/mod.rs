@@ -10,6 +10,7 @@ mod record;
 mod simulation;
 mod state;
 mod subdivide;
+mod system;
 #[cfg(test)]
 mod tests;
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::conserving::Conserving;
 use super::implicit::Implicit;
 use super::subdivide::{self, Pause, Step};
+use super::system::{Closed, System};
 use super::{Explicit, Method, State};
-use crate::closure::{Closures, Constraints};
+use crate::closure::Closures;
 use crate::constraint::Touching;
 use crate::error::Result;
 use crate::fail;
@@ -21,7 +22,7 @@ enum Stepper {
     Conserving(Box<Conserving>),
     Explicit(Box<Explicit>),
     /// With loops, couplings or rolling contacts.
-    Closed(Box<Explicit<f64, Closures>>),
+    Closed(Box<Explicit<f64, Closed>>),
 }
 
 #[derive(Clone, Debug)]
@@ -55,9 +56,7 @@ impl Simulation {
             stepper: match method {
                 Method::Implicit => Stepper::Implicit(Box::new(Implicit::new(&model, &inertia))),
                 Method::Conserving => Stepper::Conserving(Box::new(Conserving::new(&model))),
-                _ if model.has_closures() => {
-                    Stepper::Closed(Box::new(Explicit::keeping(&model, Closures::new(&model))))
-                }
+                _ if model.has_closures() => Stepper::Closed(Box::new(Explicit::new(&model))),
                 Method::Euler | Method::Rk4 => Stepper::Explicit(Box::new(Explicit::new(&model))),
             },
             backup: state.clone(),
@@ -167,7 +166,7 @@ impl Simulation {
 
 /// Steps a copy in `next`, which takes the state's place only if it has not diverged.
 fn step_explicitly(
-    stepper: &mut Explicit<f64, impl Constraints<f64>>,
+    stepper: &mut Explicit<f64, impl System<f64>>,
     method: Method,
     step: &Step,
     state: &mut State,
@@ -184,7 +183,7 @@ fn step_explicitly(
         let joint = &step.model.link_body(link).joint_name;
         fail!(Simulation, "the motion diverged at joint '{joint}'; use a smaller dt, or method=\"implicit\"");
     }
-    state.joint_gap = stepper.constraints().gap(step.model)?;
+    state.joint_gap = stepper.system().gap(step.model)?;
     std::mem::swap(&mut state.q, &mut next.q);
     std::mem::swap(&mut state.v, &mut next.v);
     Ok(())

@@ -1,4 +1,4 @@
-//! Forward dynamics of the tree in linear time.
+//! Forward dynamics in world axes, for those who go on to use its frames and factors.
 
 use crate::apart;
 use crate::forces::Loads;

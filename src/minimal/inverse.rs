@@ -1,94 +1,25 @@
-//! The recursive Newton-Euler algorithm, in the links' own frames, where their inertias are constants.
+//! Inverse dynamics by the recursive Newton-Euler algorithm.
 
+use super::newton_euler::NewtonEuler;
 use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
 use crate::forces::Loads;
-use crate::kinematics::{Frames, HingeTurns};
-use crate::model::{Link, Model, Path};
+use crate::model::{Model, Path};
 use crate::real::Real;
-use crate::spatial::{Pose, Quat, Twist, Vec3, Wrench};
-
-/// How a link moves, in its own axes.
-#[derive(Clone, Copy, Debug)]
-struct Movement<T> {
-    spin: Vec3<T>,
-    /// The angular acceleration, and the acceleration of the origin less gravity.
-    acceleration: Twist<T>,
-}
-
-impl<T: Real> Movement<T> {
-    /// The acceleration of the point at `offset`, less gravity.
-    #[inline(always)]
-    fn at(&self, offset: Vec3<T>) -> Vec3<T> {
-        self.acceleration.velocity_at(offset) + self.spin.cross(self.spin.cross(offset))
-    }
-
-    /// The movement of a child that is held still at `offset`.
-    #[inline(always)]
-    fn carried(&self, rotation: impl Rotation<T>, offset: Vec3<T>) -> Self {
-        let acceleration =
-            Twist::new(rotation.back(self.acceleration.angular), rotation.back(self.at(offset)));
-        Self { spin: rotation.back(self.spin), acceleration }
-    }
-
-    /// The wrench that a link needs to move so.
-    #[inline(always)]
-    fn wrench(&self, link: &Link) -> Wrench<T> {
-        let (com, inertia) = (link.com.lift(), link.inertia.lift());
-        let torque = inertia * self.acceleration.angular + self.spin.cross(inertia * self.spin);
-        Wrench::new(torque, self.at(com) * T::of(link.mass)).force_from(com)
-    }
-}
 
 /// Scratch for inverse dynamics.
 #[derive(Clone, Debug)]
-pub struct InverseDynamics<T = f64> {
-    turns: HingeTurns<T>,
-    /// Each link's pose in its parent, unless it is on a hinge.
-    poses: Vec<Pose<T>>,
-    /// The columns of the Jacobians of the joints with [`Path::General`], by entry of `v`.
-    columns: Vec<Twist<T>>,
-    movements: Vec<Movement<T>>,
-    /// What each link, and then its subtree, needs from its joint.
-    wrenches: Vec<Wrench<T>>,
-    /// Loads on bodies are found in world axes, from these frames and twists.
-    frames: Frames<T>,
-    twists: Vec<Twist<T>>,
-    applied: Vec<Wrench<T>>,
-}
+pub struct InverseDynamics<T = f64>(NewtonEuler<T>);
 
 impl<T: Real> InverseDynamics<T> {
     pub fn new(model: &Model) -> Self {
-        let world = Movement { spin: Vec3::ZERO, acceleration: Twist::translation((-model.gravity).lift()) };
-        Self {
-            turns: HingeTurns::new(model),
-            poses: model.per_link(Pose::IDENTITY),
-            columns: vec![Twist::ZERO; model.nv],
-            movements: model.per_link(world),
-            wrenches: model.per_link(Wrench::ZERO),
-            frames: Frames::new(model),
-            twists: model.per_link(Twist::ZERO),
-            applied: model.per_link(Wrench::ZERO),
-        }
+        Self(NewtonEuler::new(model))
     }
 
     /// The `torques` that the accelerations `a` need besides the loads.
     pub fn compute(&mut self, model: &Model, [q, v, a]: [&[T]; 3], loads: &Loads<T>, torques: &mut [T]) {
-        apart!(T, self.sweep_out(model, q, v, a));
-        let on_bodies = loads.act_on_bodies(model);
-        if on_bodies {
-            self.frames.place(model, q);
-            self.applied.fill(Wrench::ZERO);
-        }
-        loads.total(model, &self.frames, [q, v], &mut self.twists, &mut self.applied, torques);
+        self.0.find_wrenches(model, [q, v, a], loads, torques);
         apart!(T, {
-            if on_bodies {
-                for ((wrench, &applied), frame) in
-                    self.wrenches.iter_mut().zip(&self.applied).zip(&self.frames.links)
-                {
-                    *wrench -= frame.rotation.transpose() * applied;
-                }
-            }
             for ((torque, &a), &armature) in torques.iter_mut().zip(a).zip(&model.armature) {
                 *torque = a.times(armature) - *torque;
             }
@@ -96,81 +27,25 @@ impl<T: Real> InverseDynamics<T> {
         })
     }
 
-    #[inline(always)]
-    fn sweep_out(&mut self, model: &Model, q: &[T], v: &[T], a: &[T]) {
-        self.turns.update(model, q);
-        // The wrenches have a loop of their own, so that the chain of movements does not wait for them.
-        for (index, link) in model.links.iter().enumerate() {
-            if link.path == Path::Hinge {
-                let (parent, offset) = (&self.movements[link.parent], link.placement.translation.lift());
-                let mut own =
-                    with_hinge_rotation!(link, self.turns, rotation => parent.carried(rotation, offset));
-                own.acceleration.angular +=
-                    Vec3::new(own.spin.y * v[link.v], -own.spin.x * v[link.v], a[link.v]);
-                own.spin.z += v[link.v];
-                self.movements[index] = own;
-            } else {
-                self.move_other(index, link, [&q[link.q..], &v[link.v..], &a[link.v..]]);
-            }
-        }
-        for ((wrench, movement), link) in self.wrenches.iter_mut().zip(&self.movements).zip(&model.links) {
-            *wrench = movement.wrench(link);
-        }
-    }
-
-    /// `q`, `v` and `a` start at the link's own coordinates.
-    #[inline(always)]
-    fn move_other(&mut self, index: usize, link: &Link, [q, v, a]: [&[T]; 3]) {
-        let (pose, velocity, acceleration) = match link.path {
-            Path::Ball => (
-                Pose::from_rotation(Quat::from_slice(q).matrix()),
-                Twist::rotation(Vec3::from_slice(v)),
-                Twist::rotation(Vec3::from_slice(a)),
-            ),
-            Path::Free => (
-                Pose::new(Quat::from_slice(&q[3..]).matrix(), Vec3::from_slice(q)),
-                Twist::from_slice(v),
-                Twist::from_slice(a),
-            ),
-            _ => {
-                let motion = link.kind.motion(q, v);
-                let (mut velocity, mut acceleration) = (Twist::ZERO, motion.bias);
-                for (k, column) in self.columns[link.freedoms()].iter_mut().enumerate() {
-                    *column = motion.columns[k];
-                    velocity += *column * v[k];
-                    acceleration += *column * a[k];
-                }
-                (motion.pose, velocity, acceleration)
-            }
-        };
-        let pose = link.placement.lift() * pose;
-        let carried = self.movements[link.parent].carried(pose.rotation, pose.translation);
-        let spin = carried.spin + velocity.angular;
-        let turning =
-            Twist::new(carried.spin.cross(velocity.angular), (carried.spin + spin).cross(velocity.linear));
-        self.movements[index] =
-            Movement { spin, acceleration: carried.acceleration + acceleration + turning };
-        self.poses[index] = pose;
-    }
-
     /// Passes the links' wrenches to the roots, and adds each joint's share to `torques`.
     #[inline(always)]
     fn sweep_in(&mut self, model: &Model, torques: &mut [T]) {
+        let NewtonEuler { turns, poses, columns, wrenches, .. } = &mut self.0;
         for index in (0..model.links.len()).rev() {
-            let (link, wrench) = (&model.links[index], self.wrenches[index]);
+            let (link, wrench) = (&model.links[index], wrenches[index]);
             let passed = if link.path == Path::Hinge {
                 torques[link.v] += wrench.angular.z;
                 let offset = link.placement.translation.lift();
-                with_hinge_rotation!(link, self.turns, rotation => rotation.carry(wrench, offset))
+                with_hinge_rotation!(link, turns, rotation => rotation.carry(wrench, offset))
             } else {
                 for (freedom, entry) in link.freedoms().zip(wrench.to_array()) {
                     torques[freedom] +=
-                        if link.path == Path::General { self.columns[freedom].dot(wrench) } else { entry };
+                        if link.path == Path::General { columns[freedom].dot(wrench) } else { entry };
                 }
-                self.poses[index].rotation.carry(wrench, self.poses[index].translation)
+                poses[index].rotation.carry(wrench, poses[index].translation)
             };
             if link.parent != model.world() {
-                self.wrenches[link.parent] += passed;
+                wrenches[link.parent] += passed;
             }
         }
     }

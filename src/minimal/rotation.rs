@@ -1,7 +1,7 @@
 //! Passing quantities between the frames of a link and its parent, with short forms for aligned hinges.
 
 use crate::real::Real;
-use crate::spatial::{Mat3, Sym3, Vec3, Wrench};
+use crate::spatial::{Mat3, SpatialInertia, Sym3, Twist, Vec3, Wrench};
 
 /// The rotation from a link's axes to its parent's.
 pub(super) trait Rotation<T: Real>: Copy {
@@ -9,6 +9,23 @@ pub(super) trait Rotation<T: Real>: Copy {
     /// The inverse of [`Self::vector`].
     fn back(self, vector: Vec3<T>) -> Vec3<T>;
     fn inertia(self, inertia: Sym3<T>) -> Sym3<T>;
+
+    #[inline(always)]
+    fn spatial_inertia(
+        self,
+        SpatialInertia { angular, mixed, linear }: SpatialInertia<T>,
+    ) -> SpatialInertia<T> {
+        let half =
+            Mat3 { x: self.vector(mixed.x), y: self.vector(mixed.y), z: self.vector(mixed.z) }.transpose();
+        let mixed =
+            Mat3 { x: self.vector(half.x), y: self.vector(half.y), z: self.vector(half.z) }.transpose();
+        SpatialInertia { angular: self.inertia(angular), mixed, linear: self.inertia(linear) }
+    }
+
+    #[inline(always)]
+    fn twist_back(self, twist: Twist<T>) -> Twist<T> {
+        Twist::new(self.back(twist.angular), self.back(twist.linear))
+    }
 
     /// A wrench of the link, in the frame of the parent, in which the link is at `offset`.
     #[inline(always)]

@@ -74,10 +74,31 @@ impl<T: Real> SpatialInertia<T> {
         Self { angular, mixed, linear: self.linear }
     }
 
+    /// The product with the unit twist `index`.
+    #[inline(always)]
+    pub fn column(&self, index: usize) -> Wrench<T> {
+        let (angular, across, linear) = (self.angular.full(), self.mixed.transpose(), self.linear.full());
+        match index {
+            0 => Wrench::new(angular.x, across.x),
+            1 => Wrench::new(angular.y, across.y),
+            2 => Wrench::new(angular.z, across.z),
+            3 => Wrench::new(self.mixed.x, linear.x),
+            4 => Wrench::new(self.mixed.y, linear.y),
+            _ => Wrench::new(self.mixed.z, linear.z),
+        }
+    }
+
     /// The product with a twist that has no linear part.
     #[inline(always)]
     pub fn times_rotation(&self, angular: Vec3<T>) -> Wrench<T> {
         Wrench::new(self.angular * angular, self.mixed.transpose_times(angular))
+    }
+}
+
+impl SpatialInertia {
+    #[inline(always)]
+    pub fn lift<T: Real>(&self) -> SpatialInertia<T> {
+        SpatialInertia { angular: self.angular.lift(), mixed: self.mixed.lift(), linear: self.linear.lift() }
     }
 }
 

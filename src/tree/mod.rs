@@ -16,8 +16,11 @@ use crate::model::{Link, Model, Path};
 use crate::real::Real;
 use crate::spatial::{SpatialInertia, Sym3, Twist, Wrench};
 
-/// A pivot this far below the inertia that it is taken from is round-off. It becomes NaN.
-const SINGULAR: f64 = 1e-15;
+/// One over a pivot, or NaN if it is round-off beside the `size` of the inertia that it is taken from.
+#[inline(always)]
+pub fn inverse_pivot<T: Real>(pivot: T, size: T) -> T {
+    size.times(1e-15).if_below(pivot, T::ONE / pivot, T::of(f64::NAN))
+}
 
 /// One coordinate's share of its joint's factor `SᵀA S + K = L D Lᵀ`.
 #[derive(Clone, Copy, Debug)]
@@ -187,7 +190,7 @@ impl<T: Real> Tree<T> {
                     size = size * axes[i].angular.norm_squared()
                         + block.linear.trace() * axes[i].linear.norm_squared();
                 }
-                pivots[i].inverse = size.times(SINGULAR).if_below(row[i], T::ONE / row[i], T::of(f64::NAN));
+                pivots[i].inverse = inverse_pivot(row[i], size);
                 pivots[i].gain = force * pivots[i].inverse;
                 forces[i] = force;
             },

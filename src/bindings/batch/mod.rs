@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::array::{Output, as_floats, copy_out, show_index, show_shape};
+use super::array::{Output, as_floats, copy_out, show_index, show_shape, unzeroed_output};
 use super::broadcast::{Batch, Vectors, thread_limit};
 use super::long_call;
 use super::model::PySkeleton;
@@ -133,8 +133,9 @@ impl Plan {
         let rollouts =
             Rollouts { model, method: *method, dt: *dt, steps: *steps, q, v, torques, first_number };
         let (mut rates, mut ok, mut warnings) = (None, Vec::new(), Vec::new());
-        let q = batch.output(py, &[steps + 1, model.nq], |q| {
-            rates = Some(batch.output(py, &[steps + 1, model.nv], |v| {
+        let shape = |width: usize| [batch.shape(), &[steps + 1, width]].concat();
+        let q = unzeroed_output(py, &shape(model.nq), |q| {
+            rates = Some(unzeroed_output(py, &shape(model.nv), |v| {
                 ok = vec![false; batch.count()];
                 let paths = Paths { q, v, ok: &mut ok };
                 warnings = long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))?;

@@ -118,8 +118,7 @@ impl PySkeleton {
             &[model.bodies.len(), 6],
             |scratch, case, reactions| {
                 // The accelerations, which are not wanted, fit where the reactions will go.
-                Query::Forward { passive: true }.answer(model, scratch, case, &mut reactions[..model.nv]);
-                let scratch = scratch.dynamics(model);
+                let scratch = scratch.closed_dynamics(model, case, true, &mut reactions[..model.nv]);
                 for ((body, site), item) in
                     model.bodies.iter().zip(&model.body_sites).zip(reactions.chunks_exact_mut(6))
                 {

@@ -39,6 +39,27 @@ def test_forward_inverts_inverse_dynamics(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_trees_that_are_mostly_hinges_on_coordinate_axes(seed):
+    """These take a kernel of their own. The inverse dynamics judge it."""
+    rng, trunk = np.random.default_rng(seed), random_tree(seed, joint=sprung_joint).bodies
+    bodies = list(trunk)
+    for body in trunk:
+        for k in range(5):
+            joint = cd.Hinge(np.eye(3)[rng.integers(3)], armature=0.01 * (k % 2), locked=k == 3)
+            parent = bodies[-1].name if k else body.name
+            bodies.append(rod(f"{body.name}.{k}", parent, joint=joint, in_parent=rng.normal(0, 0.1, 3)))
+    skeleton = cd.Skeleton(bodies)
+    q, v = np.stack([gentle_state(skeleton, k)[0] for k in range(9)]), rng.normal(size=(9, skeleton.nv))
+    tau, wrenches = rng.normal(size=skeleton.nv), {"b3.2": rng.normal(size=6)}
+    a = skeleton.forward_dynamics(q, v, tau, wrenches=wrenches)
+    locked = np.concatenate([body.joint.locked for body in bodies])
+    needed = skeleton.inverse_dynamics(q, v, a, wrenches=wrenches)
+    np.testing.assert_allclose((needed - tau)[:, ~locked], 0, atol=1e-8)
+    assert not a[:, locked].any()
+    np.testing.assert_array_equal(a[5], skeleton.forward_dynamics(q[5], v[5], tau, wrenches=wrenches))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_static_torques_are_the_gradient_of_the_potential(seed):
     rng = np.random.default_rng(seed)
     skeleton = random_tree(

@@ -1,0 +1,40 @@
+//! Forward dynamics, by the kernel that is faster for the model.
+
+use super::Dynamics;
+use super::articulated::Articulated;
+use crate::forces::Loads;
+use crate::model::{Model, Path};
+use crate::real::Real;
+
+/// Scratch for forward dynamics.
+#[derive(Clone, Debug)]
+pub struct ForwardDynamics<T = f64>(Kernel<T>);
+
+#[derive(Clone, Debug)]
+enum Kernel<T> {
+    Local(Articulated<T>),
+    World(Dynamics<T>),
+}
+
+impl<T: Real> ForwardDynamics<T> {
+    /// Turning an inertia into the parent's frame is cheap for an aligned hinge, and for any other joint it costs
+    /// more than world axes do. The choice rests on the model alone, so that lanes equal scalars.
+    pub fn new(model: &Model) -> Self {
+        let cheap =
+            model.links.iter().filter(|link| link.path == Path::Hinge && link.aligned.is_some()).count();
+        Self(if 2 * cheap > model.links.len() {
+            Kernel::Local(Articulated::new(model))
+        } else {
+            Kernel::World(Dynamics::new(model))
+        })
+    }
+
+    /// `a` holds NaN if the mass matrix is singular.
+    #[inline]
+    pub fn compute(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>, a: &mut [T]) {
+        match &mut self.0 {
+            Kernel::Local(kernel) => kernel.compute(model, q, v, loads, a),
+            Kernel::World(kernel) => kernel.forward(model, q, v, loads, a),
+        }
+    }
+}
