@@ -1,22 +1,20 @@
-//! The one way in and out for arrays: checked, real, and in row order.
+//! The one way in for arrays: checked, real, and in row order.
 
 use numpy::{
-    PyArray1, PyArray2, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray,
-    PyUntypedArrayMethods,
+    PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
+use pyo3::types::{PyFloat, PyInt, PyTuple, PyType};
 
+use super::output::{Output, copy_out};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::spatial::{Pose, Vec3};
 
 /// How far from orthonormal a rotation given as an argument may be: single precision or five digits pass.
 pub const RIGID_TOLERANCE: f64 = 1e-4;
-
-pub type Output<'py> = Bound<'py, PyArrayDyn<f64>>;
 
 /// A copy of an argument, in row order.
 pub struct Array<'n> {
@@ -173,8 +171,25 @@ pub fn show_index(mut flat: usize, shape: &[usize]) -> String {
     if shape.is_empty() { String::new() } else { format!(" at index {index:?}") }
 }
 
+/// A plain float, or a small integer.
+fn plain_number(value: &Bound<'_, PyAny>) -> Option<f64> {
+    match value.cast_exact::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => value.cast_exact::<PyInt>().ok()?.extract::<i32>().ok().map(f64::from),
+    }
+}
+
 fn convert<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> {
     let py = value.py();
+    // Models are written in numbers and tuples of them, which NumPy is slow to take.
+    if let Some(number) = plain_number(value) {
+        return copy_out(py, &[], &[number]);
+    }
+    if let Ok(tuple) = value.cast_exact::<PyTuple>()
+        && let Some(numbers) = tuple.iter().map(|item| plain_number(&item)).collect::<Option<Vec<_>>>()
+    {
+        return copy_out(py, &[numbers.len()], &numbers);
+    }
     let numpy = numpy::get_array_module(py)?;
     let refuse =
         |what: String| PyErr::from(Error::Input(format!("{name} must hold real numbers, got {what}")));
@@ -203,77 +218,6 @@ fn convert<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> 
         array = array.call_method1("astype", ("float64",))?.call_method1("filled", (f64::NAN,))?;
     }
     Ok(array.call_method1("astype", ("float64", "C"))?.cast_into()?)
-}
-
-/// A fresh C-ordered array. `fill` gets its entries, zeroed.
-#[inline]
-pub fn output<'py>(
-    py: Python<'py>,
-    shape: &[usize],
-    fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
-) -> PyResult<Output<'py>> {
-    let (array, length) = zeros(py, shape)?;
-    filled(array, length, fill)
-}
-
-/// Like [`output`] for a `fill` that writes every entry. Zeroing them first would keep other threads waiting.
-pub fn unzeroed_output<'py>(
-    py: Python<'py>,
-    shape: &[usize],
-    fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
-) -> PyResult<Output<'py>> {
-    let array: Output = numpy::get_array_module(py)?.call_method1("empty", (shape.to_vec(),))?.cast_into()?;
-    let length = array.len();
-    filled(array, length, fill)
-}
-
-#[inline]
-fn filled<'py>(
-    array: Output<'py>,
-    length: usize,
-    fill: impl FnOnce(&mut [f64]) -> PyResult<()>,
-) -> PyResult<Output<'py>> {
-    // SAFETY: the array was made just now, and nothing else refers to it.
-    fill(if length == 0 {
-        &mut []
-    } else {
-        unsafe { std::slice::from_raw_parts_mut(array.data(), length) }
-    })?;
-    Ok(array)
-}
-
-/// An array of zeros, and their number.
-fn zeros<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<(Output<'py>, usize)> {
-    // NumPy's own zeroing releases the interpreter, which costs more than a small array does.
-    // SAFETY: every entry is written here.
-    unsafe {
-        let (array, length) = match *shape {
-            [length @ ..0x10000] => (PyArray1::<f64>::new(py, length, false).into_any(), length),
-            [rows @ ..0x100, columns @ ..0x100] => {
-                (PyArray2::<f64>::new(py, [rows, columns], false).into_any(), rows * columns)
-            }
-            _ => return zeros_of_any_shape(py, shape).map(|array| (array.clone(), array.len())),
-        };
-        let array: Output<'py> = array.cast_into_unchecked();
-        array.data().write_bytes(0, length);
-        Ok((array, length))
-    }
-}
-
-fn zeros_of_any_shape<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<Output<'py>> {
-    if shape.len() <= 8 && shape.iter().fold(1usize, |n, &size| n.saturating_mul(size.max(1))) < 1 << 20 {
-        return Ok(PyArrayDyn::zeros(py, shape, false));
-    }
-    // Through Python, a size that cannot be had is a MemoryError rather than a panic.
-    Ok(numpy::get_array_module(py)?.call_method1("zeros", (shape.to_vec(),))?.cast_into()?)
-}
-
-/// A fresh C-ordered array with the given entries.
-pub fn copy_out<'py>(py: Python<'py>, shape: &[usize], data: &[f64]) -> PyResult<Output<'py>> {
-    output(py, shape, |entries| {
-        entries.copy_from_slice(data);
-        Ok(())
-    })
 }
 
 /// `value` as a fresh float64 array. In `shape`, `None` stands for any size.

@@ -3,8 +3,9 @@
 use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::array::{Output, as_floats, leading_axes, output, show_index, show_shape};
+use super::array::{as_floats, leading_axes, show_index, show_shape};
 use super::long_call;
+use super::output::{Output, output};
 use crate::batch::{Rows, Threads};
 use crate::error::{Error, Poll, Result};
 use crate::fail;

@@ -8,6 +8,7 @@ mod fitting;
 mod joints;
 mod long_call;
 mod model;
+mod output;
 mod shapes;
 mod simulation;
 

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::array::{Output, as_floats, copy_out, show_index, show_shape, unzeroed_output};
+use super::array::{as_floats, show_index, show_shape};
 use super::broadcast::{Batch, Vectors, thread_limit};
 use super::long_call;
 use super::model::PySkeleton;
 use super::model::arguments::{Argument, name_of, positions, rates};
+use super::output::{Output, copy_out, unzeroed_output};
 use crate::batch::{Paths, Rollouts, Width, peak};
 use crate::fail;
 use crate::integrate::{Method, leave_out};

@@ -3,8 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::array::{Array, Output, RIGID_TOLERANCE, copy_out};
+use super::array::{Array, RIGID_TOLERANCE};
 use super::long_call;
+use super::output::{Output, copy_out};
 use crate::error::{Poll, Result};
 use crate::fail;
 use crate::fit::{

@@ -2,7 +2,8 @@
 
 use pyo3::prelude::*;
 
-use crate::bindings::array::{Array, Output, output};
+use crate::bindings::array::Array;
+use crate::bindings::output::{Output, output};
 use crate::fail;
 use crate::spline::{Function, Interpolation};
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 
 use super::kind::PyKind;
-use crate::bindings::array::{Array, Output, RIGID_TOLERANCE, show_shape};
+use crate::bindings::array::{Array, RIGID_TOLERANCE, show_shape};
 use crate::bindings::broadcast::{Batch, thread_limit};
 use crate::bindings::long_call;
+use crate::bindings::output::Output;
 use crate::error::Result;
 use crate::fail;
 use crate::joint::{Cone, Joint, Kind, Position, Projector};

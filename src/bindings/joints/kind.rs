@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 
 use super::PyFunction;
-use crate::bindings::array::{Array, Output, RIGID_TOLERANCE, copy_out, show_shape};
+use crate::bindings::array::{Array, RIGID_TOLERANCE, show_shape};
+use crate::bindings::output::{Output, copy_out};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::joint::{Custom, Elliptic, Factor, Kind, Series};

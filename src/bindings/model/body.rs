@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
-use crate::bindings::array::{Array, Output, copy_out};
+use crate::bindings::array::Array;
 use crate::bindings::joints::PyJoint;
+use crate::bindings::output::{Output, copy_out};
 use crate::bindings::shapes::PyShape;
 use crate::model::{Body, check_inertia};
 use crate::spatial::{MassProperties, Mat3, Pose, Sym3, Vec3};

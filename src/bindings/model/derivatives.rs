@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::PySkeleton;
 use super::arguments::Argument;
 use super::cases::Call;
-use crate::bindings::array::Output;
+use crate::bindings::output::Output;
 use crate::derivatives::{Derivatives, state_space};
 
 #[pymethods]

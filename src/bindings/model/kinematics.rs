@@ -6,8 +6,9 @@ use super::PySkeleton;
 use super::arguments::{Argument, body_frame, positions, rates};
 use super::cases::Request;
 use crate::batch::Query;
-use crate::bindings::array::{Array, Output, copy_out};
+use crate::bindings::array::Array;
 use crate::bindings::broadcast::{Batch, thread_limit};
+use crate::bindings::output::{Output, copy_out};
 use crate::spatial::{Pose, Vec3};
 
 #[pymethods]

@@ -4,9 +4,10 @@ use pyo3::prelude::*;
 
 use super::PySkeleton;
 use super::arguments::{Argument, name_of, positions, rates};
-use crate::bindings::array::{Array, Output, RIGID_TOLERANCE, copy_out};
+use crate::bindings::array::{Array, RIGID_TOLERANCE};
 use crate::bindings::broadcast::{BRIEF_WORK, Batch, thread_limit};
 use crate::bindings::long_call;
+use crate::bindings::output::{Output, copy_out};
 use crate::error::{Poll, Result};
 use crate::fail;
 use crate::model::Model;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
-use super::array::{Array, Output, copy_out};
+use super::array::Array;
+use super::output::{Output, copy_out};
 use crate::fail;
 use crate::shape::{Geometry, Mesh, Shape, Surface};
 use crate::spatial::Vec3;

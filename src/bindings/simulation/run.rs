@@ -8,9 +8,10 @@ use pyo3::types::PyDict;
 
 use super::controls::Controls;
 use super::stepping::{PySimulation, poll_stride, step_with, warn};
-use crate::bindings::array::{Array, copy_out, show_index, show_shape};
+use crate::bindings::array::{Array, show_index, show_shape};
 use crate::bindings::long_call;
 use crate::bindings::model::arguments::Argument;
+use crate::bindings::output::copy_out;
 use crate::fail;
 use crate::integrate::{Recording, State};
 

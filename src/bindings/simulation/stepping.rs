@@ -6,11 +6,11 @@ use std::time::Duration;
 use pyo3::prelude::*;
 
 use super::controls::Controls;
-use crate::bindings::array::{Output, copy_out};
 use crate::bindings::broadcast::BRIEF_WORK;
 use crate::bindings::long_call;
 use crate::bindings::model::PySkeleton;
 use crate::bindings::model::arguments::{Argument, name_of, one_vector};
+use crate::bindings::output::{Output, copy_out};
 use crate::error::{Poll, Result};
 use crate::fail;
 use crate::integrate::{Method, Simulation, State, leave_out};
