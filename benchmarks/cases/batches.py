@@ -1,8 +1,10 @@
 """Batches and rollouts of the humanoid, and what lanes and threads add."""
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import condyle as cd
 import mujoco.rollout
@@ -11,9 +13,11 @@ import pinocchio as pin
 from condyle._core import batch
 
 from benchmarks.harness import Result, Work, compare, require_equal
-from benchmarks.scenes import humanoid, random_states, to_mujoco, to_pinocchio
+from benchmarks.scenes import Array, humanoid, random_states, to_mujoco, to_pinocchio
 
 ITEMS, ROLLOUTS, STEPS, DT = 1024, 256, 100, 1e-3
+#: In a worker process, its share of the rollouts.
+_KEPT: list[Any] = []
 
 
 def _in_lanes(count: int, work: Work) -> None:
@@ -79,6 +83,34 @@ def _rollouts(skeleton: cd.Skeleton) -> Iterator[Result]:
     yield compare(
         "the same on two threads", partial(rollout, threads=2), "one thread", ours, units=units, at_least=1.7
     )
+    yield _against_processes(skeleton, (q, v, tau), partial(rollout, threads=2))
+
+
+def _keep(*arguments: Any) -> None:
+    _KEPT[:] = arguments
+
+
+def _roll_kept() -> None:
+    skeleton, *arrays = _KEPT
+    skeleton.rollout(*arrays, dt=DT, method="euler", threads=1)
+
+
+def _against_processes(skeleton: cd.Skeleton, arrays: tuple[Array, ...], ours: Work) -> Result:
+    """Two processes that each hold half of the work share nothing, so they show what two cores can give."""
+    halves = zip(*(np.array_split(array, 2) for array in arrays), strict=True)
+    first, second = (ProcessPoolExecutor(1, initializer=_keep, initargs=(skeleton, *half)) for half in halves)
+
+    def theirs() -> None:
+        for future in [pool.submit(_roll_kept) for pool in (first, second)]:
+            future.result()
+
+    note = (
+        "Virtual cores can share a physical one, with each other or with other guests, and the gain over one "
+        "thread then varies. Processes that exchange nothing meet the same conditions."
+    )
+    with first, second:
+        units = (ROLLOUTS * STEPS, ROLLOUTS * STEPS)
+        return compare("the same on two threads", ours, "two processes", theirs, units=units, note=note)
 
 
 def run() -> Iterator[Result]:

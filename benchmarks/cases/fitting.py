@@ -48,8 +48,9 @@ def run() -> Iterator[Result]:
     yield compare(
         "`fit_curve` on 100,000 poses",
         lambda: fit(many),
-        "condyle, 10,000 poses",
+        "condyle's 10,000 poses, scaled up",
         lambda: fit(few),
-        at_least=1 / 12,
+        units=(1, 0.1),
+        at_least=1 / 1.2,
         repeats=3,
     )
