@@ -238,13 +238,22 @@ class Skeleton(model.Skeleton, Value):
     def solve_mass(self, q: ArrayLike, rhs: ArrayLike, *, threads: int | None = None) -> Array:
         """`inv(mass_matrix(q)) @ rhs` in linear time, for vectors `(..., nv)`.
 
-        With one `q`, a matrix `(nv, k)` holds columns, even a square one; `q[None]` makes it hold rows.
+        With one `q`, a matrix `(nv, k)` holds columns. A square one could hold either, and is refused unless
+        that makes no difference; `q[None]` makes it hold rows.
         Locked coordinates count as free here, as they do in the mass matrix.
         """
         q, rhs = as_array(q, "q", nan=True, infinite=True), as_array(rhs, "rhs", nan=True, infinite=True)
-        if q.ndim <= 1 and rhs.ndim == 2 and len(rhs) == self.nv:
-            return np.ascontiguousarray(self._solve_mass(q, rhs.T, threads).T)
-        return self._solve_mass(q, rhs, threads)
+        if q.ndim > 1 or rhs.ndim != 2 or len(rhs) != self.nv:
+            return self._solve_mass(q, rhs, threads)
+        columns = np.ascontiguousarray(self._solve_mass(q, rhs.T, threads).T)
+        if rhs.shape[1] == self.nv:
+            rows = self._solve_mass(q, rhs, threads)
+            if np.abs(rows - columns).max(initial=0) > 1e-7 * np.abs(columns).max(initial=0):
+                raise InputError(
+                    f"rhs of shape {rhs.shape} could hold rows or columns; use solve_mass(q[None], rhs) for "
+                    "rows, or solve_mass(q[None], rhs.T).T for columns"
+                )
+        return columns
 
     def dynamics_derivatives(
         self, q: ArrayLike, v: ArrayLike, tau: ArrayLike | None = None, *, threads: int | None = None

@@ -39,6 +39,13 @@ pub struct Touching {
     sliding: bool,
 }
 
+impl Touching {
+    /// Whether the two are at much the same place on the same pair of shapes.
+    pub(super) fn is_near(&self, other: &Self) -> bool {
+        self.colliders == other.colliders && (self.arm - other.arm).norm() < 0.2 * self.arm.norm()
+    }
+}
+
 /// A point that may touch in this step.
 #[derive(Clone)]
 struct Candidate {
@@ -50,19 +57,19 @@ struct Candidate {
     /// The least mean speed of separation that the gap allows, and what undoing an overlap adds to it.
     least: f64,
     easing: f64,
-    /// Where Newton's law holds, the speeds at which it comes to the surface and leaves it.
-    bounce: Option<[f64; 2]>,
+    /// Where Newton's law holds.
+    bounce: Option<Speeds>,
     /// Whether its shapes come together fast enough for a load on it to be an impact.
     struck: bool,
 }
 
 /// Along a candidate's normal, in m/s.
+#[derive(Clone, Copy)]
 pub struct Speeds {
-    /// The least separation that its row asks for: during the step, and after an impact at its end.
-    pub least: f64,
+    /// The least separation after an impact at the step's end.
     pub leaving: f64,
-    /// The approach before that impact, if it bounces.
-    pub arriving: Option<f64>,
+    /// What its fall to the surface adds to the approach that the step would give it without any rows.
+    pub falling: f64,
 }
 
 #[derive(Clone)]
@@ -76,6 +83,8 @@ pub struct Contacts {
     candidates: Vec<Candidate>,
     /// The links' twists at the step's start.
     initial: Vec<Twist>,
+    /// Per link, whether a contact bore on it in the last step.
+    supported: Vec<bool>,
 }
 
 fn link_pose(frames: &Frames, link: usize) -> Pose {
@@ -99,6 +108,7 @@ impl Contacts {
             found: Vec::new(),
             candidates: Vec::new(),
             initial: model.per_link(Twist::ZERO),
+            supported: model.per_link(false),
         }
     }
 
@@ -121,12 +131,15 @@ impl Contacts {
 
     /// Finds the candidates. `last` is what the last step left, and `free` the correction without any rows.
     pub fn detect(&mut self, at: &Iterate, last: &[Touching], free: &[Twist]) {
-        let Self { scene, filter, detector, margins, found, candidates, initial } = self;
+        let Self { scene, filter, detector, margins, found, candidates, initial, supported } = self;
         let Iterate { model, dt, start, .. } = *at;
         detector.detect(scene, |link| link_pose(start, link), margins, |links| filter.allows(links), found);
         candidates.clear();
         if !found.is_empty() {
             start.twists(model, at.v, initial);
+            supported.fill(false);
+            let loaded = last.iter().filter(|old| old.force != Vec3::ZERO);
+            loaded.flat_map(|old| old.links).for_each(|link| supported[link] = true);
         }
         let (mut earlier, gravity) = (last, model.gravity.norm());
         let slowest = SLOWEST_BOUNCE + 2.0 * gravity * dt;
@@ -171,9 +184,14 @@ impl Contacts {
             for candidate in candidates[first..].iter_mut().filter(|_| surface.restitution > 0.0) {
                 let touch = candidate.record.touch;
                 let approach = -relative(&touch, &|link| initial[link]).dot(touch.normal);
-                let unhindered = -relative(&touch, &|link| at.mean[link] + free[link]).dot(touch.normal);
-                let pull = ((unhindered - approach) / dt).clamp(-gravity, gravity);
-                candidate.bounce = (approach.abs() > slowest).then(|| candidate.bounce(approach, pull, dt));
+                let pull = |twist: &dyn Fn(usize) -> Twist| {
+                    ((-relative(&touch, twist).dot(touch.normal) - approach) / dt).clamp(-gravity, gravity)
+                };
+                // A body that rests on something does not fall as it would without the rows.
+                let unhindered = |link: usize| at.mean[link] + free[link];
+                let actual = |link: usize| if supported[link] { initial[link] } else { unhindered(link) };
+                candidate.bounce = (approach.abs() > slowest)
+                    .then(|| candidate.bounce(approach, [pull(&actual), pull(&unhindered)], dt));
             }
         }
     }
@@ -222,11 +240,18 @@ impl Contacts {
         candidate.struck && candidate.bounce.is_some() && candidate.record.force != Vec3::ZERO
     }
 
+    pub fn has_bounce(&self) -> bool {
+        (0..self.candidates.len()).any(|index| self.bounces(index))
+    }
+
     pub fn speeds(&self, index: usize) -> Speeds {
-        let Candidate { least, easing, bounce, struck, .. } = self.candidates[index];
-        let least = least + easing;
-        let leaving = bounce.map_or(least, |[_, leaving]| leaving);
-        Speeds { least, leaving, arriving: bounce.filter(|_| struck).map(|[arriving, _]| arriving) }
+        let Candidate { least, easing, bounce, .. } = self.candidates[index];
+        bounce.unwrap_or(Speeds { leaving: least + easing, falling: 0.0 })
+    }
+
+    /// The force on a candidate's second link, as last noted.
+    pub fn force(&self, index: usize) -> Vec3 {
+        self.candidates[index].record.force
     }
 
     /// The links on which the last solve put an impact.
@@ -270,16 +295,17 @@ impl Contacts {
 
 impl Candidate {
     /// Newton's law, given the speed of `approach` at the step's start and the acceleration that can `pull` the two
-    /// together. A point that was leaving may come back as fast, or it would be pushed on and gain energy.
+    /// together, truly and without any rows. A point that was leaving may come back as fast, or it would be pushed on and gain energy.
     ///
     /// Velocities are means over a step, so they are half a step's acceleration away from the speed at the surface.
-    fn bounce(&self, approach: f64, pull: f64, dt: f64) -> [f64; 2] {
+    fn bounce(&self, approach: f64, [pull, free_pull]: [f64; 2], dt: f64) -> Speeds {
         if approach < 0.0 {
-            return [approach, self.surface.restitution * approach];
+            return Speeds { leaving: self.surface.restitution * approach, falling: 0.0 };
         }
         let half = 0.5 * pull * dt;
         let arrival =
             ((approach + half).powi(2) + 2.0 * pull * self.record.touch.gap.max(0.0)).max(0.0).sqrt();
-        [arrival + half, (self.surface.restitution * arrival + half).max(self.easing)]
+        let leaving = (self.surface.restitution * arrival + half).max(self.easing);
+        Speeds { leaving, falling: arrival + half - approach - free_pull * dt }
     }
 }

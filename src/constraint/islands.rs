@@ -6,7 +6,7 @@ use super::rows::{Group, Row, Rows};
 use super::sweep::{ANCHORED, sweep};
 use crate::kinematics::Frames;
 use crate::linalg::lcp::{self, ACCEPTABLE, NEGLIGIBLE_SLACK, Problem, Quad, Solver};
-use crate::model::Model;
+use crate::model::{Link, Model};
 use crate::spatial::{Twist, Wrench};
 use crate::tree::Tree;
 
@@ -30,7 +30,7 @@ pub struct System<'a> {
 #[derive(Clone)]
 struct Limb {
     links: Range<usize>,
-    /// In kg; one if it has none.
+    /// In kg, with its armatures taken at a metre; one if it has none.
     mass: f64,
 }
 
@@ -94,7 +94,8 @@ impl Islands {
             }
         }
         for limb in &mut limbs {
-            let mass: f64 = model.links[limb.links.clone()].iter().map(|link| link.mass).sum();
+            let inertia = |link: &Link| link.mass + model.armature[link.freedoms()].iter().sum::<f64>();
+            let mass: f64 = model.links[limb.links.clone()].iter().map(inertia).sum();
             limb.mass = if mass > 0.0 { mass } else { 1.0 };
         }
         Self {

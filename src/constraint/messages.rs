@@ -28,17 +28,6 @@ impl Constraints {
         }
     }
 
-    /// Warns, once, that the joint of `link` is held `depth` past a hard stop.
-    pub fn warn_of_stop(&mut self, model: &Model, link: usize, depth: f64) {
-        if !std::mem::replace(&mut self.warned_of_stop, true) {
-            self.warnings.push(format!(
-                "joint '{}' is being forced past a hard limit, by {depth:.1e} so far; look for a contact, coupling, \
-                 loop or locked joint that contradicts the limit",
-                model.link_body(link).joint_name
-            ));
-        }
-    }
-
     /// Why the last attempt failed, if it was for these rows.
     pub fn explain(&self, model: &Model) -> Option<String> {
         let open = self.rows.groups.iter().filter(|group| self.unmet.is_empty() && ties::is_open(group));
@@ -71,6 +60,7 @@ fn describe(model: &Model, group: &Group) -> String {
         }
         Source::Loop(index) => format!("loops[{index}] (from {a} to {b})"),
         Source::Rolling(index) => format!("rolling[{index}] (of {a})"),
+        Source::Hold => format!("a limit or the friction at the joint of {a}"),
         Source::Contact(_) => format!("the contact of {a} with {b}"),
     }
 }

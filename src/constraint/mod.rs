@@ -9,6 +9,7 @@ mod filter;
 mod impact;
 mod islands;
 mod messages;
+mod report;
 mod rows;
 mod side;
 mod springs;
@@ -20,11 +21,13 @@ use std::ops::Range;
 
 pub use contacts::Touching;
 pub use filter::has_contacts;
+pub use impact::Hold;
 pub use islands::System;
+pub use report::Report;
 pub use ties::End;
 
 use self::contacts::Contacts;
-use self::impact::{Impacts, Solved};
+use self::impact::Impacts;
 use self::islands::{Island, Islands};
 use self::rows::{Group, Rows};
 use self::ties::{TieMemory, Ties};
@@ -32,6 +35,7 @@ use crate::kinematics::Frames;
 use crate::linalg::lcp::{ACCEPTABLE, MOST_PIVOTED_ROWS, refill};
 use crate::model::Model;
 use crate::spatial::{Twist, Wrench};
+use crate::tree::Tree;
 
 /// A row that is off by less than this, in m/s or rad/s, needs no solve of its own.
 const NEGLIGIBLE: f64 = 1e-9;
@@ -92,6 +96,9 @@ pub struct Constraints {
     projected: Rows,
     /// The memory that this step will leave.
     next: Memory,
+    /// The candidate behind each of its contacts, and whether any bounces.
+    recorded: Vec<usize>,
+    bounces: bool,
     is_new: Vec<bool>,
     struck: Vec<Range<usize>>,
     /// The groups that made the last attempt fail, and two links whose overlap it could not undo.
@@ -101,7 +108,6 @@ pub struct Constraints {
     worst_error: (f64, usize),
     warned_of_wedge: bool,
     warned_of_error: bool,
-    warned_of_stop: bool,
     /// Each is raised once. The caller takes them.
     pub warnings: Vec<String>,
 }
@@ -124,6 +130,8 @@ impl Constraints {
             rows: Rows::default(),
             projected: Rows::default(),
             next: Memory::default(),
+            recorded: Vec::new(),
+            bounces: false,
             is_new: Vec::new(),
             struck: Vec::new(),
             unmet: Vec::new(),
@@ -131,7 +139,6 @@ impl Constraints {
             worst_error: (0.0, 0),
             warned_of_wedge: false,
             warned_of_error: false,
-            warned_of_stop: false,
             warnings: Vec::new(),
         })
     }
@@ -177,7 +184,6 @@ impl Constraints {
             for (index, group) in self.rows.groups[ties::count(at.model)..].iter().enumerate() {
                 contacts.keep(index, &self.rows.rows[group.rows.clone()], at.dt);
             }
-            self.impacts.solve(Solved { system, rows: &self.rows, islands: &self.islands }, contacts, at.dt);
         }
         true
     }
@@ -218,24 +224,36 @@ impl Constraints {
         self.is_new.contains(&true)
     }
 
-    /// Judges the `end` to which the last solve, made at `guess`, has `moved` the links. Returns the widest gap of
-    /// a loop in metres, or `None` if the rows need another iteration.
-    pub fn settle(&mut self, end: &End, guess: &Frames, moved: &[Twist]) -> Option<f64> {
+    /// After [`Self::settle`], whether any shapes struck each other.
+    pub fn has_impact(&self) -> bool {
+        !self.struck.is_empty()
+    }
+
+    /// Judges the `end` to which the last solve, made at `guess`, has `moved` the links and `turned` the joints.
+    /// Returns the widest gap of a loop in metres, or `None` if the rows need another iteration.
+    pub fn settle(&mut self, end: &End, guess: &Frames, (moved, turned): (&[Twist], &[f64])) -> Option<f64> {
         let Self { rows, next, ties, projected, unmet, .. } = self;
         let gap = ties.settle(end, (guess, moved), rows, projected, unmet);
         if !unmet.is_empty() {
             return None;
         }
         next.contacts.clear();
+        self.recorded.clear();
         self.struck.clear();
         self.worst_error = self.islands.worst_error();
         if let Some(contacts) = &self.contacts {
             self.islands.find_islands_of(contacts.struck_links(), &mut self.struck);
             for (index, group) in rows.groups[ties::count(end.model)..].iter().enumerate() {
                 let own = &rows.rows[group.rows.clone()];
-                next.contacts.extend(
-                    contacts.record(index, |k| own[k].value + group.rate(end.model, &own[k], moved, &[])),
-                );
+                let slack = |k: usize| own[k].value + group.rate(end.model, &own[k], moved, &[]);
+                if let Some(contact) = contacts.record(index, slack) {
+                    next.contacts.push(contact);
+                    self.recorded.push(index);
+                }
+            }
+            self.bounces = !self.struck.is_empty() && contacts.has_bounce();
+            if self.bounces {
+                self.impacts.begin(end.model, rows, (moved, turned), contacts);
             }
         }
         Some(gap)
@@ -250,9 +268,29 @@ impl Constraints {
         (error > ACCEPTABLE && self.islands.each().any(is_jammed)).then_some(link)
     }
 
-    /// Adds what restitution changes at the step's end to the joints' `rates` and the links' `twists`.
-    pub fn add_bounces(&self, model: &Model, rates: &mut [f64], twists: &mut [Twist]) {
-        self.impacts.add_change(model, rates, twists);
+    /// After [`Self::settle`], whether the step has an impact with restitution.
+    pub fn has_bounce(&self) -> bool {
+        self.bounces
+    }
+
+    /// Adds restitution to the `change` of the joints' and links' `mean` velocity: see [`Impacts::solve`].
+    pub fn bounce(
+        &mut self,
+        tree: (&Model, &Frames, &Tree),
+        holds: impl Iterator<Item = Hold>,
+        mean: &[f64],
+        change: Response,
+        dt: f64,
+    ) {
+        let Self { contacts: Some(contacts), impacts, next, recorded, .. } = self else { return };
+        for (freedom, rate) in impacts.rates.iter_mut().enumerate() {
+            *rate = mean[freedom] + change.rates[freedom];
+        }
+        impacts.solve(tree, holds, contacts, dt);
+        impacts.add_change(tree.0, change.rates, change.twists);
+        for (contact, &index) in next.contacts.iter_mut().zip(&*recorded) {
+            contact.force = contacts.force(index);
+        }
     }
 
     /// After [`Self::settle`]: makes the velocity that the `system` adds to the mean one keep the ties.

@@ -14,6 +14,8 @@ pub enum Source {
     Loop(usize),
     Rolling(usize),
     Contact(usize),
+    /// A stop or a dry friction, in an impact.
+    Hold,
 }
 
 /// The slack `value + G δ + compliance · impulse`, for a correction `δ` of the step's mean velocities.
@@ -73,7 +75,8 @@ impl Rows {
     ) -> &mut Group {
         let (start, index) = (self.rows.len(), self.groups.len());
         self.rows.extend(rows);
-        let in_joints = matches!(source, Source::Motor(_) | Source::Coupling(_) | Source::Rolling(_));
+        let in_joints =
+            matches!(source, Source::Motor(_) | Source::Coupling(_) | Source::Rolling(_) | Source::Hold);
         let rows = start..self.rows.len();
         self.groups.push(Group {
             source,

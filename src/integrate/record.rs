@@ -64,10 +64,10 @@ impl Recording {
             self.potentials
                 .push((self.time.len(), potential_energy(model, &state.setpoints, frames, &state.q)));
         }
-        if !state.constraints.contacts.is_empty() {
+        if !state.contacts().is_empty() {
             simulation.list_contacts(&mut self.contacts);
             self.contact_counts.resize(self.time.len(), 0);
-            self.contact_counts.push(state.constraints.contacts.len());
+            self.contact_counts.push(state.contacts().len());
         }
         self.time.push(simulation.time());
         self.q.extend_from_slice(&state.q);

@@ -36,6 +36,7 @@ pub struct Simulation {
     backup: State,
     /// The spline coordinates that have stayed in their domains so far.
     watched: Vec<(Coordinate, [f64; 2])>,
+    warned_of_stop: bool,
     /// Doubts about the run, each raised once. The caller takes them.
     pub warnings: Vec<String>,
 }
@@ -61,6 +62,7 @@ impl Simulation {
             },
             backup: state.clone(),
             watched: model.bounded_domains(),
+            warned_of_stop: false,
             warnings: doubt.into_iter().collect(),
             model,
             method,
@@ -97,7 +99,7 @@ impl Simulation {
     /// Appends twelve numbers for each contact of the last step: the indices of two bodies in ascending order
     /// with -1 for the world, the point, the normal toward the second, the force on the second, and the gap.
     pub fn list_contacts(&self, numbers: &mut Vec<f64>) {
-        for &Touching { links, touch, force, .. } in &self.state.constraints.contacts {
+        for &Touching { links, touch, force, .. } in self.state.contacts() {
             let [a, b] =
                 links.map(|link| self.model.body_of_link.get(link).map_or(-1.0, |&body| body as f64));
             let sign = if a < b { 1.0 } else { -1.0 };
@@ -137,12 +139,23 @@ impl Simulation {
         result.map_err(|error| error.at(format_args!("the step from t = {:.6} s failed", self.time())))?;
         self.state.steps += 1;
         self.watch_domains();
-        if let Stepper::Implicit(stepper) = &mut self.stepper
-            && let Some(constraints) = &mut stepper.constraints
-        {
+        self.watch_constraints();
+        Ok(())
+    }
+
+    fn watch_constraints(&mut self) {
+        let Stepper::Implicit(stepper) = &mut self.stepper else { return };
+        if let Some(constraints) = &mut stepper.constraints {
             self.warnings.append(&mut constraints.warnings);
         }
-        Ok(())
+        if let Some((link, depth)) = stepper.forced_stop(&self.model).filter(|_| !self.warned_of_stop) {
+            self.warned_of_stop = true;
+            self.warnings.push(format!(
+                "joint '{}' is being forced past a hard limit, by {depth:.1e} so far; look for a huge load, or \
+                 for a contact, coupling, loop or lock that contradicts the limit",
+                self.model.link_body(link).joint_name
+            ));
+        }
     }
 
     fn watch_domains(&mut self) {

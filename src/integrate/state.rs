@@ -2,7 +2,7 @@
 
 use super::floating::Carry;
 use super::implicit::{Arrival, Tension};
-use crate::constraint::Memory;
+use crate::constraint::{Memory, Report, Touching};
 use crate::kinematics::Frames;
 use crate::model::{Model, Setpoints};
 
@@ -15,8 +15,9 @@ pub struct State {
     pub setpoints: Setpoints,
     /// The widest opening that the last step's solver left in a joint or loop, in metres.
     pub joint_gap: f64,
-    /// The last step's contacts, and the warm starts of all the rows beside the tree.
-    pub constraints: Memory,
+    /// The warm starts of the rows beside the tree.
+    pub(super) constraints: Memory,
+    pub(super) report: Report,
     /// The last step ended in pieces of `dt / 2^halvings`.
     pub(super) halvings: u32,
     /// The last step's mean less its starting velocity, per second. It predicts the next step's.
@@ -49,6 +50,11 @@ impl State {
         }
     }
 
+    /// The points that touched in the last step, with their mean forces over it.
+    pub fn contacts(&self) -> &[Touching] {
+        self.report.contacts(&self.constraints.contacts)
+    }
+
     /// Like `clone_from`, but sure to keep its allocations.
     pub fn copy_from(&mut self, other: &Self) {
         let Self {
@@ -58,6 +64,7 @@ impl State {
             setpoints,
             joint_gap,
             constraints,
+            report,
             halvings,
             trend,
             arrival,
@@ -69,6 +76,7 @@ impl State {
         self.setpoints.copy_from(setpoints);
         (self.steps, self.joint_gap, self.halvings) = (*steps, *joint_gap, *halvings);
         self.constraints.copy_from(constraints);
+        self.report.copy_from(report);
         self.trend.clone_from(trend);
         self.arrival.copy_from(arrival);
         self.tensions.clone_from(tensions);

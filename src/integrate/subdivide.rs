@@ -81,6 +81,7 @@ fn take_pieces(
         let piece = Step { dt: step.dt / f64::from(1u32 << halvings), halvings, ..*step };
         match apart!(f64, method.attempt(&piece, state, pause))? {
             Attempt::Done { easy } => {
+                state.report.add(&state.constraints.contacts, done == 0, piece.dt / step.dt);
                 done += WHOLE >> halvings;
                 widest_gap = widest_gap.max(state.joint_gap);
                 if easy && halvings > 0 && done % (WHOLE >> (halvings - 1)) == 0 {

@@ -76,6 +76,13 @@ impl<T: Real> Tree<T> {
             for (index, link) in model.links.iter().enumerate() {
                 self.blocks[index] = frames.links[index].spatial_inertia(link);
             }
+        });
+        self.factor(model, frames);
+    }
+
+    /// Factors `blocks` and `joint_rows`.
+    pub fn factor(&mut self, model: &Model, frames: &Frames<T>) {
+        apart!(T, {
             for (index, link) in model.swept().rev() {
                 self.eliminate(model, frames, index, link);
             }

@@ -178,7 +178,7 @@ impl PySimulation {
             Ok(model.body_sites[model.body_index(&name_of(name, "a body")?)?].link)
         };
         let (a, b) = (link(body_a)?, body_b.map(link).transpose()?);
-        let mut pairs = simulation.state().constraints.contacts.iter().map(|contact| contact.links);
+        let mut pairs = simulation.state().contacts().iter().map(|contact| contact.links);
         Ok(pairs.any(|links| b.map_or(links.contains(&a), |b| links == [a, b] || links == [b, a])))
     }
 

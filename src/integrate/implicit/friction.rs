@@ -1,6 +1,8 @@
 //! Dry friction inside the tree's factorization: each coordinate either slips or is held by a stiff damper.
 
+use crate::constraint::Hold;
 use crate::model::Model;
+use crate::spatial::Vec3;
 use crate::tree::JointRow;
 
 /// The speed at which a held coordinate's damper reaches the friction's limit, in rad/s or m/s.
@@ -41,6 +43,15 @@ impl Friction {
             impulses[brake.freedom] -= dt * brake.limit * brake.slip + gain * rates[brake.freedom];
             rows[brake.freedom][0] += gain;
         }
+    }
+
+    /// The brakes that held through a step with these mean `rates`.
+    pub fn holds(&self, rates: &[f64], dt: f64) -> impl Iterator<Item = Hold> {
+        self.brakes.iter().filter(|brake| brake.slip == 0.0).map(move |brake| {
+            let used = (rates[brake.freedom] / CREEP).clamp(-1.0, 1.0);
+            let bounds = [used - 1.0, used + 1.0].map(|share| share * dt * brake.limit);
+            Hold { freedoms: brake.freedom..brake.freedom + 1, direction: Vec3::X, bounds, compliance: 0.0 }
+        })
     }
 
     /// Holds the coordinates that turned back, and lets those slip that pull too hard. Returns whether any changed.

@@ -65,6 +65,7 @@ pub struct Implicit {
     impulses: Vec<Wrench>,
     /// The right-hand side for the joints, which a solve turns into their correction.
     rates: Vec<f64>,
+    spare_rates: Vec<f64>,
     /// The links' correction.
     twists: Vec<Twist>,
     /// The solves so far, not counting projections.
@@ -87,14 +88,21 @@ impl Implicit {
             tree: Tree::new(model),
             impulses: model.per_link(Wrench::ZERO),
             rates: vec![0.0; model.nv],
+            spare_rates: vec![0.0; model.nv],
             twists: model.per_link(Twist::ZERO),
             solves: 0,
         }
     }
 
+    /// A link whose joint the last step forced past a hard stop, and how far.
+    pub fn forced_stop(&self, model: &Model) -> Option<(usize, f64)> {
+        self.stops.forced(model)
+    }
+
     /// Fills the tree and its right-hand side at the guess. Returns the largest turn of a body in the step.
+    /// Stops and dry friction are in it if they are to `hold`.
     #[inline(always)]
-    fn assemble(&mut self, step: &Step, state: &State) -> Largest {
+    fn assemble(&mut self, step: &Step, state: &State, hold: bool) -> Largest {
         let Step { model, dt, .. } = *step;
         let (blocks, rows) = (&mut self.tree.blocks, &mut self.tree.joint_rows);
         let turn = self.inertial.assemble(step, &self.start, &self.guess, &mut self.impulses, blocks);
@@ -120,10 +128,20 @@ impl Implicit {
             rows[freedom] = [model.joint_inertia[freedom] + dt * damping, 0.0, 0.0];
         }
         joints::add_implicit_springs(model, &state.setpoints.rest, &self.chord.q, dt, &mut self.rates, rows);
-        self.stops.assemble(model, dt, &mut self.rates, rows);
-        self.friction.assemble(&self.chord.rates, dt, &mut self.rates, rows);
-        tension::stiffen(model, &self.tensions, &self.guess, &self.chord.q, dt, blocks, rows);
+        if hold {
+            self.stops.assemble(model, dt, &mut self.rates, rows);
+            self.friction.assemble(&self.chord.rates, dt, &mut self.rates, rows);
+        }
         turn
+    }
+
+    /// Factors the tree at the guess anew, without the terms that only serve the iteration. `rates` stay.
+    #[inline(never)]
+    fn refactor(&mut self, step: &Step, state: &State, hold: bool) {
+        std::mem::swap(&mut self.rates, &mut self.spare_rates);
+        self.assemble(step, state, hold);
+        std::mem::swap(&mut self.rates, &mut self.spare_rates);
+        self.tree.factor(step.model, &self.guess);
     }
 
     /// Ends the step at the corrected guess, with the velocity that the joints allow there and that is
@@ -131,6 +149,9 @@ impl Implicit {
     #[inline(always)]
     fn finish(&mut self, step: &Step, state: &mut State, calm: bool) -> Option<usize> {
         let Step { model, dt, .. } = *step;
+        if self.is_stiffened_by_impact() {
+            self.refactor(step, state, true);
+        }
         let Self { start, guess, corrected, chord, twists, impulses, .. } = self;
         self.inertial.mismatch(step, [guess, corrected], &chord.rates, twists, impulses);
         let anchors = &state.setpoints.anchors;
@@ -145,6 +166,7 @@ impl Implicit {
         );
         self.rates.fill(0.0);
         self.tree.solve(model, &self.guess, &mut self.impulses, &mut self.rates, &mut self.twists);
+        self.bounce(step, state);
         self.project_on_rows(model);
         for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
             *rate += mean;
@@ -193,7 +215,8 @@ impl Iterative for Implicit {
 
         let (mut worst, mut smooth, mut drag) = (Largest::default(), true, Drag::default());
         for solves in 1..=MOST_SOLVES {
-            let turn = self.assemble(step, state);
+            let turn = self.assemble(step, state, true);
+            tension::stiffen(model, &self.tensions, &self.guess, &self.chord.q, dt, &mut self.tree);
             drag.update(solves, turn.size > LARGEST_TURN, worst.size);
             drag.add(
                 step,

@@ -38,10 +38,18 @@ impl Implicit {
         met
     }
 
+    /// Whether an impact calls for new factors: a geometric stiffness in them would pass for inertia.
+    #[inline(always)]
+    pub(super) fn is_stiffened_by_impact(&self) -> bool {
+        self.constraints.as_ref().is_some_and(|constraints| constraints.has_impact())
+            && self.tensions.iter().any(|tension| tension.taut)
+    }
+
     /// The widest gap of a loop at the corrected guess, or `None` if the rows need another iteration.
     #[inline(always)]
     pub(super) fn settle_rows(&mut self, step: &Step) -> Option<f64> {
-        let Self { constraints: Some(constraints), start, guess, corrected, chord, twists, .. } = self else {
+        let Self { constraints: Some(constraints), start, guess, corrected, chord, twists, rates, .. } = self
+        else {
             return Some(0.0);
         };
         let end = End {
@@ -52,7 +60,7 @@ impl Implicit {
             q: &chord.q,
             rates: &chord.rates,
         };
-        constraints.settle(&end, guess, twists)
+        constraints.settle(&end, guess, (twists, rates))
     }
 
     /// A link whose friction did not converge, if a shorter step, with fewer contacts in reach, is worth a try.
@@ -61,13 +69,29 @@ impl Implicit {
         self.constraints.as_ref().filter(|_| step.halvings < HALVINGS_FOR_FRICTION)?.jammed()
     }
 
-    /// Adds restitution to the projection just solved, and makes it keep the motors, springs, couplings and loops.
+    /// Adds restitution to the projection just solved.
+    #[inline(always)]
+    pub(super) fn bounce(&mut self, step: &Step, state: &State) {
+        if !self.constraints.as_ref().is_some_and(|constraints| constraints.has_bounce()) {
+            return;
+        }
+        self.refactor(step, state, false);
+        let Self { constraints: Some(constraints), guess, chord, tree, impulses, rates, twists, .. } = self
+        else {
+            return;
+        };
+        let Step { model, dt, .. } = *step;
+        let holds = self.stops.holds(model, dt).chain(self.friction.holds(&chord.rates, dt));
+        let change = Response { wrenches: impulses, rates, twists };
+        constraints.bounce((model, guess, tree), holds, &chord.rates, change, dt);
+    }
+
+    /// Makes the projection keep the motors, springs, couplings and loops too.
     #[inline(always)]
     pub(super) fn project_on_rows(&mut self, model: &Model) {
         let Self { constraints: Some(constraints), guess, tree, impulses, rates, twists, .. } = self else {
             return;
         };
-        constraints.add_bounces(model, rates, twists);
         if constraints.project(&System { model, frames: guess, tree, twists, rates }) {
             constraints.add_response(Response { wrenches: impulses, rates, twists });
         }
@@ -77,9 +101,6 @@ impl Implicit {
     #[inline(always)]
     pub(super) fn commit_rows(&mut self, model: &Model, state: &mut State) {
         let Some(constraints) = &mut self.constraints else { return };
-        if let Some((link, depth)) = self.stops.forced(model) {
-            constraints.warn_of_stop(model, link, depth);
-        }
         for link in constraints.commit(model, &mut state.constraints) {
             state.trend[model.links[link].freedoms()].fill(0.0);
             state.arrival.paces[link] = 0.0;

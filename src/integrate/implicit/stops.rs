@@ -1,5 +1,6 @@
 //! Limits as one-sided springs inside the tree's factorization, found by an active set.
 
+use crate::constraint::Hold;
 use crate::integrate::chord::Chord;
 use crate::joint::Chart;
 use crate::model::{Model, Stop};
@@ -111,6 +112,18 @@ impl Stops {
                 && contact.initial + turn * contact.gradient.norm().clamp(1.0, 10.0) > stop.depth().max(1e-3)
         })?;
         Some(model.link_of_freedom[stop.block.v])
+    }
+
+    /// The stops that are pressed.
+    pub fn holds(&self, model: &Model, dt: f64) -> impl Iterator<Item = Hold> {
+        self.contacts.iter().zip(&model.stops).filter(|(contact, _)| contact.pressed).map(
+            move |(contact, stop)| Hold {
+                freedoms: stop.block.freedoms(),
+                direction: -contact.gradient,
+                bounds: [-dt * contact.force, f64::INFINITY],
+                compliance: 1.0 / (dt * dt * contact.stiffness),
+            },
+        )
     }
 
     /// A link whose joint the last solve forced past a hard stop, and how far.

@@ -8,8 +8,8 @@ use crate::integrate::subdivide::Step;
 use crate::joint::MAX_FREEDOMS;
 use crate::kinematics::Frames;
 use crate::model::{Model, Path};
-use crate::spatial::{SpatialInertia, Sym3, Twist, Vec3, Wrench};
-use crate::tree::{JointRow, Tree};
+use crate::spatial::{Sym3, Twist, Vec3, Wrench};
+use crate::tree::Tree;
 
 /// A stiffness whose part of the matrix is below this share of the inertia is left out.
 const SLACK: f64 = 0.01;
@@ -25,7 +25,7 @@ pub struct Tension {
     force: f64,
     torque: f64,
     /// Whether any of these is felt beside the inertia that it acts on.
-    taut: bool,
+    pub taut: bool,
 }
 
 impl Tension {
@@ -91,16 +91,8 @@ pub fn measure(
 
 /// Adds the geometric stiffness of a step of `dt` to the tree's blocks.
 #[inline(always)]
-pub fn stiffen(
-    model: &Model,
-    tensions: &[Tension],
-    guess: &Frames,
-    q: &[f64],
-    dt: f64,
-    blocks: &mut [SpatialInertia],
-    rows: &mut [JointRow],
-) {
-    let dt2 = dt * dt;
+pub fn stiffen(model: &Model, tensions: &[Tension], guess: &Frames, q: &[f64], dt: f64, tree: &mut Tree) {
+    let (blocks, rows, dt2) = (&mut tree.blocks, &mut tree.joint_rows, dt * dt);
     for (index, link) in model.links.iter().enumerate() {
         let (frame, tension) = (&guess.links[index], &tensions[index]);
         if !tension.taut {

@@ -35,3 +35,9 @@ def test_a_joint_that_is_pulled_through_its_stop_is_named(leader, speed):
     ]
     with pytest.warns(cd.CondyleWarning, match="is being forced past a hard limit"):
         cd.Skeleton(bodies, couplings=SAME).simulate(1, DT, v=[speed, speed])
+
+
+def test_a_locked_joint_that_runs_through_its_own_stop_is_named():
+    ram = cd.Body("a", joint=SLIDER.replace(locked=True, limits=(-0.1, 0.1)), mass=1)
+    with pytest.warns(cd.CondyleWarning, match="joint 'a' is being forced past a hard limit"):
+        cd.Skeleton([ram]).simulate(1, DT, v=[1])

@@ -31,11 +31,12 @@ def test_forward_inverts_inverse_dynamics(seed):
     mapped = sum(skeleton.jacobian(q, name).T @ wrench for name, wrench in wrenches.items())
     np.testing.assert_allclose(skeleton.forward_dynamics(q, v, tau + mapped), a, atol=1e-9)
     np.testing.assert_allclose(skeleton.mass_matrix(q) @ skeleton.solve_mass(q, tau), tau, atol=1e-9)
-    for width in (2, skeleton.nv):
-        columns = np.outer(tau, np.linspace(1, 0, width))
+    for columns in (np.outer(tau, [1, -2]), np.eye(skeleton.nv)):
         solved = skeleton.solve_mass(q, columns)
         np.testing.assert_allclose(skeleton.mass_matrix(q) @ solved, columns, atol=1e-9)
         np.testing.assert_array_equal(skeleton.solve_mass(q[None], columns.T), solved.T)
+    with pytest.raises(cd.InputError, match="rows or columns"):
+        skeleton.solve_mass(q, np.outer(tau, v))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
