@@ -295,7 +295,8 @@ impl Contacts {
 
 impl Candidate {
     /// Newton's law, given the speed of `approach` at the step's start and the acceleration that can `pull` the two
-    /// together, truly and without any rows. A point that was leaving may come back as fast, or it would be pushed on and gain energy.
+    /// together, both as it is and without any rows. A point that was leaving may come back as fast, or it would be
+    /// pushed on and gain energy.
     ///
     /// Velocities are means over a step, so they are half a step's acceleration away from the speed at the surface.
     fn bounce(&self, approach: f64, [pull, free_pull]: [f64; 2], dt: f64) -> Speeds {

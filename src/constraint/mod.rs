@@ -96,9 +96,8 @@ pub struct Constraints {
     projected: Rows,
     /// The memory that this step will leave.
     next: Memory,
-    /// The candidate behind each of its contacts, and whether any bounces.
+    /// The candidate behind each of its contacts.
     recorded: Vec<usize>,
-    bounces: bool,
     is_new: Vec<bool>,
     struck: Vec<Range<usize>>,
     /// The groups that made the last attempt fail, and two links whose overlap it could not undo.
@@ -131,7 +130,6 @@ impl Constraints {
             projected: Rows::default(),
             next: Memory::default(),
             recorded: Vec::new(),
-            bounces: false,
             is_new: Vec::new(),
             struck: Vec::new(),
             unmet: Vec::new(),
@@ -251,9 +249,8 @@ impl Constraints {
                     self.recorded.push(index);
                 }
             }
-            self.bounces = !self.struck.is_empty() && contacts.has_bounce();
-            if self.bounces {
-                self.impacts.begin(end.model, rows, (moved, turned), contacts);
+            if self.has_bounce() {
+                self.impacts.begin(end.model, &self.rows, (moved, turned), contacts);
             }
         }
         Some(gap)
@@ -270,7 +267,7 @@ impl Constraints {
 
     /// After [`Self::settle`], whether the step has an impact with restitution.
     pub fn has_bounce(&self) -> bool {
-        self.bounces
+        self.has_impact() && self.contacts.as_ref().is_some_and(Contacts::has_bounce)
     }
 
     /// Adds restitution to the `change` of the joints' and links' `mean` velocity: see [`Impacts::solve`].
