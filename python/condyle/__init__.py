@@ -1,26 +1,41 @@
 """Articulated-body dynamics with anatomical joints. Units are SI, and twists are angular first."""
 
+import sys as _sys
 import typing as _typing
 
 from condyle import examples as examples
-from condyle._attachments import *
-from condyle._body import Body as Body
-from condyle._contacts import *
 from condyle._core import __version__ as __version__
-from condyle._inverse_kinematics import Reach as Reach
-from condyle._rolling import Rolling as Rolling
-from condyle._rollout import Rollouts as Rollouts
-from condyle._saving import load as load
-from condyle._simulation import Simulation as Simulation
-from condyle._simulation import Snapshot as Snapshot
-from condyle._skeleton import Skeleton as Skeleton
-from condyle._trajectory import Trajectory as Trajectory
 from condyle.errors import *
 from condyle.fitting import *
 from condyle.formats import *
+from condyle.io._saving import load as load
 from condyle.joints import *
 from condyle.measurements import *
+from condyle.model._attachments import *
+from condyle.model._body import Body as Body
+from condyle.model._inverse_kinematics import Reach as Reach
+from condyle.model._rolling import Rolling as Rolling
+from condyle.model._skeleton import Energy as Energy
+from condyle.model._skeleton import Skeleton as Skeleton
+from condyle.run._contacts import *
+from condyle.run._rollout import Rollouts as Rollouts
+from condyle.run._simulation import Simulation as Simulation
+from condyle.run._simulation import Snapshot as Snapshot
+from condyle.run._trajectory import Trajectory as Trajectory
 from condyle.shapes import *
+
+# Pickles of release 0.1 look for their classes in these modules.
+for _name in (
+    "attachments",
+    "body",
+    "contacts",
+    "inverse_kinematics",
+    "rolling",
+    "rollout",
+    "skeleton",
+    "trajectory",
+):
+    _sys.modules[f"condyle._{_name}"] = _sys.modules[__name__]
 
 if _typing.TYPE_CHECKING:
     from condyle import control as control

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 import condyle
+from condyle.model._parts import counted_parts
 
 _DEEPEST_INDENT = 24
 
@@ -27,9 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
         thing = condyle.Skeleton([condyle.Body(thing.name or "joint", joint=thing)])
     skeleton = getattr(thing, "skeleton", thing)
     counts = [f"{len(skeleton.bodies)} bodies", f"{skeleton.nv} coordinates", f"{skeleton.mass:.6g} kg"]
-    for kind in ("couplings", "loops", "springs", "tethers", "motors", "actuators", "markers"):
-        if parts := getattr(skeleton, kind):
-            counts.append(f"{len(parts)} {kind if len(parts) > 1 else kind[:-1]}")
+    counts += counted_parts(skeleton)
     lines = [
         f"{arguments.model}: {', '.join(counts)}",
         f"gravity: {' '.join(f'{g + 0:g}' for g in skeleton.gravity)} m/s^2",

@@ -7,9 +7,9 @@ import numpy as np
 
 from condyle._checks import as_tuple
 from condyle._core.arrays import as_array
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, ModelError
+from condyle.model._skeleton import Skeleton
 
 #: A fixed goal, or a smooth function of the time in seconds.
 Goal: TypeAlias = ArrayLike | Callable[[float], ArrayLike]

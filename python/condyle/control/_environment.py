@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condyle._checks import as_count
-from condyle._simulation import Simulation, as_parts
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.control._arguments import actuation, as_skeleton, as_vector, narrowed
 from condyle.errors import InputError
+from condyle.model._skeleton import Skeleton
+from condyle.run._simulation import Simulation, as_parts
 
 Start = Callable[[np.random.Generator], tuple[ArrayLike, ArrayLike]]
 

@@ -5,7 +5,6 @@ from scipy.spatial.transform import Rotation
 
 from condyle._checks import as_number
 from condyle._core.arrays import as_array, as_pose
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.control._arguments import (
     Goal,
@@ -17,6 +16,7 @@ from condyle.control._arguments import (
     locked,
 )
 from condyle.errors import ModelError
+from condyle.model._skeleton import Skeleton
 
 #: Seconds over which a Jacobian is differenced along the motion.
 _SPAN = 1e-6

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg import solve_continuous_are, solve_discrete_are
 
 from condyle._core.arrays import as_array
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.control._arguments import actuation, as_gains, as_model, as_vector, locked
 from condyle.errors import InputError
+from condyle.model._skeleton import Skeleton
 
 
 class LQR:

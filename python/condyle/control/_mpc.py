@@ -6,11 +6,11 @@ import numpy as np
 
 from condyle._checks import as_count, as_number
 from condyle._core.arrays import as_array
-from condyle._simulation import as_parts
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.control._arguments import actuation, as_gains, as_model, narrowed
 from condyle.errors import SimulationError
+from condyle.model._skeleton import Skeleton
+from condyle.run._simulation import as_parts
 
 
 class SamplingMPC:

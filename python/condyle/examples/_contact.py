@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from condyle._attachments import Loop, Motor
-from condyle._body import Body
 from condyle._checks import as_number
-from condyle._simulation import Simulation
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.examples._skeletons import Controller, _bone
 from condyle.joints import Ball, Cone, Free, Hinge, Joint, Slider
+from condyle.model._attachments import Loop, Motor
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
+from condyle.run._simulation import Simulation
 from condyle.shapes import Box, Cylinder, Plane, Shape, Sphere
 
 __all__ = ["four_bar", "grasp", "ragdoll"]

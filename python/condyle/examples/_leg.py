@@ -1,10 +1,10 @@
 """A leg on a given knee, and a double pendulum on a cart."""
 
-from condyle._body import Body
-from condyle._skeleton import Skeleton
 from condyle.examples._knee import synthetic_knee
 from condyle.examples._skeletons import _bone
 from condyle.joints import Ball, Hinge, Joint, Slider
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Sphere
 
 __all__ = ["cart_pole", "leg"]

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from condyle._attachments import Spring
-from condyle._body import Body
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.examples._skeletons import Controller, _bone
 from condyle.joints import Ball, Cone, Fixed, Hinge, Series, SplineCurve, SplineSurface, Universal
+from condyle.model._attachments import Spring
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Cylinder, Mesh, Sphere
 
 __all__ = ["beads_on_wire", "deforming_surface", "globe", "shoulder", "sliding_chain", "stepping_leg"]

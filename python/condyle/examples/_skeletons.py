@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from condyle._attachments import Tether
-from condyle._body import Body
 from condyle._checks import as_count
-from condyle._skeleton import Skeleton
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
 from condyle.joints import Ball, Cone, Free, Hinge, Joint
+from condyle.model._attachments import Tether
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 from condyle.shapes import Capsule, Shape, Sphere
 
 __all__ = ["chain", "dragged_character", "three_bodies", "tracking_hand", "tumbler"]

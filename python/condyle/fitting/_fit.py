@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from condyle import _dispatch
 from condyle._core.fitting import twists_between
 from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
@@ -202,9 +203,8 @@ class Fit:
 
     def show(self, **options: Any) -> "View":
         """A 3-D view of the measured poses over the joint. See `condyle.viewer.show` for the options."""
-        from condyle.viewer import show
-
-        return show(self, **options)
+        view: View = _dispatch.show(self, **options)
+        return view
 
     def _grid(self, points: int) -> Array:
         """`(points ** nq, nq)` places across the domain."""
@@ -219,6 +219,4 @@ class Fit:
         return f"<Fit of a {type(self.joint).__name__} to {poses}: {self._errors()}>"
 
     def _repr_html_(self) -> str:
-        from condyle._display import as_html
-
-        return as_html(self)
+        return _dispatch.as_html(self)

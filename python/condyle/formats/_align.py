@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from condyle._body import Body
 from condyle._types import Array
 from condyle.errors import InputError, ModelError, _warn
 from condyle.formats._frames import IDENTITY, inverse, pose, turn_onto, unit
 from condyle.formats._per_axis import Path, angles_about, axes_around, main_axis, per_axis, spans
 from condyle.joints import Custom, Joint, Polynomial
+from condyle.model._body import Body
 
 Frames = tuple[Array, Array]
 

@@ -11,9 +11,9 @@ from condyle.errors import InputError
 from condyle.formats._report import ExportReport
 
 if TYPE_CHECKING:
-    from condyle._skeleton import Skeleton
     from condyle.formats._meshes import PackageDirs
     from condyle.formats._xml import Allowance, Element
+    from condyle.model._skeleton import Skeleton
 
 
 def read_model(path: PathLike, **keywords: Any) -> "Skeleton":
@@ -91,11 +91,11 @@ def _build(
 
 def write_model(thing: object, path: PathLike, **keywords: Any) -> ExportReport | None:
     """Write a skeleton, a joint or a trajectory in the format that the ending names."""
-    from condyle._skeleton import Skeleton
     from condyle.formats._mjcf import write as mjcf
     from condyle.formats._motion import write_motion
     from condyle.formats._osim import write as osim
     from condyle.joints import Joint
+    from condyle.model._skeleton import Skeleton
 
     writers: dict[str, Callable[..., ExportReport | None]]
     if isinstance(thing, Skeleton):

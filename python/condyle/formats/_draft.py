@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from condyle._attachments import Actuator, Coupling, Loop, Marker, Spring
-from condyle._body import Body
-from condyle._skeleton import Skeleton
 from condyle._types import Array
 from condyle.errors import FileFormatError, InputError, ModelError
 from condyle.formats._frames import IDENTITY, inverse, to_quaternion
@@ -17,6 +14,9 @@ from condyle.formats._meshes import MeshFiles, UnreadableMesh
 from condyle.formats._report import Notes, warn_once
 from condyle.formats._xml import Element
 from condyle.joints import Free, Joint
+from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Spring
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 from condyle.shapes import Shape
 
 #: Excluded pairs are listed one by one, and grow as the square of the number of bodies.

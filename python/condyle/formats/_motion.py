@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condyle._files import write_text
-from condyle._skeleton import Skeleton
-from condyle._trajectory import Trajectory
 from condyle._types import Array, PathLike
 from condyle.errors import FileFormatError, InputError, ModelError
 from condyle.formats._report import Notes, warn_once
 from condyle.joints import Ball, Free, Function, Hinge, Inverted, Joint, Polynomial, Series
 from condyle.joints._custom import _Product
 from condyle.measurements._storage import Storage, read_storage
+from condyle.model._skeleton import Skeleton
+from condyle.run._trajectory import Trajectory
 
 #: No time or coordinate is this large, and no step of time as small as its inverse.
 _LARGEST = 1e12

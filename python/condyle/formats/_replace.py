@@ -3,10 +3,10 @@
 from typing import Literal
 
 from condyle._core.arrays import as_pose
-from condyle._skeleton import Skeleton
 from condyle._types import ArrayLike
 from condyle.errors import InputError
 from condyle.joints import Joint
+from condyle.model._skeleton import Skeleton
 
 Alignment = Literal["origins", "axes", "joint", "bodies"]
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from condyle._attachments import Actuator, Coupling
 from condyle._types import Array
 from condyle.formats._draft import MASSLESS, Draft, Inertial, Link, Names, by_name
 from condyle.formats._frames import IDENTITY, Z, from_euler, pose, symmetric, turn_onto, unit
 from condyle.formats._meshes import stretched
 from condyle.formats._xml import Element
 from condyle.joints import Ball, Fixed, Free, Hinge, Joint, Planar, Polynomial, Slider
+from condyle.model._attachments import Actuator, Coupling
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
 _ONE_FREEDOM = ("revolute", "continuous", "prismatic")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from condyle import _dispatch
 from condyle._checks import as_number
 from condyle._core import joints as native
 from condyle._core.arrays import as_array, as_pose
@@ -201,20 +202,15 @@ class Joint(Value):
 
         The keywords go to that format's writer, whose report, if it makes one, is returned.
         """
-        from condyle._saving import save
-
-        return save(self, path, **options)
+        return _dispatch.save(self, path, **options)
 
     def show(self, **options: Any) -> "View":
         """Draw the joint in 3-D, with a slider for each coordinate. The keywords are `cd.viewer.show`'s."""
-        from condyle.viewer import show
-
-        return show(self, **options)
+        view: View = _dispatch.show(self, **options)
+        return view
 
     def _repr_html_(self) -> str:
-        from condyle._display import as_html
-
-        return as_html(self)
+        return _dispatch.as_html(self)
 
 
 def as_length_scale(value: object) -> float:

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from condyle._body import Body
-from condyle._skeleton import Skeleton
 from condyle._types import Array
 from condyle.joints import Inverted, Joint
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
 from condyle.viewer import _meshes
 from condyle.viewer._drawing import BODY_COLORS, BONE, JOINT, MARKER, SCENERY, SPRING, Drawing

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from condyle._body import Body
-from condyle._contacts import Contact
 from condyle._core.arrays import as_array
-from condyle._skeleton import Skeleton
-from condyle._trajectory import Trajectory
 from condyle._types import Array
 from condyle.errors import InputError
 from condyle.fitting import Fit
 from condyle.joints import Joint
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
+from condyle.run._contacts import Contact
+from condyle.run._trajectory import Trajectory
 from condyle.shapes import Plane
 from condyle.viewer._bodies import body_lengths, draw_skeleton, draw_sticks
 from condyle.viewer._camera import broadside, framing, outline_of

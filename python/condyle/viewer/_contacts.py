@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from condyle._contacts import Contact
+from condyle.run._contacts import Contact
 from condyle.viewer import _meshes
 from condyle.viewer._drawing import FORCE, Drawing
 from condyle.viewer._geometry import between, placement, round_down, unit

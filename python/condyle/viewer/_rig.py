@@ -6,9 +6,9 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from condyle._skeleton import Skeleton
 from condyle._types import Array
 from condyle.joints import Cone, Inverted, Joint
+from condyle.model._skeleton import Skeleton
 from condyle.viewer._geometry import axes_along, inverse, placement
 from condyle.viewer._parts import Part, parts_of
 from condyle.viewer._scene import Follower, Link, Rig, Slider, Table

@@ -4,7 +4,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from condyle._attachments import Actuator, Coupling, Loop, Marker
 from condyle._types import Array
 from condyle.formats._draft import Draft, Names
 from condyle.formats._frames import from_quaternion, inverse, pose, unit
@@ -13,6 +12,7 @@ from condyle.formats._mjcf.joints import Stated
 from condyle.formats._mjcf.tree import Node
 from condyle.formats._xml import Element
 from condyle.joints import Ball, Fixed, Polynomial
+from condyle.model._attachments import Actuator, Coupling, Loop, Marker
 
 Item = TypeVar("Item")
 

@@ -7,8 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from condyle._body import Body
-from condyle._skeleton import Skeleton
 from condyle._types import Array
 from condyle.errors import ModelError
 from condyle.formats._draft import Names
@@ -17,6 +15,8 @@ from condyle.formats._per_axis import gap, per_axis, spans
 from condyle.formats._report import Notes
 from condyle.joints import Ball, Fixed, Free, Function, Hinge, Inverted, Joint, Series, Slider
 from condyle.joints._custom import Factor, _Product, steady
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 
 _SAMPLES = 201
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from condyle._body import Body
 from condyle._files import write_text
-from condyle._skeleton import Skeleton
 from condyle._types import Array, PathLike
 from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
@@ -16,6 +14,8 @@ from condyle.formats._motion import to_columns
 from condyle.formats._report import ExportReport, Notes, export_report
 from condyle.formats._xml_out import block, empty, opening
 from condyle.joints import Ball, Cone, Fixed, Hinge, Inverted, Joint
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
 #: MuJoCo's equalities are soft. These are as stiff as its default step allows.

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from condyle._attachments import Actuator, Coupling, Loop, Marker, Spring
 from condyle._types import Array
 from condyle.errors import FileFormatError
 from condyle.formats._draft import Draft, Inertial, Link, Names, by_name
@@ -33,6 +32,7 @@ from condyle.formats._osim.functions import Unsupported, function_in, read_terms
 from condyle.formats._osim.joints import angles_of_spins, joint_places, read_joint
 from condyle.formats._xml import Allowance, Element
 from condyle.joints import Ball, Fixed, Joint
+from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Spring
 from condyle.shapes import Box, Cylinder, Mesh, Shape, Sphere
 
 #: OpenSim takes a mass up to this as none.

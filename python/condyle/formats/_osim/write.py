@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from condyle._body import Body
 from condyle._files import replacing, write_text
-from condyle._skeleton import Skeleton
 from condyle._types import ArrayLike, PathLike
 from condyle.errors import InputError, ModelError
 from condyle.formats._draft import Draft
@@ -24,6 +22,8 @@ from condyle.formats._report import ExportReport, Notes, export_report
 from condyle.formats._xml import Allowance, Document, Element, read_document
 from condyle.formats._xml_out import block, leaf
 from condyle.joints import Joint
+from condyle.model._body import Body
+from condyle.model._skeleton import Skeleton
 
 #: The properties that every kind of joint has, and that a replacement therefore keeps.
 _SHARED = re.compile(

@@ -5,12 +5,13 @@ from html import escape
 
 import numpy as np
 
-from condyle._body import Body
-from condyle._skeleton import Skeleton
-from condyle._trajectory import Trajectory
 from condyle._types import Array
 from condyle.fitting import Fit
 from condyle.joints import Cone, Joint
+from condyle.model._body import Body
+from condyle.model._parts import counted_parts
+from condyle.model._skeleton import Skeleton
+from condyle.run._trajectory import Trajectory
 
 #: A longer table shows only its first and last rows.
 _MOST_ROWS = 24
@@ -31,10 +32,8 @@ def _skeleton(skeleton: Skeleton) -> str:
         _count(len(skeleton.bodies), "body", "bodies"),
         _count(skeleton.nv, "freedom"),
         f"{skeleton.mass:.4g} kg",
+        *counted_parts(skeleton),
     ]
-    for kind in ("spring", "tether", "coupling", "loop", "motor", "marker"):
-        if parts := getattr(skeleton, f"{kind}s"):
-            summary.append(_count(len(parts), kind))
     bodies, joint_names = skeleton.bodies, skeleton.joint_names
     rows = []
     for index in _shown(len(bodies)):

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from condyle import _dispatch
 from condyle._checks import import_extra
-from condyle._contacts import WIDTH, Contact, ContactRows, checked_contacts
 from condyle._core import model
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
+from condyle.run._contacts import WIDTH, Contact, ContactRows, checked_contacts
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from condyle._skeleton import Skeleton
+    from condyle.model._skeleton import Skeleton
     from condyle.viewer import View
 
 
@@ -156,21 +157,16 @@ class Trajectory:
         `.npz` is exact and holds the skeleton too; `.csv` has the columns of `to_dataframe`; `.mot` is
         OpenSim's; `.html`, `.gif` and `.png` are views.
         """
-        from condyle._saving import save
-
-        return save(self, path, **options)
+        return _dispatch.save(self, path, **options)
 
     def show(self, **options: Any) -> "View":
         """A 3-D view that plays the motion."""
-        from condyle.viewer import show
-
-        return show(self, **options)
+        view: View = _dispatch.show(self, **options)
+        return view
 
     def plot(self, what: str = "q", *, ax: Any = None, **options: Any) -> Any:
         """Plot "q", "v", "energy", "momentum" or "joint_gap" against time, on matplotlib axes."""
-        from condyle._plots import plot_trajectory
-
-        return plot_trajectory(self, what, ax=ax, **options)
+        return _dispatch.plot_trajectory(self, what, ax=ax, **options)
 
     def __len__(self) -> int:
         return len(self.t)
@@ -182,6 +178,4 @@ class Trajectory:
         )
 
     def _repr_html_(self) -> str:
-        from condyle._display import as_html
-
-        return as_html(self)
+        return _dispatch.as_html(self)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from condyle import _json
 from condyle._files import VIEW_ENDINGS, replacing, write_text
-from condyle._skeleton import Skeleton
-from condyle._trajectory import Trajectory
 from condyle._types import PathLike
 from condyle._value import Value
 from condyle.errors import FileFormatError, InputError
+from condyle.formats._dispatch import read_model, write_model
+from condyle.io import _json
 from condyle.joints import Joint
+from condyle.model._skeleton import Skeleton
+from condyle.run._trajectory import Trajectory
 
 #: How zipfile and NumPy report a damaged archive. One wrong bit makes a member look encrypted, for example.
 _DAMAGE = (ValueError, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
@@ -31,8 +32,6 @@ def load(path: PathLike, **options: Any) -> Any:
     """
     ending = _ending(path)
     if ending not in (".json", ".npz"):
-        from condyle.formats._dispatch import read_model
-
         return read_model(path, **options)
     _refuse_options(ending, options)
     return (
@@ -48,8 +47,6 @@ def save(thing: Skeleton | Joint | Trajectory, path: PathLike, **options: Any) -
 
         return viewer.save(thing, path, **options)
     if ending not in (".json", ".npz", ".csv"):
-        from condyle.formats._dispatch import write_model
-
         return write_model(thing, path, **options)
     _refuse_options(ending, options)
     if isinstance(thing, Value) and ending == ".json":

@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from condyle._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
-from condyle._body import Body
+from condyle import _dispatch
 from condyle._checks import as_count, as_number, as_tuple, building
 from condyle._core import model
 from condyle._core.arrays import as_array
-from condyle._inverse_kinematics import Reach, solve
-from condyle._rolling import Rolling
-from condyle._rollout import rollout
-from condyle._simulation import Control, simulate
-from condyle._trajectory import Trajectory
 from condyle._types import Array, ArrayLike, PathLike
 from condyle._value import Value
 from condyle.errors import InputError, ModelError
+from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
+from condyle.model._body import Body
+from condyle.model._inverse_kinematics import Reach, solve
+from condyle.model._parts import PARTS, counted_parts
+from condyle.model._rolling import Rolling
+from condyle.run._rollout import rollout
+from condyle.run._simulation import Control, simulate
+from condyle.run._trajectory import Trajectory
 from condyle.shapes import Shape
 
 if TYPE_CHECKING:
@@ -75,20 +77,14 @@ class Skeleton(model.Skeleton, Value):
         markers: Iterable[Marker] = (),
         left_out: Iterable[str] = (),
     ) -> Self:
+        given = locals()
         with building("Skeleton"):
             arguments: dict[str, Any] = {
                 "bodies": as_tuple(bodies, "bodies", Body),
                 "gravity": as_array(gravity, "gravity", (3,)),
-                "springs": as_tuple(springs, "springs", Spring),
-                "tethers": as_tuple(tethers, "tethers", Tether),
-                "couplings": as_tuple(couplings, "couplings", Coupling),
-                "loops": as_tuple(loops, "loops", Loop),
-                "rolling": as_tuple(rolling, "rolling", Rolling),
-                "motors": as_tuple(motors, "motors", Motor),
+                **{name: as_tuple(given[name], name, part.kind) for name, part in PARTS.items()},
                 "world": as_tuple(world, "world", Shape),
                 "exclude": tuple(map(_as_pair, as_tuple(exclude, "exclude", object))),
-                "actuators": as_tuple(actuators, "actuators", Actuator),
-                "markers": as_tuple(markers, "markers", Marker),
                 "left_out": as_tuple(left_out, "left_out", str),
             }
             natives = [body._native for body in arguments["bodies"]]
@@ -325,29 +321,19 @@ class Skeleton(model.Skeleton, Value):
 
     def save(self, path: PathLike, **options: Any) -> Any:
         """Write the format of the path's ending: `.json` is exact, `.xml` is MJCF, `.html` a view."""
-        from condyle._saving import save
-
-        return save(self, path, **options)
+        return _dispatch.save(self, path, **options)
 
     def show(self, **options: Any) -> "View":
         """A 3-D view with a slider for each coordinate."""
-        from condyle.viewer import show
-
-        return show(self, **options)
+        view: View = _dispatch.show(self, **options)
+        return view
 
     def __repr__(self) -> str:
-        extras = [
-            f", {len(parts)} {name}"
-            for name in ("springs", "tethers", "couplings", "loops", "rolling", "motors")
-            if (parts := getattr(self, name))
-        ]
-        sizes = f"{len(self.bodies)} bodies, nq={self.nq}, nv={self.nv}"
-        return f"<Skeleton: {sizes}, {self.mass:.6g} kg{''.join(extras)}>"
+        sizes = f"{len(self.bodies)} bodies, nq={self.nq}, nv={self.nv}, {self.mass:.6g} kg"
+        return f"<Skeleton: {', '.join([sizes, *counted_parts(self)])}>"
 
     def _repr_html_(self) -> str:
-        from condyle._display import as_html
-
-        return as_html(self)
+        return _dispatch.as_html(self)
 
 
 def _as_pair(pair: object) -> tuple[object, ...]:

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from condyle._checks import as_count, as_number
 from condyle._core import batch
 from condyle._progress import progress_bar
-from condyle._simulation import as_parts
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, _warn
+from condyle.run._simulation import as_parts
 
 if TYPE_CHECKING:
-    from condyle._skeleton import Skeleton
+    from condyle.model._skeleton import Skeleton
 
 #: Unless told otherwise, an executor gets at most this many chunks.
 _MOST_CHUNKS = 64

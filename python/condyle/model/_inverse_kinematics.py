@@ -13,7 +13,7 @@ from condyle.errors import InputError
 from condyle.joints._options import as_flag
 
 if TYPE_CHECKING:
-    from condyle._skeleton import Skeleton
+    from condyle.model._skeleton import Skeleton
 
 #: Squares of distances up to this many metres, and sums of them, are still exact enough to compare.
 FARTHEST = 1e9

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeAlias
 import numpy as np
 
 from condyle._checks import as_count, as_number, as_tuple
-from condyle._contacts import Contact, as_contacts
 from condyle._core import model, simulation
 from condyle._progress import progress_bar
-from condyle._trajectory import Trajectory
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, SimulationError
+from condyle.run._contacts import Contact, as_contacts
+from condyle.run._trajectory import Trajectory
 
 if TYPE_CHECKING:
-    from condyle._skeleton import Skeleton
+    from condyle.model._skeleton import Skeleton
 
 Control: TypeAlias = ArrayLike | Callable[[float, Array, Array], ArrayLike | dict[str, Any]] | None
 

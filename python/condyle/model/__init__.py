@@ -1,0 +1,1 @@
+"""What a skeleton is made of, and the skeleton itself."""

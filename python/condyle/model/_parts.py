@@ -1,0 +1,32 @@
+"""The one table of a skeleton's parts, for its constructor, its `repr`, its table and `condyle info`."""
+
+from typing import NamedTuple
+
+from condyle._value import Value
+from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
+from condyle.model._rolling import Rolling
+
+
+class Part(NamedTuple):
+    kind: type[Value]
+    #: What one of them is called in a count.
+    noun: str
+
+
+#: By the keyword and the attribute of `Skeleton` that holds them.
+PARTS = {
+    "springs": Part(Spring, "spring"),
+    "tethers": Part(Tether, "tether"),
+    "couplings": Part(Coupling, "coupling"),
+    "loops": Part(Loop, "loop"),
+    "rolling": Part(Rolling, "rolling joint"),
+    "motors": Part(Motor, "motor"),
+    "actuators": Part(Actuator, "actuator"),
+    "markers": Part(Marker, "marker"),
+}
+
+
+def counted_parts(skeleton: object) -> list[str]:
+    """Such as "2 springs", for each kind of part that the skeleton has."""
+    counts = ((len(getattr(skeleton, name)), part.noun) for name, part in PARTS.items())
+    return [f"{count} {noun}{'s' * (count > 1)}" for count, noun in counts if count]

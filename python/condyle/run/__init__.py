@@ -1,0 +1,1 @@
+"""Stepping a skeleton, and what a run records."""
