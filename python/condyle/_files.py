@@ -1,5 +1,6 @@
-"""Writing files so that a failure never leaves half of one."""
+"""Reading text, and writing files so that a failure never leaves half of one."""
 
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -11,6 +12,17 @@ from condyle._types import PathLike
 
 #: The endings of the files that hold a view, not the thing itself.
 VIEW_ENDINGS = (".html", ".gif", ".png")
+#: The encodings that the manual names. Latin-1 takes any bytes, so there is always a match.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+def decode(raw: bytes) -> tuple[str, str]:
+    """The text of a file without its byte-order mark, and the encoding in which to write it back."""
+    from charset_normalizer import from_bytes
+
+    # Numbers and markup are not prose, so no text is too untidy. Editors leave stale declarations behind.
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)[0]
+    return str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
 
 
 @contextmanager

@@ -1,22 +1,14 @@
 """Opening a measurement file, in whatever encoding it was saved."""
 
-import codecs
 import os
 from pathlib import Path
 
+from condyle._files import decode
 from condyle._types import PathLike
 from condyle.errors import FileFormatError, InputError
 
 #: The largest measurement file that is read, in bytes.
 SIZE_LIMIT = 256 * 2**20
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def checked_path(path: PathLike) -> Path:
@@ -34,19 +26,13 @@ def _require_size(path: Path, size: int) -> None:
 
 
 def read_text(path: PathLike) -> str:
-    """The file's text, with plain newlines. Text that is not Unicode is taken as Windows-1252."""
+    """The file's text, with plain newlines."""
     file = checked_path(path)
     with file.open("rb") as stream:
         # A pipe reports no size, so the limit is applied to what arrives too.
         raw = stream.read(SIZE_LIMIT + 1)
     _require_size(file, len(raw))
-    encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in raw[:200]:
-        encoding = "utf-16-be" if raw[:200:2].count(0) > raw[1:200:2].count(0) else "utf-16-le"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
+    text, _ = decode(raw)
     if "\0" in text:
         raise FileFormatError(f"{file}: expected text, got binary data; save a spreadsheet as CSV")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
