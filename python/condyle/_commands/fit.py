@@ -1,6 +1,7 @@
 """Fit a joint to measured poses or markers."""
 
 import argparse
+import os
 import warnings
 from pathlib import Path
 
@@ -8,10 +9,13 @@ import numpy as np
 
 import condyle
 from condyle import CondyleWarning, Fit, InputError, Tracks
-from condyle._checks import import_extra
+from condyle._checks import as_count, as_number, import_extra
+from condyle._files import VIEW_ENDINGS
 from condyle._types import Array
-from condyle.measurements._read_poses import MARKER_ENDINGS
+from condyle.measurements._forms import require_sequence
+from condyle.measurements._read_poses import OnlyMarkersError
 
+_JOINT_ENDINGS = (".json", ".osim", *VIEW_ENDINGS)
 _EXAMPLES = """examples:
   condyle fit walk.sto run.sto --parent femur --child tibia -o knee.json   two trials, all bones in each
   condyle fit --parent tib.tra --child tal.tra --units mm                  a file for each bone
@@ -36,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what a file may leave open").add_argument
     add("--units", help="of length: mm, cm, m or in")
     add("--quaternion", choices=("xyzw", "wxyz"), help="the order of a quaternion's columns")
-    add("--sequence", help="the axes of three angles: ZXY turns with the body, zxy is about fixed axes")
+    add("--sequence", help="of three angles: ZXY turns with the body, zxy is about fixed axes; or rotvec")
     add("--degrees", action="store_const", const=True, help="angles are in degrees")
     add("--radians", action="store_const", const=False, dest="degrees", help="angles are in radians")
     add("--layout", choices=("row", "column"), help="how matrices are written")
@@ -109,12 +113,41 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--cardan sets the angles of a report; pass --report too")
     if arguments.parent is not None and arguments.parent == arguments.child:
         raise InputError(f"--parent and --child must differ, but both are {arguments.child[0]!r}")
-    inputs = {
-        Path(name).resolve() for name in arguments.files + (arguments.parent or []) + (arguments.child or [])
-    }
-    for option, output in ("--output", arguments.output), ("--report", arguments.report):
-        if output is not None and Path(output).resolve() in inputs:
-            raise InputError(f"{option} would overwrite the input {output}")
+    if arguments.cardan is not None:
+        require_sequence(arguments.cardan, "--cardan")
+    if arguments.frames is not None:
+        as_count(arguments.frames, "--frames", least=4)
+    if arguments.smoothing is not None and not 0 <= arguments.smoothing <= 1:
+        raise InputError(f"--smoothing must be from 0 to 1, got {arguments.smoothing:g}")
+    if arguments.length_scale is not None:
+        as_number(arguments.length_scale, "--length-scale", above=0)
+    _check_outputs(arguments)
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    names = arguments.files + (arguments.parent or []) + (arguments.child or [])
+    taken = {Path(name).resolve(): "the input" for name in names}
+    for option, name in ("--output", arguments.output), ("--report", arguments.report):
+        if name is None:
+            continue
+        path = Path(name).resolve()
+        if path in taken:
+            raise InputError(f"{option} would overwrite {taken[path]} {name}")
+        taken[path] = "the joint"
+        if path.is_dir():
+            raise InputError(f"{option} must name a file, but {name!r} is a folder")
+        if not path.parent.is_dir():
+            raise InputError(f"{option}: there is no folder {Path(name).parent}")
+        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise InputError(f"{option}: {name} is write-protected, or its folder is")
+    if arguments.output is not None:
+        ending = Path(arguments.output).suffix.lower()
+        if ending not in _JOINT_ENDINGS:
+            raise InputError(
+                f"--output must end in one of {', '.join(_JOINT_ENDINGS)}, got {arguments.output!r}"
+            )
+        if ending in (".png", ".gif"):
+            import_extra("PIL", "plot")
     if arguments.report is not None:
         import_extra("matplotlib", "plot")
 
@@ -157,16 +190,18 @@ class _Files:
             for name in (name for name, value in given.items() if value is not None):
                 raise InputError(f"--{name} is for files of poses, not of markers")
             tracks = condyle.read_markers(path, units=self._arguments.units)
-        elif Path(path).suffix.lower() in MARKER_ENDINGS:
-            known = ", ".join(self._tracks(path, markers=True))
-            raise InputError(
-                f"{path} holds markers; name three or more for each bone, as --child A,B,C, from: {known}"
-            )
         else:
             with warnings.catch_warnings():
                 # Lost frames are reported later, for the bones that are used.
                 warnings.filterwarnings("ignore", ".*repeats an identical pose", CondyleWarning)
-                tracks = condyle.read_poses(path, units=self._arguments.units, **given)
+                try:
+                    tracks = condyle.read_poses(path, units=self._arguments.units, **given)
+                except OnlyMarkersError:
+                    known = ", ".join(self._tracks(path, markers=True))
+                    raise InputError(
+                        f"{path} holds markers; name three or more for each bone, "
+                        f"as --child A,B,C, from: {known}"
+                    ) from None
         self._read[path, markers] = tracks
         return tracks
 

@@ -31,7 +31,7 @@ class Conventions:
             raise InputError(f"degrees must be True or False, got {self.degrees!r}")
 
 
-def require_sequence(sequence: object) -> str:
+def require_sequence(sequence: object, name: str = "sequence") -> str:
     """Three axes in SciPy's notation: capitals turn with the body, small letters are fixed."""
     if not (
         isinstance(sequence, str)
@@ -40,7 +40,7 @@ def require_sequence(sequence: object) -> str:
         and sequence[0] != sequence[1] != sequence[2]
     ):
         raise InputError(
-            f'sequence must be three axes such as "ZXY" (turning with the '
+            f'{name} must be three axes such as "ZXY" (turning with the '
             f'body) or "xyz" (fixed), got {sequence!r}'
         )
     return sequence

@@ -24,6 +24,10 @@ _METRIC_ENDINGS = (".sto", ".mot", ".npy")
 _FAR = 20.0
 
 
+class OnlyMarkersError(FileFormatError):
+    """A file that was to hold poses holds markers."""
+
+
 @dataclass(frozen=True)
 class _Columns:
     """What the columns of a table mean."""
@@ -57,7 +61,7 @@ def read_poses(
     file = checked_path(path)
     ending = file.suffix.lower()
     if ending in MARKER_ENDINGS:
-        raise FileFormatError(f"{file} holds markers, not poses; use read_markers, then poses_from_markers")
+        raise OnlyMarkersError(f"{file} holds markers, not poses; use read_markers, then poses_from_markers")
     conventions = Conventions(layout, quaternion, sequence, degrees)
     table = _read_array(file) if ending == ".npy" else read_table(file, heading_ends=END_OF_HEADER)
     table.require_full_rows()

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import condyle as cd
 import numpy as np
 import pytest
@@ -60,3 +62,30 @@ def test_markers_and_a_report(data, tmp_path):
 def test_mistakes_are_named(line, message, capsys):
     assert main(["fit", *line.split()]) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-o knee.txt", "--output must end in one of .json, .osim"),
+        ("-o absent/knee.json", "no folder absent"),
+        ("--report absent/fit.html", "no folder absent"),
+        ("--report .", "is a folder"),
+        ("-o fit.html --report fit.html", "would overwrite the joint"),
+        ("--report fit.html --cardan ZZY", "--cardan must be three axes"),
+        ("--frames 3", "--frames must be at least 4"),
+        ("--smoothing nan", "--smoothing must be from 0 to 1"),
+        ("--length-scale 0", "--length-scale must be greater than 0"),
+    ],
+)
+def test_options_are_checked_before_any_file_is_read(options, message, capsys):
+    assert main(["fit", "unread.sto", *options.split()]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_write_protected_output_is_refused_before_the_fit(capsys, monkeypatch):
+    # The superuser may write anywhere, so the system's answer is stood in for.
+    monkeypatch.setattr("os.access", lambda path, mode: path.name != "knee.json")
+    Path("knee.json").touch()
+    assert main(["fit", "unread.sto", "-o", "knee.json"]) == 1
+    assert "write-protected" in capsys.readouterr().err
