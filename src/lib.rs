@@ -22,6 +22,8 @@ pub mod kinematics;
 
 pub mod tree;
 
+pub mod rows;
+
 pub mod forces;
 
 pub mod maximal;

@@ -1,0 +1,184 @@
+//! The one form of a linear condition on a velocity, and lists of them.
+
+use std::ops::Range;
+
+use crate::model::Model;
+use crate::spatial::{Twist, Wrench};
+
+/// A place on which a row acts, by its link. The world is a link too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The row's side there is a wrench in world axes, about the link's origin.
+    Link(usize),
+    /// The side holds torques on the coordinates of the link's joint.
+    Joint(usize),
+}
+
+impl End {
+    #[inline(always)]
+    pub fn link(self) -> usize {
+        let (Self::Link(link) | Self::Joint(link)) = self;
+        link
+    }
+
+    /// The end and the side that are `torque` on one entry of `v`.
+    #[inline]
+    pub fn on_freedom(model: &Model, freedom: usize, torque: f64) -> (Self, Wrench) {
+        let (link, mut torques) = (model.link_of_freedom[freedom], [0.0; 6]);
+        torques[freedom - model.links[link].v] = torque;
+        (Self::Joint(link), Wrench::from_slice(&torques))
+    }
+
+    /// The power of `side` when links move with `twists` and joints with `rates`.
+    #[inline(always)]
+    pub fn rate(self, model: &Model, side: Wrench, twists: &[Twist], rates: &[f64]) -> f64 {
+        match self {
+            Self::Link(link) => side.dot(twists[link]),
+            Self::Joint(link) => {
+                side.to_array().iter().zip(&rates[model.links[link].freedoms()]).map(|(a, b)| a * b).sum()
+            }
+        }
+    }
+
+    /// Adds `side` to the loads on links and joints.
+    #[inline(always)]
+    pub fn load(self, model: &Model, side: Wrench, wrenches: &mut [Wrench], torques: &mut [f64]) {
+        match self {
+            Self::Link(link) => wrenches[link] += side,
+            Self::Joint(link) => torques[model.links[link].freedoms()]
+                .iter_mut()
+                .zip(side.to_array())
+                .for_each(|(t, s)| *t += s),
+        }
+    }
+}
+
+/// The slack `value + G δ + compliance · impulse` for a change `δ` of the velocity, where the impulse acts as `Gᵀ`.
+///
+/// The slack is zero between the bounds, not negative at the lower one and not positive at the upper one.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    pub value: f64,
+    pub compliance: f64,
+    pub bounds: [f64; 2],
+    /// A first guess, and then the answer.
+    pub impulse: f64,
+}
+
+pub const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+impl Row {
+    pub fn rigid(value: f64) -> Self {
+        Self { value, compliance: 0.0, bounds: UNBOUNDED, impulse: 0.0 }
+    }
+}
+
+/// What a group of rows stands for, by its index among its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// With the name of the skeleton's list that holds it.
+    Element(&'static str, usize),
+    Coupling(usize),
+    Loop(usize),
+    Rolling(usize),
+    Contact(usize),
+}
+
+/// Rows that act on the same ends.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub source: Source,
+    pub ends: Range<usize>,
+    pub rows: Range<usize>,
+    first_side: usize,
+    /// If positive, the three rows are a friction cone: the normal, then two tangents.
+    pub friction: f64,
+    /// Compliance for all the rows, as a share of the largest of their mobilities.
+    pub softness: f64,
+    /// A group that is not included is passed over, and its impulses are zero.
+    pub included: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub groups: Vec<Group>,
+    pub rows: Vec<Row>,
+    ends: Vec<End>,
+    /// `G`: for each row, what a unit impulse puts on each end of its group.
+    sides: Vec<Wrench>,
+}
+
+impl Rows {
+    /// Keeps the first `count` groups.
+    pub fn truncate(&mut self, count: usize) {
+        if let Some(first) = self.groups.get(count) {
+            self.rows.truncate(first.rows.start);
+            self.ends.truncate(first.ends.start);
+            self.sides.truncate(first.first_side);
+            self.groups.truncate(count);
+        }
+    }
+
+    /// Adds a group. Each row comes with a side for each of the `ends`.
+    #[inline]
+    pub fn push<S: IntoIterator<Item = Wrench>>(
+        &mut self,
+        source: Source,
+        ends: impl IntoIterator<Item = End>,
+        rows: impl IntoIterator<Item = (Row, S)>,
+    ) -> &mut Group {
+        let (first_end, first_row, first_side) = (self.ends.len(), self.rows.len(), self.sides.len());
+        self.ends.extend(ends);
+        for (row, sides) in rows {
+            self.rows.push(row);
+            self.sides.extend(sides);
+        }
+        let (ends, rows, index) = (first_end..self.ends.len(), first_row..self.rows.len(), self.groups.len());
+        self.groups.push(Group {
+            source,
+            ends,
+            rows,
+            first_side,
+            friction: 0.0,
+            softness: 0.0,
+            included: true,
+        });
+        &mut self.groups[index]
+    }
+
+    #[inline(always)]
+    pub fn ends(&self, group: &Group) -> &[End] {
+        &self.ends[group.ends.clone()]
+    }
+
+    /// The sides of a group's `k`th row.
+    #[inline(always)]
+    pub fn sides(&self, group: &Group, k: usize) -> &[Wrench] {
+        &self.sides[group.first_side + k * group.ends.len()..][..group.ends.len()]
+    }
+
+    /// `G` of a group's `k`th row, times the velocity at which links have `twists` and joints have `rates`.
+    #[inline(always)]
+    pub fn rate(&self, model: &Model, group: &Group, k: usize, twists: &[Twist], rates: &[f64]) -> f64 {
+        let sides = self.ends(group).iter().zip(self.sides(group, k));
+        sides.fold(0.0, |sum, (end, side)| sum + end.rate(model, *side, twists, rates))
+    }
+
+    /// Adds `scale` times the impulses of a group's rows to the loads on links and joints.
+    #[inline(always)]
+    pub fn load(
+        &self,
+        model: &Model,
+        group: &Group,
+        scale: f64,
+        wrenches: &mut [Wrench],
+        torques: &mut [f64],
+    ) {
+        for (index, end) in self.ends(group).iter().enumerate() {
+            let rows = self.rows[group.rows.clone()].iter().enumerate();
+            let total =
+                rows.fold(Wrench::ZERO, |sum, (k, row)| sum + self.sides(group, k)[index] * row.impulse);
+            end.load(model, total * scale, wrenches, torques);
+        }
+    }
+}
