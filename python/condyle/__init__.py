@@ -41,11 +41,15 @@ if _typing.TYPE_CHECKING:
     from condyle import control as control
     from condyle import viewer as viewer
 else:
+    _LATE_PARTS = ("control", "viewer")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LATE_PARTS})
 
     def __getattr__(name: str) -> object:
         """Import the parts that most scripts do not need when they are first used."""
         import importlib
 
-        if name in ("control", "viewer"):
+        if name in _LATE_PARTS:
             return importlib.import_module(f"condyle.{name}")
         raise AttributeError(f"module 'condyle' has no attribute {name!r}")

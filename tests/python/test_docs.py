@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import condyle as cd
@@ -54,3 +56,13 @@ def test_every_public_name_has_a_docstring():
                 if not key.startswith("_") and hasattr(member, "__get__")
             }
     assert [name for name, thing in things.items() if not thing.__doc__] == []
+
+
+def test_signatures_name_their_aliases():
+    assert "q: ArrayLike | None = None" in str(inspect.signature(cd.Skeleton.simulate))
+    assert "(path: PathLike, " in str(inspect.signature(cd.load))
+
+
+def test_tab_completion_finds_the_parts_that_are_imported_late():
+    script = "import condyle; assert {'control', 'viewer', 'Skeleton'} <= set(dir(condyle))"
+    subprocess.run([sys.executable, "-c", script], check=True)
