@@ -135,7 +135,7 @@ def in_old_terms(joint: Joint, frames: Frames, body: Body) -> Custom:
 
     options: dict[str, Any] = {"default": old.neutral} | old._options | {"name": name}
     options |= {key: value for key, value in joint._options.items() if key not in ("name", "coordinates")}
-    for key in joint._options.keys() & {"rest", "default", "limits"}:
+    for key in joint._options.keys() & {"rest", "default", "limits", "range"}:
         values, order = np.ravel(joint._options[key]), np.argsort(q)
         infinite = np.where(np.isinf(values), values * np.sign(q[-1] - q[0]), 0)
         options[key] = np.sort(np.interp(values, q[order], x[order]) + infinite)

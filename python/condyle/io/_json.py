@@ -10,7 +10,7 @@ from condyle._value import Value
 from condyle.errors import CondyleError, FileFormatError
 
 #: Raise this when a file could hold what earlier releases cannot read, and keep reading the old ones.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def dumps(thing: Value) -> str:

@@ -56,6 +56,8 @@ class Joint(Value):
         default: The neutral position, `(nq,)`, moved into the limits. By default it is zero or the identity,
             moved into the domain and the limits.
         locked: Whether each freedom has zero acceleration, `(nv,)`.
+        range: `(low, high)` for each coordinate: the values that it usually takes, which the viewer's sliders
+            span. Unlike `limits`, it does not act on the motion.
 
     Each keyword is also an attribute. Methods broadcast over the leading axes of `q`, and share a large
     batch among at most `threads` threads: by default, one for each core.
@@ -145,6 +147,11 @@ class Joint(Value):
         """A ball's `Cone`, or `(low, high)` for each freedom, `(nv, 2)`, infinite where there is none."""
         limits = self._options.get("limits")
         return limits if isinstance(limits, Cone) else self._ranges
+
+    @property
+    def range(self) -> Array:
+        """The usual `(low, high)` of each freedom, `(nv, 2)`, infinite where none is stated."""
+        return np.broadcast_to(self._options.get("range", _options.UNLIMITED), (self.nv, 2))
 
     def transform(self, q: ArrayLike, *, threads: int | None = None) -> Array:
         """`G(q)`, the child's joint frame in the parent's: `(..., nq)` gives `(..., 4, 4)`."""

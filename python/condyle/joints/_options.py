@@ -8,6 +8,7 @@ import numpy as np
 
 from condyle._checks import as_name, as_number, as_tuple
 from condyle._core import joints as native
+from condyle._core.arrays import as_array
 from condyle._types import ArrayLike
 from condyle.errors import InputError
 from condyle.joints._cone import Cone
@@ -29,6 +30,7 @@ class Options(TypedDict, total=False):
     coordinates: str | Sequence[str | None] | None
     default: ArrayLike | None
     locked: ArrayLike | None
+    range: ArrayLike | Sequence[ArrayLike | None] | None
 
 
 NOT_GIVEN: dict[str, Any] = dict.fromkeys(Options.__annotations__)
@@ -51,11 +53,13 @@ def build(kind: native.Kind, options: dict[str, Any]) -> tuple[native.Joint, dic
         numbers["cone"] = limits._numbers()
     elif isinstance(limits, list | tuple):
         numbers["limits"] = _without_none(limits)
-    coordinates = numbers.pop("coordinates", None)
+    coordinates, spans = numbers.pop("coordinates", None), numbers.pop("range", None)
 
     joint = native.Joint(kind, **numbers)
     if coordinates is not None:
         stored["coordinates"] = _as_coordinates(coordinates, joint.nv)
+    if spans is not None:
+        stored["range"] = _as_ranges(spans, joint.nv)
     for key in numbers:
         if key in PER_COORDINATE:
             values = joint.vector(key)
@@ -70,7 +74,7 @@ def build(kind: native.Kind, options: dict[str, Any]) -> tuple[native.Joint, dic
 
 def has_no_effect(key: str, stored: Any) -> bool:
     """Whether an option in its stored form says the same as leaving it out."""
-    return not stored if key in PER_COORDINATE else key == "limits" and stored == UNLIMITED
+    return not stored if key in PER_COORDINATE else key in ("limits", "range") and stored == UNLIMITED
 
 
 def _shortest(values: list[Any]) -> Any:
@@ -86,6 +90,17 @@ def _without_none(limits: Sequence[Any]) -> Sequence[Any]:
         ]
     pairs = (UNLIMITED if pair is None else pair for pair in limits)
     return [_without_none(pair) if isinstance(pair, list | tuple) else pair for pair in pairs]
+
+
+def _as_ranges(spans: Any, nv: int) -> Any:
+    pairs = as_array(
+        _without_none(spans) if isinstance(spans, list | tuple) else spans, "range", infinite=True
+    )
+    if pairs.shape not in ((2,), (nv, 2)):
+        raise InputError(f"range must be (low, high), or {nv} such pairs, got shape {pairs.shape}")
+    if (pairs[..., 0] >= pairs[..., 1]).any():
+        raise InputError(f"range must be (low, high) with low below high, got {pairs.tolist()}")
+    return _shortest([tuple(pair) for pair in pairs.reshape(-1, 2).tolist()])
 
 
 def _as_coordinates(coordinates: object, nv: int) -> tuple[str | None, ...]:

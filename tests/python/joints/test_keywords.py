@@ -140,3 +140,15 @@ def test_bad_arguments_are_refused(call, message):
 def test_an_unknown_keyword_is_named():
     with pytest.raises(TypeError, match="Hinge.*'stifness'"):
         cd.Hinge(Z, stifness=1)
+
+
+def test_a_range_is_kept_but_does_not_act():
+    hinge = cd.Hinge((0, 1, 0), range=(-0.1, 0.1))
+    arm = cd.Skeleton([cd.Body("arm", joint=hinge, mass=1, com=(1, 0, 0))])
+    assert arm.simulate(0.5, 0.01).q.max() > 1
+    series = cd.Series([cd.Slider((1, 0, 0)), hinge.inverted()])
+    assert series.range.tolist() == [[-np.inf, np.inf], [-0.1, 0.1]]
+    assert hinge.replace(range=(None, None)) == cd.Hinge((0, 1, 0))
+    for bad in ((1, 0), (0, 1, 2), (0, np.nan)):
+        with pytest.raises(cd.ModelError, match="range"):
+            hinge.replace(range=bad)

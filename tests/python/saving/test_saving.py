@@ -89,8 +89,8 @@ def test_a_file_that_an_editor_saved_again(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format version 2, newer than version 1"),
-        ('"version": 1', '"version": "1"', "version must be"),
+        ('"version": 2', '"version": 3', "format version 3, newer than version 2"),
+        ('"version": 2', '"version": "2"', "version must be"),
         ('"condyle"', '"other"', "saved by condyle"),
         ('"Hinge"', '"Hing"', "'Hing'"),
         ('"Hinge"', '"Joint"', "Joint"),

@@ -23,8 +23,9 @@ Axis = tuple[Array, list[str], str, list[str]]
 def coordinate_lines(joint: Joint, names: tuple[str, ...]) -> list[str]:
     """The <Coordinate> elements. A range is a stop only where it is clamped."""
     lines = []
+    usual = np.where(np.isfinite(joint.range), joint.range, spans(joint))
     for name, default, span, limits, locked in zip(
-        names, joint.neutral, spans(joint), joint._ranges, joint.locked, strict=True
+        names, joint.neutral, usual, joint._ranges, joint.locked, strict=True
     ):
         is_limited = bool(np.isfinite(limits).any())
         reach = limits.clip(-1e9, 1e9) if is_limited else [min(span[0], default), max(span[1], default)]

@@ -99,7 +99,8 @@ def read_joint(element: Element, name: str, springs: dict[str, list[Element]], d
 def _options(coordinate: Element, springs: list[Element], draft: Draft) -> dict[str, Any]:
     default = number(coordinate, "default_value", 0.0)
     low, high = -math.inf, math.inf
-    if flag(coordinate, "clamped", False):
+    stated = vector(coordinate, "range", (low, high), infinite=True).tolist()
+    if is_clamped := flag(coordinate, "clamped", False):
         low, high = vector(coordinate, "range", (-10, 10), infinite=True).tolist()
         if not low - 1e-7 <= default <= high + 1e-7:
             draft.doubts.add("a default outside the clamped range, moved into it", coordinate.name)
@@ -112,6 +113,7 @@ def _options(coordinate: Element, springs: list[Element], draft: Draft) -> dict[
     return {
         "default": default,
         "limits": (low, high),
+        "range": stated if stated[0] < stated[1] and not is_clamped else None,
         "locked": flag(coordinate, "locked", False),
         "stiffness": sum(stiffnesses),
         "rest": sum(pulls) / sum(stiffnesses) if sum(stiffnesses) else default,
