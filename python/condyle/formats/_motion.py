@@ -14,6 +14,7 @@ from condyle.joints import Ball, Free, Function, Hinge, Inverted, Joint, Polynom
 from condyle.joints._custom import _Product
 from condyle.measurements._storage import Storage, read_storage
 from condyle.model._skeleton import Skeleton
+from condyle.run._measured import slopes
 from condyle.run._trajectory import Trajectory
 
 #: No time or coordinate is this large, and no step of time as small as its inverse.
@@ -57,18 +58,7 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
             notes.add("coordinates that have no column, and stay neutral", names[k])
     q = _from_columns(skeleton, values)
     warn_once(path, {"doubtful": notes.lines(40)})
-    return Trajectory(skeleton, t, q, _velocities(skeleton, t, q))
-
-
-def _velocities(skeleton: Skeleton, t: Array, q: Array) -> Array:
-    """Central differences, which are of second order on uneven steps too, and one-sided ones at the ends."""
-    v = np.zeros((len(t), skeleton.nv))
-    if len(t) > 1:
-        steps = np.diff(t)[:, None]
-        slopes = skeleton.difference(q[:-1], q[1:]) / steps
-        v[[0, -1]] = slopes[[0, -1]]
-        v[1:-1] = (slopes[:-1] * steps[1:] + slopes[1:] * steps[:-1]) / (steps[1:] + steps[:-1])
-    return v
+    return Trajectory(skeleton, t, q, slopes(t, skeleton.difference(q[:-1], q[1:])))
 
 
 def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True) -> None:

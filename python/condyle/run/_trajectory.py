@@ -2,11 +2,13 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from condyle import _dispatch
 from condyle._checks import import_extra
@@ -15,6 +17,7 @@ from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.run._contacts import WIDTH, Contact, ContactRows, checked_contacts
+from condyle.run._measured import checked_measurements, low_pass, slopes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,6 +49,8 @@ class Trajectory:
     #: The arguments of `ContactRows`.
     _contact_counts: Array
     _contacts: Array
+    #: The arrays of `checked_measurements`.
+    _measured: Mapping[str, Array] = MappingProxyType({})
 
     def __init__(
         self,
@@ -95,6 +100,7 @@ class Trajectory:
             "potential": self._potential,
             "contact_counts": self._contact_counts,
             "contacts": self._contacts,
+            **self._measured,
         }
 
     @classmethod
@@ -106,6 +112,11 @@ class Trajectory:
             len(skeleton.bodies), len(self), arrays["contact_counts"], arrays["contacts"]
         )
         self._keep(skeleton, _contact_counts=counts, _contacts=contacts)
+        return self._with_measurements(arrays)
+
+    def _with_measurements(self, arrays: Mapping[str, Any]) -> Self:
+        checked = checked_measurements(self.skeleton, len(self), arrays)
+        self._measured = {name: _read_only(array) for name, array in checked.items()}
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -131,6 +142,38 @@ class Trajectory:
     def contacts(self) -> Sequence[list[Contact]]:
         """For each row, the contacts of the step that ended there."""
         return ContactRows(self.skeleton.body_names, len(self), self._contact_counts, self._contacts)
+
+    @cached_property
+    def a(self) -> Array:
+        """The accelerations, `(N, nv)`: those of the filter after `filtered`, and else differences of `v`."""
+        known = self._measured.get("filtered_a")
+        return _read_only(slopes(self.t, np.diff(self.v, axis=0))) if known is None else known
+
+    @property
+    def solved(self) -> NDArray[np.bool_]:
+        """`(N,)`: False where `track_markers` had too few markers or found no minimum. Else all True."""
+        return np.not_equal(self._measured.get("solved", np.ones(len(self))), 0)
+
+    @cached_property
+    def marker_errors(self) -> dict[str, Array]:
+        """By name, how far each tracked marker is from the skeleton's: `(N,)` metres, NaN in gaps."""
+        if "markers" not in self._measured:
+            return {}
+        errors = np.linalg.norm(self._measured["markers"] - self.skeleton.marker_positions(self.q), axis=2)
+        pairs = zip(self.skeleton.markers, _read_only(errors).T, strict=True)
+        return {marker.name: error for marker, error in pairs if not np.isnan(error).all()}
+
+    def filtered(self, cutoff: float) -> "Trajectory":
+        """The motion without what lies above `cutoff`, in Hz, with its `v` and `a`, at the same times.
+
+        The filter is a third-order Butterworth, run forwards and backwards, so it has no lag and halves
+        a wave at the cutoff. Times may be uneven. Frames outside the span of the `solved` ones stay.
+        """
+        rows = np.flatnonzero(self.solved)
+        span = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
+        q, v, a = np.array(self.q), np.zeros_like(self.v), np.zeros_like(self.v)
+        q[span], v[span], a[span] = low_pass(self.skeleton, self.t[span], self.q[span], cutoff)
+        return Trajectory(self.skeleton, self.t, q, v)._with_measurements({**self._measured, "filtered_a": a})
 
     def _table(self) -> tuple[list[str], Array]:
         rates = [f"{name}_rate" for name in self.skeleton.coordinate_names]

@@ -1,0 +1,164 @@
+"""What a measured motion adds to a trajectory: its markers, its marks on poor frames, and its filter."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from condyle._checks import as_number
+from condyle._core.arrays import as_array
+from condyle._types import Array
+from condyle.errors import InputError
+
+if TYPE_CHECKING:
+    from condyle.model._skeleton import Skeleton
+
+#: The filter forgets its start, to 1e-8, within this many periods of its cutoff.
+_SETTLING = 6
+#: The most numbers in the evenly sampled motion with its padding.
+_LARGEST = 200_000_000
+
+
+def checked_measurements(skeleton: "Skeleton", count: int, arrays: Mapping[str, Any]) -> dict[str, Array]:
+    """Those of `arrays` that only a measured or filtered motion has."""
+    shapes = {
+        "filtered_a": (count, skeleton.nv),
+        "solved": (count,),
+        # Where each of the skeleton's markers was seen, or NaN.
+        "markers": (count, len(skeleton.markers), 3),
+        # The rotation that took the laboratory's axes to the skeleton's.
+        "laboratory": (3, 3),
+    }
+    return {
+        name: as_array(arrays[name], name, shape, nan=name == "markers")
+        for name, shape in shapes.items()
+        if name in arrays
+    }
+
+
+def slopes(t: Array, changes: Array) -> Array:
+    """Rates at the times `t` from the `changes` between them: central differences, which are of second order
+    on uneven steps too, and one-sided ones at the ends."""
+    rates = np.zeros((len(t), changes.shape[1]))
+    if len(t) > 1:
+        steps = _steps(t)[:, None]
+        between = changes / steps
+        rates[[0, -1]] = between[[0, -1]]
+        rates[1:-1] = (between[:-1] * steps[1:] + between[1:] * steps[:-1]) / (steps[1:] + steps[:-1])
+    return rates
+
+
+def _steps(t: Array) -> Array:
+    steps = np.diff(t)
+    for row in np.flatnonzero(steps <= 0):
+        raise InputError(
+            f"times must increase, but {t[row]:g} s in row {row} is followed by {t[row + 1]:g} s"
+        )
+    return steps
+
+
+def quaternion_columns(skeleton: "Skeleton") -> list[slice]:
+    """Where each quaternion lies in `q`."""
+    return [slice(at + size - 3, at + size + 1) for at, _, size in skeleton._blocks() if size > 1]
+
+
+def continuous(skeleton: "Skeleton", q: Array) -> Array:
+    """A copy of the motion in which each quaternion has unit length and the sign nearest the one before."""
+    q = np.array(q)
+    for columns in quaternion_columns(skeleton):
+        p = q[:, columns]
+        p /= np.linalg.norm(p, axis=1, keepdims=True)
+        p[1:] *= np.cumprod(np.where(np.sum(p[1:] * p[:-1], axis=1) < 0, -1, 1))[:, None]
+    return q
+
+
+def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[Array, Array, Array]:
+    """The filtered `q`, `v` and `a` at the same times. See `Trajectory.filtered`."""
+    from scipy.interpolate import make_interp_spline
+    from scipy.signal import butter, sosfiltfilt
+
+    hertz = as_number(cutoff, "cutoff", above=0)
+    if len(t) < 6:
+        raise InputError(f"filtering needs at least 6 solved frames, got {len(t)}")
+    steps = _steps(t)
+    usual = float(np.median(steps))
+    if hertz >= 0.5 / usual:
+        raise InputError(f"cutoff must be below {0.5 / usual:.4g} Hz, half the rate of frames, got {hertz:g}")
+    step = max(float(steps.min()), usual / 4)
+    margin = max(_SETTLING / hertz, 12 * usual)
+    if (t[-1] - t[0] + 2 * margin) / step * skeleton.nq > _LARGEST:
+        raise InputError(
+            f"a motion of {t[-1] - t[0]:g} s in steps of {step:g} s is too long to filter at {hertz:g} Hz"
+        )
+
+    times, values = _padded(t, continuous(skeleton, q), margin, quaternion_columns(skeleton))
+    grid = t[0] + step * np.arange(np.ceil((times[0] - t[0]) / step), np.floor((times[-1] - t[0]) / step))
+    even = make_interp_spline(times, values, k=5)(grid)
+    smooth = sosfiltfilt(butter(3, hertz, fs=1 / step, output="sos"), even, axis=0, padlen=0)
+    # Only the span of the motion and a few rows more are of use from here on.
+    kept = slice(*np.searchsorted(grid, [t[0] - 40 * step, t[-1] + 40 * step]))
+    grid, smooth = grid[kept], smooth[kept]
+    if skeleton.loops:
+        smooth = continuous(skeleton, skeleton.assemble(smooth))
+    spline = make_interp_spline(grid, smooth, k=5)
+    state = _states(skeleton, spline(t), spline(t, 1), spline(t, 2))
+    _follow_couplings(skeleton, *state)
+    return state
+
+
+def _padded(t: Array, q: Array, margin: float, quaternions: list[slice]) -> tuple[Array, Array]:
+    """The motion, continued for `margin` seconds at each end by its odd reflection, which keeps the speed."""
+
+    def reflected(end: Array, values: Array) -> Array:
+        image: Array = 2 * end - values
+        for columns in quaternions:
+            # p₀ p⁻¹ p₀: the same turn from the end, the other way.
+            p, first = values[:, columns], end[columns]
+            image[:, columns] = 2 * (p @ first)[:, None] * first - p
+        return image
+
+    start, stop = t[0] - margin, t[-1] + margin
+    while t[0] > start or t[-1] < stop:
+        t = np.concatenate([2 * t[0] - t[:0:-1], t, 2 * t[-1] - t[-2::-1]])
+        q = np.concatenate([reflected(q[0], q[:0:-1]), q, reflected(q[-1], q[-2::-1])])
+    first, last = np.searchsorted(t, [start, stop])
+    return t[max(first - 1, 0) : last + 1], q[max(first - 1, 0) : last + 1]
+
+
+def _states(skeleton: "Skeleton", q: Array, rate: Array, second: Array) -> tuple[Array, Array, Array]:
+    """`q`, `v` and `a` from the entries of `q` and their derivatives. Quaternions may have any length."""
+    from scipy.spatial.transform import Rotation
+
+    v, a = np.empty((2, len(q), skeleton.nv))
+    for at_q, at_v, size in skeleton._blocks():
+        if size == 1:
+            v[:, at_v], a[:, at_v] = rate[:, at_q], second[:, at_q]
+            continue
+        columns = slice(at_q + size - 3, at_q + size + 1)
+        length = np.linalg.norm(q[:, columns], axis=1, keepdims=True)
+        p, dp, ddp = (array[:, columns] / length for array in (q, rate, second))
+        # Twice the vector part of p⁻¹ dp, and the same of ddp.
+        spin, turn = (
+            2 * (p[:, 3:] * d[:, :3] - d[:, 3:] * p[:, :3] - np.cross(p[:, :3], d[:, :3])) for d in (dp, ddp)
+        )
+        q[:, columns], v[:, at_v : at_v + 3] = p, spin
+        a[:, at_v : at_v + 3] = turn - 2 * np.sum(p * dp, axis=1, keepdims=True) * spin
+        if size == 6:
+            back = Rotation.from_quat(p).inv()
+            v[:, at_v + 3 : at_v + 6] = speed = back.apply(rate[:, at_q : at_q + 3])
+            a[:, at_v + 3 : at_v + 6] = back.apply(second[:, at_q : at_q + 3]) - np.cross(spin, speed)
+    return q, v, a
+
+
+def _follow_couplings(skeleton: "Skeleton", q: Array, v: Array, a: Array) -> None:
+    """A filtered function of a leader is not that function of the filtered leader, so it is taken anew."""
+    pending = {coupling.follower: coupling for coupling in skeleton.couplings}
+    index = {name: k for k, name in enumerate(skeleton.coordinate_names)}
+    place = {at_v: at_q for at_q, at_v, _ in skeleton._blocks()}
+    while ready := [coupling for coupling in pending.values() if coupling.leader not in pending]:
+        for coupling in ready:
+            del pending[coupling.follower]
+            follower, leader = index[coupling.follower], index[coupling.leader]
+            value, slope, bend = (coupling.function.derivative(q[:, place[leader]], k) for k in range(3))
+            q[:, place[follower]], v[:, follower] = value, slope * v[:, leader]
+            a[:, follower] = slope * a[:, leader] + bend * v[:, leader] ** 2
