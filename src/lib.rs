@@ -39,5 +39,7 @@ pub mod posing;
 
 pub mod batch;
 
+pub mod recruitment;
+
 #[cfg(feature = "python")]
 mod bindings;

@@ -11,6 +11,7 @@ mod model;
 mod output;
 mod shapes;
 mod simulation;
+mod trial;
 
 use pyo3::prelude::*;
 
@@ -27,6 +28,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ("model", model::register),
         ("shapes", shapes::register),
         ("simulation", simulation::register),
+        ("trial", trial::register),
     ];
     let imported = module.py().import("sys")?.getattr("modules")?;
     for (name, register) in parts {

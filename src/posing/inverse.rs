@@ -5,10 +5,12 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
 use super::feasible::{CLOSED, Feasible, largest};
+use super::normal::{damped_solution, normal_matrix};
+use super::turns::Turns;
 use crate::error::{Poll, Result};
 use crate::kinematics::point_jacobian;
-use crate::model::{Model, Site};
-use crate::spatial::{Pose, Twist};
+use crate::model::{Coordinate, Model, Site};
+use crate::spatial::{Pose, Twist, Vec3};
 
 const MOST_ITERATIONS: usize = 400;
 /// How far to shake the start, in turn, while the targets are not met.
@@ -23,6 +25,33 @@ pub struct Target {
     pub weights: [f64; 2],
 }
 
+/// What a coordinate should be.
+#[derive(Clone, Copy, Debug)]
+pub struct CoordinateTarget {
+    pub coordinate: Coordinate,
+    pub value: f64,
+    /// Of the squared difference.
+    pub weight: f64,
+}
+
+/// All that one position should meet.
+#[derive(Clone, Debug, Default)]
+pub struct Targets {
+    pub sites: Vec<Target>,
+    pub coordinates: Vec<CoordinateTarget>,
+}
+
+/// How a search ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// The weighted sum of squares.
+    pub cost: f64,
+    /// The root of the summed squares of the angles and distances that have any weight.
+    pub error: f64,
+    /// Whether it stopped because no step would lower the cost, rather than for lack of iterations.
+    pub solved: bool,
+}
+
 /// What to do when going downhill from the start does not meet the targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
@@ -35,8 +64,11 @@ pub enum Effort {
 }
 
 pub struct InverseKinematics<'a> {
-    feasible: Feasible<'a>,
+    pub(super) feasible: Feasible<'a>,
+    turns: Turns,
     tolerance: f64,
+    /// A step that promises to lower the cost by less than this share of it ends the search.
+    pub(super) precision: f64,
 }
 
 /// A feasible position and how far it is from the targets.
@@ -44,9 +76,7 @@ struct Guess {
     q: Vec<f64>,
     /// Weighted.
     residual: DVector<f64>,
-    cost: f64,
-    /// The root of the summed squares of the angles and distances that have any weight.
-    error: f64,
+    outcome: Outcome,
 }
 
 impl Target {
@@ -57,66 +87,91 @@ impl Target {
     }
 }
 
+impl Targets {
+    /// The number of residuals.
+    fn height(&self) -> usize {
+        self.sites.iter().map(|target| target.rows(Twist::ZERO).count()).sum::<usize>()
+            + self.coordinates.len()
+    }
+}
+
 impl<'a> InverseKinematics<'a> {
     /// `hold` lists entries of `v` that stay as they start. An error within `tolerance` meets the targets.
     pub fn new(model: &'a Model, hold: &[usize], limited: bool, tolerance: f64) -> Self {
-        Self { feasible: Feasible::new(model, hold, limited), tolerance }
+        Self {
+            feasible: Feasible::new(model, hold, limited),
+            turns: Turns::new(model),
+            tolerance,
+            precision: 1e-15,
+        }
     }
 
-    /// Moves `q` as near the targets as it can be found to go, and returns the error that is left.
+    /// Moves `q` as near the targets as it can be found to go. Angles end on the turn nearest their start.
     pub fn solve(
         &mut self,
-        targets: &[Target],
+        targets: &Targets,
         q: &mut Vec<f64>,
         effort: Effort,
         poll: Poll<'_>,
-    ) -> Result<f64> {
+    ) -> Result<Outcome> {
         self.feasible.model.normalize(q);
         self.feasible.close(q, poll)?;
         let mut best = self.descend(targets, q.clone(), poll)?;
         let mut involved = vec![false; self.feasible.model.nv];
-        for target in targets.iter().filter(|target| target.weights != [0.0; 2]) {
+        for target in targets.sites.iter().filter(|target| target.weights != [0.0; 2]) {
             self.feasible.mark_ancestors(target.site.link, &mut involved);
         }
         let mut random = Pcg64::seed_from_u64(0);
         for reach in SHAKES {
-            if best.error <= self.tolerance || effort == Effort::Downhill {
+            if best.outcome.error <= self.tolerance || effort == Effort::Downhill {
                 break;
             }
             let mut start = self.feasible.shaken(q, &involved, reach, &mut random);
             if self.feasible.restore(&mut start) {
                 let found = self.descend(targets, start, poll)?;
                 let allowed = effort == Effort::Anywhere || reach <= SHAKES[1];
-                if found.error <= self.tolerance || (allowed && found.cost < best.cost * (1.0 - 1e-6)) {
+                let better = found.outcome.cost < best.outcome.cost * (1.0 - 1e-6);
+                if found.outcome.error <= self.tolerance || (allowed && better) {
                     best = found;
                 }
             }
         }
+        self.turns.bring_near(&self.feasible, &targets.coordinates, q, &mut best.q);
         *q = best.q;
-        Ok(best.error)
+        Ok(best.outcome)
     }
 
     /// `q` must be the position that was placed last.
-    fn judge(&self, targets: &[Target], q: Vec<f64>) -> Guess {
-        let (mut residual, mut squared_error) = (Vec::new(), 0.0);
-        for target in targets {
+    fn judge(&self, targets: &Targets, q: Vec<f64>) -> Guess {
+        let (mut residual, mut squared_error) = (Vec::with_capacity(targets.height()), 0.0);
+        for target in &targets.sites {
             let pose = self.feasible.frames.pose(&target.site);
-            let turn = (target.pose.rotation * pose.rotation.transpose()).log();
+            let turn = match target.weights[0] > 0.0 {
+                true => (target.pose.rotation * pose.rotation.transpose()).log(),
+                false => Vec3::ZERO,
+            };
             let miss = Twist::new(turn, target.pose.translation - pose.translation);
             residual.extend(target.rows(miss));
             let unweighted =
                 Target { weights: target.weights.map(|weight| f64::from(weight > 0.0)), ..*target };
             squared_error += unweighted.rows(miss).map(|entry| entry * entry).sum::<f64>();
         }
+        for target in &targets.coordinates {
+            let miss = target.value - q[target.coordinate.q];
+            residual.push(miss * target.weight.sqrt());
+            squared_error += miss * miss * f64::from(target.weight > 0.0);
+        }
         let residual = DVector::from_vec(residual);
-        Guess { q, cost: residual.norm_squared(), residual, error: f64::sqrt(squared_error) }
+        let outcome =
+            Outcome { cost: residual.norm_squared(), error: f64::sqrt(squared_error), solved: false };
+        Guess { q, residual, outcome }
     }
 
     /// The transposed Jacobian of the weighted targets at the position that was placed last.
-    fn gradients(&self, targets: &[Target], height: usize) -> DMatrix<f64> {
+    pub(super) fn gradients(&self, targets: &Targets) -> DMatrix<f64> {
         let Feasible { model, frames, held, .. } = &self.feasible;
-        let (mut gradients, mut first) = (DMatrix::zeros(model.nv, height), 0);
-        for target in targets {
+        let (mut gradients, mut first) = (DMatrix::zeros(model.nv, targets.height()), 0);
+        for target in &targets.sites {
             point_jacobian(model, frames, target.site.link, frames.lever(&target.site), |freedom, twist| {
                 for (row, entry) in target.rows(twist).enumerate().filter(|_| !held[freedom]) {
                     gradients[(freedom, first + row)] = entry;
@@ -124,32 +179,38 @@ impl<'a> InverseKinematics<'a> {
             });
             first += target.rows(Twist::ZERO).count();
         }
+        for (row, target) in targets.coordinates.iter().enumerate().filter(|(_, t)| !held[t.coordinate.v]) {
+            gradients[(target.coordinate.v, first + row)] = target.weight.sqrt();
+        }
         gradients
     }
 
     /// `start` must be the position that was placed last.
-    fn descend(&mut self, targets: &[Target], start: Vec<f64>, poll: Poll<'_>) -> Result<Guess> {
+    fn descend(&mut self, targets: &Targets, start: Vec<f64>, poll: Poll<'_>) -> Result<Guess> {
         let mut here = self.judge(targets, start);
         let (mut damping, mut growth) = (1e-3, 2.0);
         for _ in 0..MOST_ITERATIONS {
             poll(0.0)?;
-            if here.error <= 1e-3 * self.tolerance {
+            let Outcome { cost, error, .. } = here.outcome;
+            if error <= 1e-3 * self.tolerance {
                 break;
             }
-            let gradients = self.gradients(targets, here.residual.len());
+            let gradients = self.gradients(targets);
             let step = self.step(&here, &gradients, damping);
-            let promised = here.cost - (&here.residual - gradients.tr_mul(&step)).norm_squared();
+            let change = gradients.tr_mul(&step);
+            let promised = 2.0 * here.residual.dot(&change) - change.norm_squared();
             let longest = largest(step.as_slice());
-            if longest < 1e-14 || promised.is_nan() || promised <= 1e-15 * here.cost {
+            if longest < 1e-14 || promised.is_nan() || promised <= self.precision * cost {
+                here.outcome.solved = !promised.is_nan();
                 break;
             }
             let mut q = here.q.clone();
             self.feasible.model.advance(&mut q, step.as_slice(), 1.0);
             let trial = self.feasible.restore(&mut q).then(|| self.judge(targets, q));
             // Nielsen's rule for the damping.
-            match trial.filter(|trial| trial.cost < here.cost) {
+            match trial.filter(|trial| trial.outcome.cost < cost) {
                 Some(trial) => {
-                    let gain = (here.cost - trial.cost) / promised;
+                    let gain = (cost - trial.outcome.cost) / promised;
                     damping = f64::max(1e-14, damping * f64::max(0.1, 1.0 - (2.0 * gain - 1.0).powi(3)));
                     (here, growth) = (trial, 2.0);
                 }
@@ -159,6 +220,7 @@ impl<'a> InverseKinematics<'a> {
                 }
             }
         }
+        here.outcome.solved |= here.outcome.error <= self.tolerance;
         Ok(here)
     }
 
@@ -170,20 +232,19 @@ impl<'a> InverseKinematics<'a> {
             .collect();
         // Damping that grows with the cost keeps the first steps short, so that they do not skip whole turns.
         let size = gradients.row_iter().map(|row| row.norm_squared()).fold(0.0, f64::max);
-        let shift = damping * (size + 100.0 * here.cost);
+        let shift = damping * (size + 100.0 * here.outcome.cost);
+        let normal = (gradients.ncols() >= gradients.nrows()).then(|| normal_matrix(gradients));
         // The stops that the gradient presses on go first. Else one might be held only because the step
         // that ignores another passes it, and the search would stall short of the minimum.
         let (mut active, mut by_gradient) = (Vec::new(), !touched.is_empty());
         loop {
             feasible.linearize(&here.q, feasible.rows.positional().len(), &active);
-            let mut free = gradients.clone();
-            free.as_mut_slice()
-                .chunks_mut(feasible.model.nv.max(1))
-                .for_each(|column| feasible.span.flatten(column));
             let step = if by_gradient {
-                &free * &here.residual
+                let mut slope = gradients * &here.residual;
+                feasible.span.flatten(slope.as_mut_slice());
+                slope
             } else {
-                damped_solution(&free, &here.residual, shift)
+                damped_solution(gradients, normal.as_ref(), &here.residual, &feasible.span, shift)
             };
 
             let push = |index: usize| {
@@ -200,14 +261,4 @@ impl<'a> InverseKinematics<'a> {
             }
         }
     }
-}
-
-/// The `x` that makes `|Aᵀx − b|² + shift |x|²` least, through the smaller of the two normal systems.
-fn damped_solution(a: &DMatrix<f64>, b: &DVector<f64>, shift: f64) -> DVector<f64> {
-    let solve = |normal: DMatrix<f64>, right: DVector<f64>| {
-        let size = right.len();
-        let factor = (normal + DMatrix::identity(size, size) * shift).cholesky();
-        factor.map_or_else(|| DVector::zeros(size), |factor| factor.solve(&right))
-    };
-    if a.ncols() < a.nrows() { a * solve(a.tr_mul(a), b.clone()) } else { solve(a * a.transpose(), a * b) }
 }

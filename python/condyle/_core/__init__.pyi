@@ -1,4 +1,4 @@
-from . import arrays, batch, fitting, joints, model, shapes, simulation
+from . import arrays, batch, fitting, joints, model, shapes, simulation, trial
 
-__all__ = ["__version__", "arrays", "batch", "fitting", "joints", "model", "shapes", "simulation"]
+__all__ = ["__version__", "arrays", "batch", "fitting", "joints", "model", "shapes", "simulation", "trial"]
 __version__: str

@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 FARTHEST = 1e9
 
 
-class Reach(NamedTuple):
+class _Found(NamedTuple):
+    q: Array
+    converged: Any
+    error: Any
+
+
+class Reach(_Found):
     """What `Skeleton.inverse_kinematics` found. Each field has the leading axes of the targets.
 
     Attributes:
@@ -27,11 +33,14 @@ class Reach(NamedTuple):
         converged: Whether `error` is within the tolerance.
         error: The root of the summed squares of every target's angle in radians and distance in metres,
             without their weights. What has no weight is left out.
+
+    It unpacks as `q, converged, error`.
     """
 
-    q: Array
-    converged: Any
-    error: Any
+    @property
+    def solved(self) -> Any:
+        """Whether the search reached a minimum, however large its `error`: the test for measured targets."""
+        return self.__dict__.get("solved", self.converged)
 
 
 class _Target(NamedTuple):
@@ -127,6 +136,9 @@ def solve(
     starts = np.broadcast_to(starts, (*runs, skeleton.nq)).reshape(math.prod(runs), skeleton.nq)
 
     options = (q0 is not None, as_flag(limits, "limits"), tolerance)
-    q, errors = skeleton._inverse_kinematics([t.by_frame(shape) for t in read], starts, hold, options)
+    by_frame = [target.by_frame(shape) for target in read]
+    q, errors, solved = skeleton._inverse_kinematics(by_frame, starts, hold, options)
     error = errors.reshape(shape) if shape else float(errors[0])
-    return Reach(q.reshape(*shape, skeleton.nq), error <= tolerance, error)
+    reach = Reach(q.reshape(*shape, skeleton.nq), error <= tolerance, error)
+    reach.__dict__["solved"] = np.array(solved, bool).reshape(shape) if shape else solved[0]
+    return reach

@@ -196,8 +196,9 @@ class Skeleton(model.Skeleton, Value):
     ) -> Reach:
         """The position that brings bodies nearest their targets, keeping the loops, couplings and limits.
 
-        It makes the weighted sum of squared angles and distances least. The result has `q`, `converged` and
-        `error`; a target out of reach gives the nearest position and `converged=False`.
+        It makes the weighted sum of squared angles and distances least. The result has `q`, `converged`,
+        `error` and `solved`; a target out of reach gives the nearest position, `solved` but not `converged`.
+        Angles come out on the turn nearest their start.
 
         Args:
             targets: For each body or marker name, a pose `(4, 4)` or a point `(3,)` in the world. With

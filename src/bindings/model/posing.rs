@@ -11,7 +11,7 @@ use crate::bindings::output::{Output, copy_out};
 use crate::error::{Poll, Result};
 use crate::fail;
 use crate::model::Model;
-use crate::posing::{self, Effort, InverseKinematics, Target};
+use crate::posing::{self, Effort, InverseKinematics, Target, Targets};
 use crate::spatial::{Pose, Vec3};
 
 /// The entries of `v` of the joints or coordinates that `hold` names.
@@ -124,7 +124,8 @@ impl PySkeleton {
         )
     }
 
-    /// Positions `(frames, nq)` and errors `(frames,)`. Each row of `starts` begins an equal run of frames.
+    /// Positions `(frames, nq)`, errors `(frames,)` and whether each is a minimum.
+    /// Each row of `starts` begins an equal run of frames.
     /// `options` are whether the starts were given, whether limits hold, and the tolerance.
     fn _inverse_kinematics<'py>(
         &self,
@@ -132,7 +133,7 @@ impl PySkeleton {
         starts: Argument<'_, 'py>,
         hold: Option<Argument>,
         options: (bool, bool, f64),
-    ) -> PyResult<(Output<'py>, Output<'py>)> {
+    ) -> PyResult<(Output<'py>, Output<'py>, Vec<bool>)> {
         let (py, model, (given, limited, tolerance)) = (starts.py(), &*self.model, options);
         let targets: Vec<Vec<Target>> =
             targets.into_iter().map(|target| read_target(model, target)).collect::<PyResult<_>>()?;
@@ -145,7 +146,7 @@ impl PySkeleton {
 
         let work = |poll: Poll<'_>| {
             let mut solver = InverseKinematics::new(model, &hold, limited, tolerance);
-            let (mut q, mut all, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+            let (mut q, mut all, mut errors, mut solved) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
             for frame in 0..frames {
                 let mut effort = if given { Effort::Nearby } else { Effort::Anywhere };
                 if frame % run == 0 {
@@ -154,13 +155,17 @@ impl PySkeleton {
                     // A motion that has been met so far may be stuck; one that has not is merely noisy.
                     effort = if errors[frame - 1] <= tolerance { Effort::Nearby } else { Effort::Downhill };
                 }
-                let now: Vec<Target> = targets.iter().map(|by_frame| by_frame[frame]).collect();
-                errors.push(solver.solve(&now, &mut q, effort, &mut |_| poll(frame as f64 / frames as f64))?);
+                let sites = targets.iter().map(|by_frame| by_frame[frame]).collect();
+                let now = Targets { sites, coordinates: Vec::new() };
+                let outcome =
+                    solver.solve(&now, &mut q, effort, &mut |_| poll(frame as f64 / frames as f64))?;
+                errors.push(outcome.error);
+                solved.push(outcome.solved);
                 all.extend_from_slice(&q);
             }
-            Ok((all, errors))
+            Ok((all, errors, solved))
         };
-        let (all, errors) = long_call::run_with_bar(py, "inverse kinematics", work)?;
-        Ok((copy_out(py, &[frames, model.nq], &all)?, copy_out(py, &[frames], &errors)?))
+        let (all, errors, solved) = long_call::run_with_bar(py, "inverse kinematics", work)?;
+        Ok((copy_out(py, &[frames, model.nq], &all)?, copy_out(py, &[frames], &errors)?, solved))
     }
 }

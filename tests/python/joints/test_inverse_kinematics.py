@@ -1,5 +1,7 @@
 """Inverse kinematics, against known positions and against SciPy's optimisers."""
 
+import pickle
+
 import condyle as cd
 import numpy as np
 import pytest
@@ -139,3 +141,27 @@ def test_a_frame_without_weight_may_be_missing():
 def test_bad_targets_are_refused(targets, keywords, message):
     with pytest.raises(cd.InputError, match=message):
         arm().inverse_kinematics(targets, **keywords)
+
+
+def test_noisy_targets_are_solved_and_the_result_still_unpacks_in_three():
+    points = [[1.2, 0.5, 0.01], [1.1, 0.6, -0.02], [3, 1, 0]]
+    found = pickle.loads(pickle.dumps(arm().inverse_kinematics({"tip": points})))
+    _, converged, _ = found
+    assert found.solved.tolist() == [True] * 3 and not converged.any()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_body_that_faces_away_gets_the_angles_nearest_neutral(seed):
+    three = [cd.Hinge(Z), cd.Hinge(X), cd.Hinge(Y)]
+    bodies = [
+        cd.Body("pelvis", joint=cd.Series([*map(cd.Slider, (X, Y, Z)), *three])),
+        cd.Body("thigh", "pelvis", joint=cd.Series(three), in_parent=(-0.07, -0.07, 0.09)),
+        cd.Body("shank", "thigh", joint=cd.Hinge(Z), in_parent=-0.4 * Y),
+    ]
+    places = (0.06, -0.1, 0), (0, -0.2, 0.06), (-0.05, 0, -0.04)
+    markers = [cd.Marker(f"{body.name}{k}", body.name, p) for body in bodies for k, p in enumerate(places)]
+    leg, rng = cd.Skeleton(bodies, markers=markers), np.random.default_rng(seed)
+    q = rng.uniform(-0.3, 0.3, 10) + 2.8 * np.eye(10)[5]
+    seen = leg.marker_positions(q) + rng.normal(0, 1e-4, (9, 3))
+    found = leg.inverse_kinematics({marker.name: point for marker, point in zip(markers, seen, strict=True)})
+    assert_allclose(found.q, q, atol=0.01)
