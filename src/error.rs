@@ -42,6 +42,17 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// Makes room for `more` entries, or fails where a plain `push` would abort the process.
+#[inline]
+pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
+    vector.try_reserve(more).map_err(|_| {
+        let megabytes = vector.len().saturating_add(more).saturating_mul(size_of::<T>()) >> 20;
+        Error::Simulation(format!(
+            "there is not enough memory for the constraints, which need {megabytes} MB"
+        ))
+    })
+}
+
 /// Returns early with a formatted error of the given variant: `fail!(Model, "...")`.
 #[macro_export]
 macro_rules! fail {

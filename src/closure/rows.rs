@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::joint::{Kind, MAX_FREEDOMS, Position, Projector};
 use crate::kinematics::{Frames, point_jacobian};
 use crate::model::{Loop, Model, Rolling};
+use crate::rows::{self, End, Source};
 use crate::spatial::{Pose, Twist, Vec3, Wrench};
 
 /// Where a row's unit impulse acts. By virtual work, the same numbers measure its rate.
@@ -136,6 +137,28 @@ impl Rows {
                 let action = opposed(frames, [link.parent, rolling.link], contact.translation, force);
                 self.all.push(Row { action, error: 0.0 });
             }
+        }
+    }
+
+    /// After [`Self::place`], adds a group of rigid rows for each loop, coupling and rolling contact, in that order,
+    /// with their errors as values. A coupling acts on two joints, and the others on two links.
+    pub fn add_to(&self, model: &Model, rows: &mut rows::Rows) {
+        let loops = (0..model.loops.len()).map(Source::Loop);
+        let couplings = (0..model.couplings.len()).map(Source::Coupling);
+        let rollings = (0..model.rollings.len()).map(Source::Rolling);
+        let ends = |row: &Row| match row.action {
+            Action::Links(ends) => ends.map(|(link, side)| (End::Link(link), side)),
+            Action::Freedoms(terms) => terms.map(|(freedom, factor)| End::on_freedom(model, freedom, factor)),
+        };
+        let mut rest = &self.all[..];
+        for (source, size) in loops.chain(couplings).chain(rollings).zip(self.group_sizes(model)) {
+            let own;
+            (own, rest) = rest.split_at(size);
+            rows.push(
+                source,
+                own.first().map_or([End::Link(model.world()); 2], |row| ends(row).map(|end| end.0)),
+                own.iter().map(|row| (rows::Row::rigid(row.error), ends(row).map(|end| end.1))),
+            );
         }
     }
 

@@ -164,6 +164,29 @@ impl Rows {
         sides.fold(0.0, |sum, (end, side)| sum + end.rate(model, *side, twists, rates))
     }
 
+    /// Whether a group's impulses meet their conditions with no slip, given its `k`th row's `slack` without its
+    /// compliance. The slacks may be off by `tolerance`, and friction may exceed its cone by the share `excess`.
+    #[inline(always)]
+    pub fn is_met(&self, group: &Group, slack: impl Fn(usize) -> f64, tolerance: f64, excess: f64) -> bool {
+        let rows = &self.rows[group.rows.clone()];
+        let holds = |k: usize| {
+            let Row { compliance, impulse, bounds: [lower, upper], .. } = rows[k];
+            let slack = slack(k) + compliance * impulse;
+            // A force that was at its bound comes back as an impulse that round-off has moved.
+            let inside = |bound: f64| (impulse - bound).abs() > 1e-15 * impulse.abs();
+            (slack >= -tolerance || !inside(upper)) && (slack <= tolerance || !inside(lower))
+        };
+        match rows {
+            [normal, a, b] if group.friction > 0.0 => {
+                let radius = (1.0 + excess) * group.friction * normal.impulse;
+                holds(0)
+                    && a.impulse.powi(2) + b.impulse.powi(2) <= radius * radius
+                    && (radius == 0.0 || holds(1) && holds(2))
+            }
+            _ => (0..rows.len()).all(holds),
+        }
+    }
+
     /// Adds `scale` times the impulses of a group's rows to the loads on links and joints.
     #[inline(always)]
     pub fn load(

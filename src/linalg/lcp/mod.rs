@@ -15,6 +15,7 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 
+use crate::error::{Result, reserve};
 use cones::ConeIteration;
 pub use factor::{Quad, add_scaled, scaled};
 use pivoting::BoxLcp;
@@ -77,6 +78,15 @@ impl Problem {
         self.entries.clear();
         self.places.clear();
         self.columns = columns;
+    }
+
+    /// Makes room for a block with this many entries.
+    #[inline]
+    pub fn reserve_block(&mut self, entries: usize) -> Result<()> {
+        reserve(&mut self.entries, entries)?;
+        reserve(&mut self.rows, 4)?;
+        reserve(&mut self.places, 4)?;
+        reserve(&mut self.cones, 1)
     }
 
     /// Adds up to four rows with their entries of `Z`: each column at most once, with a lane for every row

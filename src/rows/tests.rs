@@ -1,0 +1,112 @@
+use super::{End, Islands, Row, Rows, Source, System};
+use crate::error::Error;
+use crate::kinematics::Frames;
+use crate::model::Model;
+use crate::model::random::Random;
+use crate::spatial::{SpatialInertia, Twist, Wrench};
+use crate::tree::Tree;
+
+/// A factored random forest that moves at random.
+struct Scene {
+    model: Model,
+    frames: Frames,
+    tree: Tree,
+    blocks: Vec<SpatialInertia>,
+    twists: Vec<Twist>,
+    rates: Vec<f64>,
+}
+
+impl Scene {
+    fn new(random: &mut Random, count: usize) -> Self {
+        let model = random.model(count);
+        let (frames, mut tree) = (Frames::at(&model, &model.random_position(1)), Tree::new(&model));
+        let mut blocks = model.per_link(SpatialInertia::ZERO);
+        for (index, link) in model.links.iter().enumerate() {
+            blocks[index] = frames.links[index].spatial_inertia(link);
+        }
+        tree.factor_mass(&model, &frames);
+        let (rates, mut twists) = (random.numbers(model.nv, 1.0), model.per_link(Twist::ZERO));
+        frames.twists(&model, &rates, &mut twists);
+        Self { model, frames, tree, blocks, twists, rates }
+    }
+
+    fn system(&self) -> System<'_> {
+        let Self { model, frames, tree, blocks, twists, rates } = self;
+        System { model, frames, tree, blocks, twists, rates }
+    }
+
+    /// Adds a group of copies of `row` with random sides, on ends of any kind that may repeat.
+    fn push(&self, random: &mut Random, rows: &mut Rows, [ends, count]: [usize; 2], row: Row) {
+        let mut end = || {
+            let link = random.between(0.0, self.model.world() as f64 + 1.0) as usize;
+            if link < self.model.world() && random.between(0.0, 1.0) < 0.3 {
+                End::Joint(link)
+            } else {
+                End::Link(link)
+            }
+        };
+        let ends: Vec<End> = (0..ends).map(|_| end()).collect();
+        let sides = |_| (row, ends.iter().map(|_| random.twist(1.0)).collect::<Vec<_>>());
+        rows.push(Source::Loop(0), ends.iter().copied(), (0..count).map(sides));
+    }
+
+    /// Checks the response against a solve of the whole tree, and each row against its condition.
+    fn check(&self, islands: &Islands, rows: &Rows, tolerance: f64) {
+        let model = &self.model;
+        let (mut wrenches, mut rates) = (model.per_link(Wrench::ZERO), vec![0.0; model.nv]);
+        let mut twists = model.per_link(Twist::ZERO);
+        rows.groups.iter().for_each(|group| rows.load(model, group, 1.0, &mut wrenches, &mut rates));
+        self.tree.solve(model, &self.frames, &mut wrenches, &mut rates, &mut twists);
+        assert!(rates.iter().zip(&islands.rates).all(|(a, b)| (a - b).abs() < tolerance));
+        for group in rows
+            .groups
+            .iter()
+            .filter(|group| rows.ends(group).iter().any(|end| islands.island_of(end.link()).is_some()))
+        {
+            let slack = |k: usize| {
+                let rate = |twists, rates| rows.rate(model, group, k, twists, rates);
+                rows.rows[group.rows.start + k].value
+                    + rate(&self.twists, &self.rates)
+                    + rate(&twists, &rates)
+            };
+            assert!(rows.is_met(group, slack, tolerance, 1e-3), "{group:?}");
+        }
+    }
+}
+
+#[test]
+fn rows_on_any_ends_are_met() {
+    for seed in 0..40 {
+        let mut random = Random::new(seed);
+        let (scene, mut rows) = (Scene::new(&mut random, 20), Rows::default());
+        for ends in 1..9 {
+            let bounds = [if ends % 2 == 0 { 0.0 } else { f64::NEG_INFINITY }, f64::INFINITY];
+            scene.push(
+                &mut random,
+                &mut rows,
+                [ends, 1 + ends % 6],
+                Row { compliance: 0.01, bounds, ..Row::rigid(0.1) },
+            );
+        }
+        let mut islands = Islands::new(&scene.model);
+        islands.solve(&scene.system(), &mut rows, |_| true, &mut || Ok(())).unwrap();
+        scene.check(&islands, &rows, 1e-7);
+        for group in &rows.groups {
+            let mut ids = rows.ends(group).iter().filter_map(|end| islands.island_of(end.link()));
+            let first = ids.next();
+            assert!(ids.all(|id| Some(id) == first));
+        }
+    }
+}
+
+#[test]
+fn a_long_solve_can_be_stopped() {
+    let mut random = Random::new(0);
+    let (scene, mut rows) = (Scene::new(&mut random, 60), Rows::default());
+    (0..200).for_each(|_| {
+        scene.push(&mut random, &mut rows, [2, 3], Row { compliance: 0.01, ..Row::rigid(0.1) })
+    });
+    let stopped = Islands::new(&scene.model)
+        .solve(&scene.system(), &mut rows, |_| true, &mut || Err(Error::Interrupted));
+    assert_eq!(stopped, Err(Error::Interrupted));
+}
