@@ -50,12 +50,26 @@ impl Span {
     }
 
     pub fn factor(&mut self) {
-        let (count, width) = (self.scales.len(), self.width);
-        let least = ROUNDING + (PER_ERROR * self.largest_error).min(CAP);
         self.order.clear();
-        self.order.extend(0..count);
+        self.order.extend(0..self.scales.len());
+        self.choose_rows(ROUNDING + (PER_ERROR * self.largest_error).min(CAP));
+    }
+
+    /// After [`Self::factor`], also chooses the rows that only the errors made it take for redundant.
+    pub fn admit_weak_rows(&mut self) {
+        self.choose_rows(ROUNDING);
+    }
+
+    /// The largest of `errors` among the chosen rows.
+    pub fn largest_chosen(&self, errors: &[f64]) -> f64 {
+        self.order[..self.rank].iter().fold(0.0, |largest, &row| errors[row].abs().max(largest))
+    }
+
+    /// Goes on choosing the row that sticks out most, while that is by more than `least`.
+    fn choose_rows(&mut self, least: f64) {
+        let (count, width) = (self.scales.len(), self.width);
         self.lower.resize(count * count, 0.0);
-        for step in 0..count {
+        for step in self.rank..count {
             let length = |row: usize| dot(self.vector(row), self.vector(row)).sqrt();
             let lengths = (step..count).map(|place| (place, length(self.order[place])));
             let Some((place, length)) =

@@ -11,6 +11,8 @@ use crate::model::{Model, Stop};
 pub const CLOSED: f64 = 1e-10;
 /// The largest move of a coordinate in one Newton step, so that a loop keeps to its nearest branch.
 const STRIDE: f64 = 0.4;
+/// Newton's method has stalled when the rows that it solves hold to this fraction of the worst error.
+const LAGGING: f64 = 1e-3;
 
 pub struct Feasible<'a> {
     pub model: &'a Model,
@@ -77,6 +79,11 @@ impl<'a> Feasible<'a> {
                 return error < CLOSED;
             }
             let errors = self.linearize(q, self.rows.positional().len(), &active);
+            // A redundant row closes along with the others. One that lags far behind them is only nearly
+            // redundant, as when two legs of a planar body are not quite parallel, and needs its own step.
+            if error >= CLOSED && self.span.largest_chosen(&errors) < LAGGING * error {
+                self.span.admit_weak_rows();
+            }
             let step = self.span.shortest(&errors);
             let longest = largest(&step);
             if longest == 0.0 {

@@ -216,3 +216,23 @@ def test_rolling_needs_a_track():
         rolling(cd.Planar(), [1] * 3)
     with pytest.raises(cd.ModelError, match="must slide"):
         rolling(cd.Series([cd.Hinge(Z), cd.Slider(X)]), [1] * 3)
+
+
+@pytest.mark.parametrize("tilt", [1e-3, 1e-4, 1e-5, 1e-6])
+def test_loops_that_are_nearly_redundant_close(tilt):
+    """Two legs of a planar body stand on the ground. Only the knees' tilt lets the toes move sideways."""
+    solid, toe = {"mass": 1, "inertia": (0.1, 0.1, 0.1)}, np.array([0.1, -0.5, 0, 1])
+    bodies = [cd.Body("pelvis", joint=cd.Planar(), **solid)]
+    for side, z in ("r", 1), ("l", -1):
+        hip, knee = cd.Hinge((0, 0, 1)), cd.Hinge((tilt * z, 0, 1))
+        bodies.append(cd.Body(f"thigh_{side}", "pelvis", joint=hip, in_parent=(0, 0, 0.1 * z), **solid))
+        bodies.append(cd.Body(f"shank_{side}", f"thigh_{side}", joint=knee, in_parent=(0, -0.5, 0), **solid))
+    legs, closed = cd.Skeleton(bodies), np.array([0, 0, 0, -0.1, 0.2, -0.1, 0.2])
+    toes = legs.body_poses(closed)[[2, 4]] @ toe
+    loops = [
+        cd.Loop(f"shank_{side}", toe[:3], None, at[:3], joint=cd.Ball())
+        for side, at in zip("rl", toes, strict=True)
+    ]
+    q = legs.replace(loops=loops).neutral()
+    assert np.abs(legs.body_poses(q)[[2, 4]] @ toe - toes).max() < 1e-10
+    assert np.linalg.norm(q) <= np.linalg.norm(closed)
