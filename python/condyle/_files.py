@@ -30,6 +30,9 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is complete."""
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:64]}.{os.urandom(6).hex()}.tmp")
+    if target.is_file():
+        # Renaming needs only the folder's permission, so ask for the file's own.
+        os.close(os.open(path, os.O_WRONLY))
     try:
         with open(draft, "xb") as file:
             yield file

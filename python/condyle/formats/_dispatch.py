@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from condyle._files import VIEW_ENDINGS
 from condyle._types import PathLike
 from condyle.errors import InputError
 from condyle.formats._report import ExportReport
@@ -99,15 +100,18 @@ def write_model(thing: object, path: PathLike, **keywords: Any) -> ExportReport 
 
     writers: dict[str, Callable[..., ExportReport | None]]
     if isinstance(thing, Skeleton):
-        kind, own = "skeleton", ".json"
+        kind, own = "skeleton", [".json"]
         writers = {".xml": mjcf.write_skeleton, ".mjcf": mjcf.write_skeleton, ".osim": osim.write_skeleton}
     elif isinstance(thing, Joint):
-        kind, own, writers = "joint", ".json", {".osim": osim.write_joint}
+        kind, own, writers = "joint", [".json"], {".osim": osim.write_joint}
     else:
-        kind, own, writers = "trajectory", ".npz, .csv, .html", {".mot": write_motion, ".sto": write_motion}
+        kind, own, writers = "trajectory", [".npz", ".csv"], {".mot": write_motion, ".sto": write_motion}
     ending = Path(path).suffix.lower()
     if ending not in writers:
-        raise InputError(f"a {kind} is saved as {own}, {', '.join(writers)}; got {os.fspath(path)!r}")
+        endings = ", ".join([*own, *writers, *VIEW_ENDINGS])
+        raise InputError(
+            f"a {kind} is saved as {endings}; got {os.fspath(path)!r}, and its own format is {own[0]}"
+        )
     _check_keywords(writers[ending], keywords, f"a {kind} saved as {ending}")
     return writers[ending](thing, path, **keywords)
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from condyle._files import VIEW_ENDINGS, replacing, write_text
 from condyle._types import PathLike
-from condyle._value import Value
 from condyle.errors import FileFormatError, InputError
 from condyle.formats._dispatch import read_model, write_model
 from condyle.io import _json
@@ -46,21 +45,18 @@ def save(thing: Skeleton | Joint | Trajectory, path: PathLike, **options: Any) -
         from condyle import viewer
 
         return viewer.save(thing, path, **options)
-    if ending not in (".json", ".npz", ".csv"):
+    if ending not in ((".npz", ".csv") if isinstance(thing, Trajectory) else (".json",)):
         return write_model(thing, path, **options)
     _refuse_options(ending, options)
-    if isinstance(thing, Value) and ending == ".json":
+    if not isinstance(thing, Trajectory):
         write_text(path, _json.dumps(thing))
-    elif isinstance(thing, Trajectory) and ending == ".csv":
+    elif ending == ".csv":
         write_text(path, thing._csv())
-    elif isinstance(thing, Trajectory) and ending == ".npz":
+    else:
         skeleton = np.frombuffer(_json.dumps(thing.skeleton).encode(), np.uint8)
         members: dict[str, Any] = {"version": _json.FORMAT_VERSION, "skeleton": skeleton} | thing._arrays()
         with replacing(path) as file:
             np.savez(file, **members)
-    else:
-        own = ".npz" if isinstance(thing, Trajectory) else ".json"
-        raise InputError(f"a {type(thing).__name__} cannot be saved as {ending}; its own format is {own}")
     return None
 
 

@@ -205,7 +205,7 @@ class Joint(Value):
         raise NotImplementedError
 
     def save(self, path: PathLike, **options: Any) -> Any:
-        """Write the joint to a file whose format is chosen by its ending, such as `.json` or `.osim`.
+        """Write the joint as `.json`, which is exact, as `.osim`, or as a view in `.html`, `.png` or `.gif`.
 
         The keywords go to that format's writer, whose report, if it makes one, is returned.
         """

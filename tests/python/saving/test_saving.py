@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pickle
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from operator import methodcaller
 from pathlib import Path
@@ -170,3 +171,35 @@ def test_the_wrong_format_or_an_option_is_refused(tmp_path):
         SKELETON.save(tmp_path / "all.npz")
     with pytest.raises(cd.InputError, match="floating"):
         cd.load(tmp_path / "all.json", floating=True)
+
+
+@pytest.mark.skipif(not hasattr(os, "seteuid"), reason="needs POSIX permissions")
+@pytest.mark.parametrize("name", ["leg.json", "leg.html"])
+def test_a_write_protected_file_is_kept(name):
+    leg, user = cd.examples.leg(), os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        leg.save(path := Path(folder, name))
+        path.write_text("old")
+        path.chmod(0o444)
+        # Root may write to anything.
+        os.seteuid(user or 65534)
+        try:
+            with pytest.raises(PermissionError, match=name):
+                leg.save(path)
+        finally:
+            os.seteuid(user)
+        assert (path.read_text(), os.listdir(folder)) == ("old", [name])
+
+
+@pytest.mark.parametrize("wrong", [".txt", ".urdf", ".json", ".npz", ".csv"])
+def test_a_wrong_ending_is_answered_with_every_right_one(tmp_path, wrong):
+    chain = cd.examples.chain(2, joint="hinge")
+    for thing, endings in (
+        (chain, ".json, .xml, .mjcf, .osim"),
+        (chain.bodies[0].joint, ".json, .osim"),
+        (chain.simulate(0.01, 0.01), ".npz, .csv, .mot, .sto"),
+    ):
+        if wrong not in endings:
+            with pytest.raises(cd.InputError, match=f"saved as {endings}, .html, .gif, .png; got"):
+                thing.save(tmp_path / f"a{wrong}")
