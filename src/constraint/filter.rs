@@ -8,8 +8,9 @@ pub struct Filter {
     piece: Vec<usize>,
     /// Per piece, the piece that it is jointed to; itself if there is none but the world.
     neighbour: Vec<usize>,
-    /// Pairs of pieces that a loop joins, and pairs of links that the user excluded: each sorted.
+    /// Pairs of pieces that a loop joins, and pairs of links that the user included and excluded: each sorted.
     looped: Vec<[usize; 2]>,
+    included: Vec<[usize; 2]>,
     excluded: Vec<[usize; 2]>,
 }
 
@@ -54,23 +55,48 @@ impl Filter {
         }
         let loops = model.loops.iter().map(|closure| closure.ends.map(|end| piece[end.link]));
         let looped = sorted(loops.filter(|pieces| !pieces.contains(&world)));
-        Self { piece, neighbour, looped, excluded: sorted(model.excluded.iter().copied()) }
+        let [included, excluded] =
+            [&model.included, &model.excluded].map(|pairs| sorted(pairs.iter().copied()));
+        Self { piece, neighbour, looped, included, excluded }
+    }
+
+    /// A link's piece, except that each link which is welded to the world stands for itself.
+    fn holder(&self, link: usize) -> usize {
+        if self.piece[link] == self.piece.len() - 1 { link } else { self.piece[link] }
+    }
+
+    /// Whether a joint or a loop ties two links of different pieces.
+    fn ties(&self, links: [usize; 2]) -> bool {
+        let [a, b] = links.map(|link| self.piece[link]);
+        let world = self.piece.len() - 1;
+        let jointed =
+            |child: usize, parent: usize| child != world && self.neighbour[child] == self.holder(parent);
+        jointed(a, links[1]) || jointed(b, links[0]) || self.looped.binary_search(&ordered([a, b])).is_ok()
     }
 
     pub fn allows(&self, links: [usize; 2]) -> bool {
-        let [a, b] = links.map(|link| self.piece[link]);
-        let jointed = |child: usize, parent: usize| {
-            let world = self.piece.len() - 1;
-            child != world
-                && self.neighbour[child]
-                    == if self.piece[parent] == world { parent } else { self.piece[parent] }
-        };
-        a != b
-            && !jointed(a, links[1])
-            && !jointed(b, links[0])
-            && self.looped.binary_search(&ordered([a, b])).is_err()
-            && self.excluded.binary_search(&ordered(links)).is_err()
+        let among = |pairs: &[[usize; 2]]| pairs.binary_search(&ordered(links)).is_ok();
+        self.piece[links[0]] != self.piece[links[1]]
+            && (!self.ties(links) || among(&self.included))
+            && !among(&self.excluded)
     }
+}
+
+/// The pairs of links with shapes that a joint or a loop keeps apart, unless they are included.
+pub fn tied_pairs(model: &Model) -> Vec<[usize; 2]> {
+    let filter = Filter::new(model);
+    let mut members = model.per_link(Vec::new());
+    for link in (0..model.world()).filter(|&link| has_shape(model, link)) {
+        members[filter.holder(link)].push(link);
+    }
+    let moving = (0..model.world()).filter(|&link| filter.piece[link] == link);
+    let holders = moving.map(|piece| [piece, filter.neighbour[piece]]).chain(filter.looped.iter().copied());
+    let mut holders = sorted(holders.filter(|[a, b]| a != b));
+    holders.dedup();
+    let members = &members;
+    let between =
+        |[a, b]: [usize; 2]| members[a].iter().flat_map(move |&a| members[b].iter().map(move |&b| [a, b]));
+    holders.into_iter().flat_map(between).collect()
 }
 
 /// Whether any two of the model's shapes may collide.

@@ -20,7 +20,7 @@ use std::fmt;
 use std::ops::Range;
 
 pub use contacts::Touching;
-pub use filter::has_contacts;
+pub use filter::{has_contacts, tied_pairs};
 pub use impact::Hold;
 pub use islands::System;
 pub use report::Report;

@@ -150,6 +150,8 @@ pub struct Model {
     pub motors: Vec<Motor>,
     /// Shapes that are fixed in the world.
     pub world_shapes: Vec<Arc<Shape>>,
+    /// Pairs of links that collide although a joint or a loop ties them.
+    pub included: Vec<[usize; 2]>,
     /// Pairs of links that never collide.
     pub excluded: Vec<[usize; 2]>,
     /// False once contacts have been left out on purpose.

@@ -74,6 +74,8 @@ class Draft:
     exclude: list[tuple[str | None, str | None]] = field(default_factory=list)
     left_out: Notes = field(default_factory=Notes)
     doubts: Notes = field(default_factory=Notes)
+    #: Changes that can be worked out only from the whole skeleton.
+    amendments: list[Callable[[Skeleton], Skeleton]] = field(default_factory=list)
 
     def add_shape(self, shapes: list[Shape], element: Element, make: Callable[[], Shape | None]) -> None:
         """Add the shape that `make` gives. One that cannot be made is noted, since dynamics do without it."""
@@ -100,6 +102,10 @@ class Draft:
         if floating:
             self._free_the_roots()
         skeleton = self.build()
+        for amend in self.amendments:
+            skeleton = amend(skeleton)
+        if (left_out := tuple(self.left_out.lines())) != skeleton.left_out:
+            skeleton = skeleton.replace(left_out=left_out)
         self._doubt_inertias()
         sections = {"left out (see .left_out)": self.left_out.lines(8), "doubtful": self.doubts.lines(40)}
         warn_once(self.file, sections)

@@ -1,8 +1,9 @@
-"""Poses from the ways in which model files state them."""
+"""Poses as 4x4 matrices, with SciPy's `Rotation` for what turns them."""
 
 import math
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
@@ -14,11 +15,11 @@ Y: Array = IDENTITY[1, :3]
 Z: Array = IDENTITY[2, :3]
 
 
-def pose(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) -> Array:
+def pose(position: ArrayLike = (0, 0, 0), rotation: Array | Rotation | None = None) -> Array:
     result = np.eye(4)
     result[:3, 3] = position
     if rotation is not None:
-        result[:3, :3] = rotation
+        result[:3, :3] = rotation.as_matrix() if isinstance(rotation, Rotation) else rotation
     return result
 
 
@@ -40,37 +41,19 @@ def unit(vector: ArrayLike, name: str) -> Array:
     return np.asarray(values / length)
 
 
-def from_quaternion(w: float, x: float, y: float, z: float) -> Array:
-    """The rotation matrix of a unit quaternion."""
-    return np.array(
-        [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-            [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-        ]
-    )
+def from_wxyz(quaternion: Array, name: str) -> Rotation:
+    """The rotation of a quaternion that has its scalar first, and any length but zero."""
+    return Rotation.from_quat(np.roll(unit(quaternion, name), -1))
 
 
 def to_quaternion(frame: Array) -> Array:
     """The `(x, y, z, w)` of a pose's rotation."""
-    from scipy.spatial.transform import Rotation
-
     return Rotation.from_matrix(np.array(frame[:3, :3])).as_quat(canonical=True)
 
 
 def turn(axis: Array, angle: float) -> Array:
     """The rotation matrix about a unit axis."""
-    return from_quaternion(math.cos(angle / 2), *(math.sin(angle / 2) * axis).tolist())
-
-
-def from_euler(angles: Array, sequence: str) -> Array:
-    """Three turns: about the moving axis for a lower-case letter, about the fixed one for a capital."""
-    rotation = np.eye(3)
-    for letter, angle in zip(sequence, angles.tolist(), strict=True):
-        if angle:
-            step = turn(IDENTITY["xyz".index(letter.lower()), :3], angle)
-            rotation = rotation @ step if letter.islower() else step @ rotation
-    return rotation
+    return Rotation.from_rotvec(angle * axis).as_matrix()
 
 
 def turn_onto(source: Array, target: Array) -> Array:

@@ -100,6 +100,10 @@ def _read_triangles(path: Path) -> Triangles:
         raise ValueError(f"larger than the limit of {SIZE_LIMIT // 2**20} MiB")
     ending = path.suffix.lower()
     vertices, faces = {".vtp": _read_vtp, ".msh": _read_msh}.get(ending, _read_with_trimesh)(path)
+    if not len(faces) and len(vertices):
+        # Bare points stand for their hull, as in MuJoCo.
+        hull = Mesh(vertices)
+        vertices, faces = hull.vertices, hull.faces
     if not len(faces) or faces.min() < 0 or faces.max() >= len(vertices) or not np.isfinite(vertices).all():
         raise ValueError("no valid triangles")
     return vertices, faces
@@ -114,11 +118,11 @@ def _read_with_trimesh(path: Path) -> Triangles:
     for node in scene.graph.nodes_geometry:
         frame, name = scene.graph[node]
         part = scene.geometry[name]
-        if isinstance(part, trimesh.Trimesh):
+        if isinstance(part, trimesh.Trimesh | trimesh.PointCloud):
             # Only COLLADA states its unit, and robot tools honour it.
             unit = trimesh.units.unit_conversion(part.units, "meters") if part.units else 1.0
             vertices.append(unit * (part.vertices @ frame[:3, :3].T + frame[:3, 3]))
-            faces.append(part.faces + count)
+            faces.append(getattr(part, "faces", np.empty((0, 3), np.int64)) + count)
             count += len(part.vertices)
     if not count:
         raise ValueError("no triangles")

@@ -157,10 +157,9 @@ def _leaves(joint: Joint) -> list[Joint]:
     return _leaves(joint.joint) if isinstance(joint, Inverted) else [joint]
 
 
-def _is_one_to_one(function: Function) -> bool:
-    if not isinstance(function, Polynomial):
-        return False
-    return [abs(term) for term in np.trim_zeros(function.coefficients[1:], "b")] == [1]
+def is_one_to_one(function: Function) -> bool:
+    """Whether it stands for a LinearFunction of slope 1 or -1, which alone makes a coordinate an angle."""
+    return isinstance(function, Polynomial) and np.abs(function.coefficients[1:]).tolist() == [1]
 
 
 def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
@@ -169,7 +168,7 @@ def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
     for joint in (leaf for body in skeleton.bodies for leaf in _leaves(body.joint)):
         roles: list[set[bool]] = [set() for _ in range(joint.nv)]
         for factor in joint._factors if isinstance(joint, _Product) else ():
-            if isinstance(factor, tuple) and _is_one_to_one(factor[1]):
+            if isinstance(factor, tuple) and is_one_to_one(factor[1]):
                 roles[factor[2]].add(bool(factor[0][:3].any()))
         found += [
             k < 3 if isinstance(joint, Hinge | Ball | Free) else role == {True}

@@ -1,20 +1,23 @@
 """Reading URDF."""
 
 import math
+import re
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from condyle._types import Array
 from condyle.formats._draft import MASSLESS, Draft, Inertial, Link, Names, by_name
-from condyle.formats._frames import IDENTITY, Z, from_euler, pose, symmetric, turn_onto, unit
+from condyle.formats._frames import IDENTITY, Z, pose, symmetric, turn_onto, unit
 from condyle.formats._meshes import stretched
 from condyle.formats._xml import Element
 from condyle.joints import Ball, Fixed, Free, Hinge, Joint, Planar, Polynomial, Slider
 from condyle.model._attachments import Actuator, Coupling
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
+_NEWEST = (1, 2)
 _ONE_FREEDOM = ("revolute", "continuous", "prismatic")
 #: The elements that are read or have no bearing on the physics, inside each element.
 _KNOWN = {
@@ -35,7 +38,7 @@ _KNOWN = {
 }
 #: The same for the attributes of the elements that state the mechanism.
 _ATTRIBUTES = {
-    "origin": {"xyz", "rpy"},
+    "origin": {"xyz", "rpy", "quat_xyzw"},
     "axis": {"xyz"},
     "limit": {"lower", "upper", "effort", "velocity", "acceleration", "deceleration", "jerk"},
     "dynamics": {"damping", "friction"},
@@ -56,6 +59,10 @@ def read(robot: Element, draft: Draft) -> None:
     if not links:
         hint = "; expand the file with xacro first" if any("xacro" in e.tag for e in robot.children) else ""
         raise robot.error(f"expected at least one <link>{hint}")
+    if (version := _version(robot)) > _NEWEST:
+        draft.doubts.add("a version above 1.2, read as 1.2")
+    if version < (1, 1):
+        _drop_quaternions(robot, draft)
     _note_unread(robot, draft)
     materials = {material.name: material for material in robot.find_all("material")}
     for name, element in _tree(robot, links, joints):
@@ -82,6 +89,21 @@ def read(robot: Element, draft: Draft) -> None:
         link.name for link in draft.links if any(shape.collide for shape in link.shapes)
     ]
     draft.keep_apart(solid, solid)
+
+
+def _version(robot: Element) -> tuple[int, int]:
+    """The format's version. Some authors put their robot's own there, which counts as none."""
+    said = re.fullmatch(r"(\d{1,9})\.(\d{1,9})", robot.attributes.get("version", "").strip())
+    return (int(said[1]), int(said[2])) if said else (1, 0)
+
+
+def _drop_quaternions(robot: Element, draft: Draft) -> None:
+    for owner in robot.children:
+        for origin in (origin for part in (owner, *owner.children) for origin in part.find_all("origin")):
+            if origin.attributes.pop("quat_xyzw", None) is not None:
+                draft.left_out.add(
+                    'quat_xyzw, which counts only in a <robot version="1.1"> or later', owner.name
+                )
 
 
 def _tree(
@@ -143,8 +165,12 @@ def _origin(element: Element) -> Array:
     if origin is None:
         return IDENTITY
     if "quat_xyzw" in origin.attributes:
-        raise origin.error("quat_xyzw is not read; give the rotation as rpy")
-    return pose(origin.vector("xyz", (0, 0, 0)), from_euler(origin.vector("rpy", (0, 0, 0)), "XYZ"))
+        if "rpy" in origin.attributes:
+            raise origin.error("it has both rpy and quat_xyzw; give one")
+        with origin.located():
+            rotation = Rotation.from_quat(unit(origin.vector("quat_xyzw", 4), "quat_xyzw"))
+        return pose(origin.vector("xyz", (0, 0, 0)), rotation)
+    return pose(origin.vector("xyz", (0, 0, 0)), Rotation.from_euler("xyz", origin.vector("rpy", (0, 0, 0))))
 
 
 def _inertial(link: Element, draft: Draft) -> Inertial:
@@ -183,9 +209,11 @@ def _joint(element: Element, joints: dict[str, Element], draft: Draft) -> tuple[
     limit, mimic = element.find_one("limit"), element.find_one("mimic")
     if kind != "continuous":
         options["limits"] = _limits(limit, name, draft)
+    # From version 1.2, a <limit> without an effort allows any.
+    unstated = math.inf if element.parent is not None and _version(element.parent) >= (1, 2) else 0.0
     if mimic is not None:
         options |= _follow(mimic, name, joints, draft)
-    elif limit is not None and (effort := limit.number("effort", 0.0, infinite=True)) > 0:
+    elif limit is not None and (effort := limit.number("effort", unstated, infinite=True)) > 0:
         draft.actuators.append(Actuator(name, name, range=(-effort, effort) if effort < math.inf else None))
     return (Slider if kind == "prismatic" else Hinge)(axis, **options), IDENTITY
 

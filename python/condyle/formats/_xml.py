@@ -1,6 +1,5 @@
 """XML as model files really hold it, read into elements that know their file and line."""
 
-import codecs
 import math
 import re
 from collections.abc import Collection, Iterator
@@ -12,6 +11,7 @@ from xml.parsers import expat
 
 import numpy as np
 
+from condyle._files import decode
 from condyle._types import Array
 from condyle.errors import FileFormatError, InputError, ModelError
 
@@ -26,7 +26,6 @@ HUGE = 1e30
 _NUMBER = re.compile(
     r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.ASCII | re.IGNORECASE
 )
-_DECLARED = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*=\s*["']([\w.-]+)""")
 _SKIPPED = re.compile(rb"<!--|<!\[CDATA\[|<\?")
 _CLOSERS = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
 _BARE_AMPERSAND = re.compile(rb"&(?!#?\w{1,32};)")
@@ -186,7 +185,7 @@ def parse_document(content: bytes | str, file: str, allowance: Allowance) -> Doc
     allowance.size -= len(content)
     if allowance.size < 0:
         raise _too_large(file)
-    text, encoding = (content, "utf-8") if isinstance(content, str) else _decode(content)
+    text, encoding = (content, "utf-8") if isinstance(content, str) else decode(content)
     source = _CRAMPED.sub(rb"\1 ", text.encode(errors="replace"))
     parser = expat.ParserCreate("utf-8")
     parser.buffer_text = True
@@ -229,25 +228,6 @@ def parse_document(content: bytes | str, file: str, allowance: Allowance) -> Doc
         raise FileFormatError(f"{file}, line {error.lineno}: expected XML: {reason}{inside}") from None
     top.children[0].parent = None
     return Document(top.children[0], source, encoding)
-
-
-def _decode(raw: bytes) -> tuple[str, str]:
-    """Editors change the encoding and leave the declaration, so the bytes are believed before it is."""
-    candidates = ["utf-8"]
-    if raw.startswith(codecs.BOM_UTF16_LE) or raw[1:4:2] == b"\0\0":
-        candidates.insert(0, "utf-16-le")
-    elif raw.startswith(codecs.BOM_UTF16_BE) or raw[0:4:2] == b"\0\0":
-        candidates.insert(0, "utf-16-be")
-    elif declared := _DECLARED.search(raw, 0, 1000):
-        candidates.append(declared[1].decode())
-    for encoding in [*candidates, "cp1252"]:
-        try:
-            text = raw.decode(encoding)
-            if "<" in text and text.encode(encoding) == raw:
-                return text, encoding
-        except (ValueError, LookupError):
-            continue
-    return raw.decode("latin-1"), "latin-1"
 
 
 def _tidied(source: bytes) -> bytes:

@@ -43,7 +43,8 @@ class Skeleton(model.Skeleton, Value):
     skeleton is immutable and safe to share between threads.
 
     `world` holds shapes that are fixed in the world, and `exclude` pairs of body names (None for the world)
-    that never collide. `left_out` says what a model file held that this skeleton does not.
+    that never collide. `include` holds pairs that collide although a joint or a loop ties them. `left_out`
+    says what a model file held that this skeleton does not.
     """
 
     bodies: tuple[Body, ...]
@@ -56,6 +57,7 @@ class Skeleton(model.Skeleton, Value):
     motors: tuple[Motor, ...]
     world: tuple[Shape, ...]
     exclude: tuple[tuple[str | None, str | None], ...]
+    include: tuple[tuple[str | None, str | None], ...]
     actuators: tuple[Actuator, ...]
     markers: tuple[Marker, ...]
     left_out: tuple[str, ...]
@@ -73,6 +75,7 @@ class Skeleton(model.Skeleton, Value):
         motors: Iterable[Motor] = (),
         world: Iterable[Shape] = (),
         exclude: Iterable[tuple[str | None, str | None]] = (),
+        include: Iterable[tuple[str | None, str | None]] = (),
         actuators: Iterable[Actuator] = (),
         markers: Iterable[Marker] = (),
         left_out: Iterable[str] = (),
@@ -84,7 +87,8 @@ class Skeleton(model.Skeleton, Value):
                 "gravity": as_array(gravity, "gravity", (3,)),
                 **{name: as_tuple(given[name], name, part.kind) for name, part in PARTS.items()},
                 "world": as_tuple(world, "world", Shape),
-                "exclude": tuple(map(_as_pair, as_tuple(exclude, "exclude", object))),
+                "exclude": _as_pairs(exclude, "exclude"),
+                "include": _as_pairs(include, "include"),
                 "left_out": as_tuple(left_out, "left_out", str),
             }
             natives = [body._native for body in arguments["bodies"]]
@@ -321,7 +325,11 @@ class Skeleton(model.Skeleton, Value):
     rollout = rollout
 
     def save(self, path: PathLike, **options: Any) -> Any:
-        """Write the format of the path's ending: `.json` is exact, `.xml` is MJCF, `.html` a view."""
+        """Write the format of the path's ending.
+
+        `.json` is exact. `.xml` and `.mjcf` are for MuJoCo, and `.osim`, with `into=`, for OpenSim: these
+        return an `ExportReport`. `.html`, `.png` and `.gif` hold a view, as from `cd.viewer.save`.
+        """
         return _dispatch.save(self, path, **options)
 
     def show(self, **options: Any) -> "View":
@@ -337,8 +345,9 @@ class Skeleton(model.Skeleton, Value):
         return _dispatch.as_html(self)
 
 
-def _as_pair(pair: object) -> tuple[object, ...]:
-    names = as_tuple(pair, "each item of exclude", object)
-    if len(names) != 2 or not all(name is None or isinstance(name, str) for name in names):
-        raise InputError(f"exclude must hold pairs of body names, got {pair!r}")
-    return names
+def _as_pairs(given: object, name: str) -> tuple[tuple[object, ...], ...]:
+    pairs = tuple(as_tuple(pair, f"each item of {name}", object) for pair in as_tuple(given, name, object))
+    for pair in pairs:
+        if len(pair) != 2 or not all(body is None or isinstance(body, str) for body in pair):
+            raise InputError(f"{name} must hold pairs of body names, got {pair!r}")
+    return pairs

@@ -17,7 +17,7 @@ type Reader = fn(&mut Model, &Item) -> PyResult<()>;
 
 /// Adds the items that `lists` holds under the names of `Skeleton`'s arguments.
 pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
-    let readers: [(&str, Reader); 8] = [
+    let readers: [(&str, Reader); 9] = [
         ("springs", add_spring),
         ("tethers", add_tether),
         ("couplings", add_coupling),
@@ -25,7 +25,8 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
         ("rolling", |model, rolling| Ok(model.add_rolling(&text(rolling, "joint")?)?)),
         ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
         ("world", add_world_shape),
-        ("exclude", add_exclusion),
+        ("exclude", |model, pair| pair_of_links(model, pair).map(|links| model.excluded.push(links))),
+        ("include", |model, pair| pair_of_links(model, pair).map(|links| model.included.push(links))),
     ];
     for (name, read) in readers {
         for (index, item) in lists.get_item(name)?.try_iter()?.enumerate() {
@@ -98,9 +99,8 @@ fn add_world_shape(model: &mut Model, shape: &Item) -> PyResult<()> {
     Ok(())
 }
 
-fn add_exclusion(model: &mut Model, pair: &Item) -> PyResult<()> {
+fn pair_of_links(model: &Model, pair: &Item) -> PyResult<[usize; 2]> {
     let [a, b] =
         pair.extract::<[Option<String>; 2]>()?.map(|name| model.site(name.as_deref(), Pose::IDENTITY));
-    model.excluded.push([a?.link, b?.link]);
-    Ok(())
+    Ok([a?.link, b?.link])
 }

@@ -9,6 +9,7 @@ use super::attachments::attach;
 use super::body::PyBody;
 use crate::batch::Scratch;
 use crate::bindings::array::Array;
+use crate::constraint::tied_pairs;
 use crate::error::Result;
 use crate::model::Model;
 use crate::spatial::Vec3;
@@ -116,6 +117,12 @@ impl PySkeleton {
                 Ok(self.model.coordinate(&name).map(|found| [found.q, 1, found.v, 1]).map_err(|_| error)?)
             }
         }
+    }
+
+    /// The pairs of bodies with shapes that a joint or a loop keeps from colliding, unless they are included.
+    fn _tied_pairs(&self) -> Vec<(&str, &str)> {
+        let name = |link: usize| self.model.link_body(link).name.as_str();
+        tied_pairs(&self.model).into_iter().map(|[a, b]| (name(a), name(b))).collect()
     }
 
     /// For each block of coordinates, its start in `q` and its start and length in `v`.

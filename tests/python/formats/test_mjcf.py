@@ -214,7 +214,9 @@ def test_what_is_not_read_is_named_in_one_warning():
         '<option viscosity="0.1"/><default><position kp="3"/></default><tendon><fixed name="cable"/></tendon>'
         '<actuator><general name="servo" joint="j"/><muscle name="biceps" tendon="cable"/>'
         '<motor name="far" joint="copy0"/></actuator>'
-        '<contact><pair name="touch"/></contact><deformable><flex name="cloth"/></deformable>',
+        '<contact><pair name="touch" geom1="a0" geom2="a1"/></contact>'
+        '<keyframe><key name="home"/></keyframe><sensor><jointpos name="dial" joint="j"/></sensor>'
+        '<deformable><flex name="cloth"/></deformable>',
     )
     with pytest.warns(cd.CondyleWarning) as caught:
         skeleton = cd.parse_model(text)
@@ -230,6 +232,8 @@ def test_what_is_not_read_is_named_in_one_warning():
         "far",
         "touch",
         "cloth",
+        "home",
+        "dial",
     ):
         assert word in str(caught[0].message)
         assert any(word in line for line in skeleton.left_out)
@@ -275,7 +279,7 @@ def test_a_missing_mesh_is_an_error_only_if_the_mass_comes_from_it():
         ('<body quat="1 0 0 0" euler="0 0 0"/>', "only one orientation"),
         ('<body><joint type="screw"/></body>', "type must be one of"),
         ("<body><body><freejoint/></body></body>", "a free joint must be"),
-        ('<body><joint range="2 1"/><geom size="1"/></body>', "limits"),
+        ('<body><joint range="2 1" limited="true"/><geom size="1"/></body>', "limits"),
         ("<body><geom/></body>", "radius"),
         ('<body><geom size="1" mass="-1"/></body>', "must not be negative"),
         ('<body name="a"/><body name="a"/>', "already used"),
@@ -288,3 +292,26 @@ def test_a_missing_mesh_is_an_error_only_if_the_mass_comes_from_it():
 def test_faults_are_reported_with_file_and_line(write, bodies, message):
     with pytest.raises(cd.FileFormatError, match=f"bad.xml, line 4.*{message}"):
         cd.load(write("bad.xml", world(bodies)))
+
+
+@pytest.mark.parametrize("empty", ["30 30", "30 -30"])
+def test_an_empty_range_is_no_limit(mujoco, empty):
+    text = world(
+        f'<body><joint name="j" range="{empty}"/><geom size=".1"/></body>',
+        f'<actuator><motor joint="j" ctrlrange="{empty}" forcerange="{empty}"/></actuator>',
+    )
+    model, skeleton = mujoco.MjModel.from_xml_string(text), cd.parse_model(text)
+    assert not (model.jnt_limited[0] or model.actuator_ctrllimited[0] or model.actuator_forcelimited[0])
+    assert np.isinf(skeleton.bodies[0].joint.limits).all()
+    assert (skeleton.neutral()[0], skeleton.actuators[0].range) == (0, None)
+
+
+@pytest.mark.parametrize("ending", ["obj", "msh"])
+def test_a_mesh_of_bare_points_is_their_hull(write, ending):
+    points = np.array([(x, y, z) for x in (0, 1) for y in (0, 2) for z in (0, 3)] + [(0.5, 1, 1)], "<f4")
+    binary = np.array([len(points), 0, 0, 0], "<i4").tobytes() + points.tobytes()
+    write(f"box.{ending}", "".join(f"v {x} {y} {z}\n" for x, y, z in points) if ending == "obj" else binary)
+    text = world(
+        '<body><joint/><geom type="mesh" mesh="box"/></body>', f'<asset><mesh file="box.{ending}"/></asset>'
+    )
+    assert cd.load(write("box.xml", text)).mass == pytest.approx(6000)

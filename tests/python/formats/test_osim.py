@@ -418,7 +418,7 @@ def test_bones_are_read_from_the_geometry_folder(write):
         ("<mass>0.1<", "<mass>-1<", "line 7.*'cap'.*mass must be at least 0"),
         ("/bodyset/cap<", "/bodyset/hat<", "names no frame: '/bodyset/hat'"),
         ("/bodyset/cap<", "../outer<", "in a cycle"),
-        ('Body name="cap"', 'Body name="shank"', "already used on line 6"),
+        ('Body name="cap"', 'Body name="shank"', "names no frame: '/bodyset/cap'"),
         ("-2.2 -1 0.2", "-2.2 1 0.2", "<SimmSpline>.*increas"),
         ("<axis>0 0 1</axis>", "<axis>0 0 0</axis>", "axis must not have zero length"),
         ("<locked>true", "<locked>perhaps", "expected true or false"),

@@ -302,3 +302,30 @@ def test_every_encoding_gives_the_same_model(write):
 def test_faults_are_reported_with_file_and_line(write, parts, message):
     with pytest.raises(cd.FileFormatError, match=f"bad.urdf, {message}"):
         cd.load(write("bad.urdf", robot(*parts)))
+
+
+def versioned(version, origin='quat_xyzw="0 0 1.2 1.6"', limit='effort="2" velocity="1"'):
+    return (
+        f'<robot name="r" version="{version}"><link name="a"/><link name="b"><inertial>'
+        f'<origin xyz="1 0 0" {origin}/><mass value="1"/>'
+        '<inertia ixx="2" iyy="3" izz="4" ixy="0" ixz="0" iyz="0"/>'
+        '</inertial></link><joint name="j" type="revolute"><parent link="a"/><child link="b"/>'
+        f'<origin xyz="0 1 0" {origin}/><limit lower="-1" upper="1" {limit}/></joint></robot>'
+    )
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.1", "1.2"])
+def test_a_quaternion_counts_from_version_1_1(write, version):
+    pin = pytest.importorskip("pinocchio")
+    skeleton = load_quietly(write("r.urdf", versioned(version)))
+    assert max(against_pinocchio(skeleton, pin.buildModelFromXML(versioned(version)))) < 1e-12
+    assert skeleton.body_poses([0.0])[1, 1, 0] == pytest.approx(0 if version == "1.0" else 0.96)
+    assert ("quat_xyzw" in "".join(skeleton.left_out)) == (version == "1.0")
+
+
+def test_what_else_the_versions_change():
+    with pytest.raises(cd.FileFormatError, match="both rpy and quat_xyzw"):
+        cd.parse_model(versioned("1.1", 'rpy="0 0 0" quat_xyzw="0 0 0 1"'))
+    assert cd.parse_model(versioned("1.2", limit="")).actuators == (cd.Actuator("j", "j"),)
+    with pytest.warns(cd.CondyleWarning, match="version above 1.2"):
+        cd.parse_model(versioned("2.0"))

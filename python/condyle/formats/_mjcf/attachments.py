@@ -6,7 +6,7 @@ import numpy as np
 
 from condyle._types import Array
 from condyle.formats._draft import Draft, Names
-from condyle.formats._frames import from_quaternion, inverse, pose, unit
+from condyle.formats._frames import from_wxyz, inverse, pose
 from condyle.formats._mjcf.document import Model, bounds, is_true, leading, words
 from condyle.formats._mjcf.joints import Stated
 from condyle.formats._mjcf.tree import Node
@@ -84,7 +84,7 @@ class Attachments:
         if element.tag == "exclude":
             first, second = (self._named(element, key, self._bodies).name for key in ("body1", "body2"))
             self._draft.exclude.append((first, second))
-        else:
+        elif element.tag != "pair":
             self._draft.left_out.add(f"explicit contacts (<{element.tag}>)", element.label)
 
     def _equality(self, element: Element) -> None:
@@ -141,7 +141,7 @@ class Attachments:
                 relative = element.vector("relpose", (0,) * 7)
                 in_a, in_b = b_in_a @ anchor, anchor
                 if relative[3:].any():
-                    in_a = pose(relative[:3], from_quaternion(*unit(relative[3:], "relpose")))
+                    in_a = pose(relative[:3], from_wxyz(relative[3:], "relpose"))
         self._draft.loops.append(Loop(a.name, in_a, b.name, in_b, joint=joint))
 
     def _actuator(self, element: Element, names: Names) -> None:

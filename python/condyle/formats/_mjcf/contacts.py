@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 from condyle.formats._draft import Draft
 from condyle.formats._mjcf.document import Model, leading
+from condyle.formats._mjcf.neighbours import as_pairs, in_order, keeping_apart, parents_and_children
 from condyle.formats._xml import Element
+from condyle.model._skeleton import Skeleton
 
 #: Every pair of kinds of surface is compared, so their number is bounded.
 _MOST_SURFACES = 500
+
+#: For each geom in a <pair>, by name, the other geoms and the friction against each.
+Partners = dict[str, dict[str, float]]
 
 
 class Surface(NamedTuple):
@@ -20,20 +25,53 @@ class Surface(NamedTuple):
     condim: int
     priority: int
     is_static: bool
+    #: Only for a geom that is in a <pair>: its name, and its partners with their frictions.
+    name: str = ""
+    partners: frozenset[tuple[str, float]] = frozenset()
 
     @classmethod
-    def of(cls, geom: Element, is_static: bool) -> "Surface":
+    def of(cls, geom: Element, is_static: bool, partners: Partners) -> "Surface":
         defaults = {"contype": 1, "conaffinity": 1, "condim": 3, "priority": 0}
         integers = {key: int(geom.number(key, default)) for key, default in defaults.items()}
-        return cls(friction=float(leading(geom, "friction", (1, 0, 0))[0]), is_static=is_static, **integers)
+        friction, own = (
+            float(leading(geom, "friction", (1, 0, 0))[0]),
+            frozenset(partners.get(geom.name, {}).items()),
+        )
+        return cls(
+            friction=friction, is_static=is_static, name=geom.name if own else "", partners=own, **integers
+        )
+
+    def is_paired_with(self, other: "Surface") -> bool:
+        return any(name == other.name for name, _ in self.partners)
 
     def meets(self, other: "Surface") -> bool:
         masks_agree = self.contype & other.conaffinity or other.contype & self.conaffinity
-        return bool(masks_agree) and not (self.is_static and other.is_static)
+        return bool(masks_agree or self.is_paired_with(other)) and not (self.is_static and other.is_static)
 
     def friction_on(self, other: "Surface") -> float:
+        if self.is_paired_with(other):
+            return dict(self.partners)[other.name]
         rulers = [each for each in (self, other) if each.priority == max(self.priority, other.priority)]
         return max(each.friction for each in rulers) if max(each.condim for each in rulers) > 1 else 0.0
+
+
+def explicit_pairs(model: Model, geoms: set[str]) -> Partners:
+    """What the <pair>s say, given the names of all geoms."""
+    partners: Partners = {}
+    for pair in (model.completed(entry) for entry in model.entries("contact") if entry.tag == "pair"):
+        a, b = pair.required("geom1"), pair.required("geom2")
+        if missing := {a, b} - geoms:
+            if not model.lacks_bodies:
+                raise pair.error(f"there is no geom named {min(missing)!r}")
+            model.left_out.add("<pair> in <contact> that needs what is left out", pair.label)
+            continue
+        condim, (along, across, *_) = pair.number("condim", 3), leading(pair, "friction", (1, 1, 0, 0, 0))
+        if condim > 3:
+            model.left_out.add("torsional and rolling friction (condim above 3)")
+        if condim > 1 and along != across:
+            model.left_out.add("the second of a <pair>'s two sliding frictions", pair.label)
+        partners.setdefault(a, {})[b] = partners.setdefault(b, {})[a] = float(along) if condim > 1 else 0.0
+    return partners
 
 
 def frictions(surfaces: set[Surface], model: Model) -> dict[Surface, float]:
@@ -44,11 +82,12 @@ def frictions(surfaces: set[Surface], model: Model) -> dict[Surface, float]:
     """
     if not model.enabled("contact", "constraint"):
         return {}
-    active = [surface for surface in surfaces if surface.contype or surface.conaffinity]
+    active = [surface for surface in surfaces if surface.contype or surface.conaffinity or surface.partners]
     if len(active) > _MOST_SURFACES:
         model.left_out.add("the rule that a pair of geoms takes the larger friction")
         return {surface: surface.friction for surface in active}
-    pairs = [(a, b) for a, b in product(active, active) if a.meets(b)]
+    # A surface with a name is that of one geom, which does not meet itself.
+    pairs = [(a, b) for a, b in product(active, active) if a.meets(b) and not (a is b and a.name)]
     result: dict[Surface, float] = {}
     for a, b in pairs:
         result[a] = max(result.get(a, 0.0), a.friction_on(b))
@@ -79,5 +118,40 @@ def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) ->
         elif False in meetings and (first is not second or len(bodies) > 1):
             for body in bodies + others:
                 draft.left_out.add(
-                    "contype and conaffinity, so that more of these bodies' geoms collide", body or "world"
+                    "contype, conaffinity and <pair>, so that more of these bodies' geoms collide",
+                    body or "world",
                 )
+
+
+def rule_for_neighbours(
+    colliding: dict[str | None, set[Surface]], mocap: set[str | None], model: Model, draft: Draft
+) -> None:
+    """Have parents, children and the ends of loops collide as in MuJoCo. `draft` has only the <exclude>s yet.
+
+    A <pair> overrules both `filterparent` and <exclude>, but here that can be said only of whole bodies.
+    """
+    owners = {surface.name: body for body, surfaces in colliding.items() for surface in surfaces}
+    paired = as_pairs(
+        (body, owners[name])
+        for body, surfaces in colliding.items()
+        for surface in surfaces
+        for name, _ in surface.partners
+        if name in owners
+    )
+    whole = {
+        (a, b) for a, b in paired if all(s.is_paired_with(t) for s in colliding[a] for t in colliding[b])
+    }
+    draft.exclude = [pair for pair in draft.exclude if not as_pairs([pair]) <= whole]
+    excluded = as_pairs(draft.exclude)
+
+    def amend(skeleton: Skeleton) -> Skeleton:
+        apart = (
+            parents_and_children(skeleton, mocap=mocap) - whole if model.enabled("filterparent") else set()
+        )
+        for a, b in in_order(paired & (apart | excluded)):
+            draft.left_out.add(
+                "a <pair> on bodies whose other geoms never collide", f"{a or 'world'} and {b}"
+            )
+        return keeping_apart(skeleton, apart)
+
+    draft.amendments.append(amend)

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from condyle._types import Array
-from condyle.formats._frames import IDENTITY, Z, from_euler, from_quaternion, pose, turn, turn_onto, unit
+from condyle.formats._frames import IDENTITY, Z, from_wxyz, pose, turn, turn_onto, unit
 from condyle.formats._report import Notes
 from condyle.formats._xml import Allowance, Element, read_document
 
@@ -155,15 +156,20 @@ class Model:
                 element.vector("pos", (0, 0, 0)), self._rotation(element, given[0]) if given else None
             )
 
-    def _rotation(self, element: Element, way: str) -> Array:
+    def _rotation(self, element: Element, way: str) -> Array | Rotation:
         values = element.vector(way, {"quat": 4, "axisangle": 4, "xyaxes": 6}.get(way, 3))
         match way:
             case "quat":
-                return from_quaternion(*unit(values, way))
+                return from_wxyz(values, way)
             case "axisangle":
                 return turn(unit(values[:3], way), values[3] * self.angle)
             case "euler":
-                return from_euler(values * self.angle, self._sequence)
+                # MuJoCo mixes turns about the moving axes, in lower case, with turns about the fixed ones.
+                rotation = np.eye(3)
+                for letter, angle in zip(self._sequence, values * self.angle, strict=True):
+                    step = turn(IDENTITY["xyz".index(letter.lower()), :3], angle)
+                    rotation = rotation @ step if letter.islower() else step @ rotation
+                return rotation
             case "zaxis":
                 return turn_onto(Z, unit(values, way))
         x = unit(values[:3], way)
@@ -202,12 +208,12 @@ def is_true(element: Element, attribute: str, default: bool = False) -> bool:
 
 
 def bounds(element: Element, switch: str, attribute: str, model: Model) -> Array | None:
-    """A range, if it is switched on. Unless the compiler says otherwise, giving one switches it on."""
+    """A range, if it is switched on. Unless the compiler says otherwise, one that is not empty is on."""
     limits = element.vector(attribute, (0, 0), infinite=True)
     said = element.choice(switch, ("true", "false", "auto"), "auto")
     if said == "auto" and limits.any() and not is_true(model.compiler, "autolimits", True):
         raise element.error(f"it has a {attribute} but no {switch}, and autolimits is false")
-    return limits if said == "true" or (said == "auto" and limits.any()) else None
+    return limits if said == "true" or (said == "auto" and limits[0] < limits[1]) else None
 
 
 def words(text: str) -> frozenset[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from condyle._types import Array
 from condyle.formats._draft import MASSLESS, Draft, Inertial
-from condyle.formats._frames import Z, from_quaternion, pose, turn_onto, unit
+from condyle.formats._frames import Z, from_wxyz, pose, turn_onto, unit
 from condyle.formats._meshes import Triangles, UnreadableMesh, ellipsoid, stretched
 from condyle.formats._mjcf import inertia
 from condyle.formats._mjcf.document import Model, is_true, leading, words
@@ -49,7 +49,7 @@ class Assets:
         if name not in self._triangles:
             mesh = self.named_by(geom, "mesh")
             vertices, faces = self._source(mesh)
-            turned = from_quaternion(*unit(mesh.vector("refquat", (1, 0, 0, 0)), "refquat"))
+            turned = from_wxyz(mesh.vector("refquat", (1, 0, 0, 0)), "refquat").as_matrix()
             placed = (vertices - mesh.vector("refpos", (0, 0, 0))) @ turned
             self._triangles[name] = stretched((placed, faces), mesh.vector("scale", (1, 1, 1)))
         return self._triangles[name]

@@ -5,8 +5,14 @@ from functools import partial
 from condyle.formats._draft import MASSLESS, Draft, Inertial, Link, Names
 from condyle.formats._mjcf import inertia
 from condyle.formats._mjcf.attachments import Attachments
-from condyle.formats._mjcf.contacts import Surface, exclude_by_masks, frictions
-from condyle.formats._mjcf.document import Model, expand_includes, words
+from condyle.formats._mjcf.contacts import (
+    Surface,
+    exclude_by_masks,
+    explicit_pairs,
+    frictions,
+    rule_for_neighbours,
+)
+from condyle.formats._mjcf.document import Model, expand_includes, is_true, words
 from condyle.formats._mjcf.geoms import Assets, Geom
 from condyle.formats._mjcf.joints import read_joints
 from condyle.formats._mjcf.tree import Node, flatten
@@ -15,9 +21,9 @@ from condyle.shapes import Shape
 
 #: The sections that are read or have no bearing on the physics.
 _SECTIONS = words(
-    "compiler option size statistic visual default asset worldbody contact equality tendon actuator sensor "
-    "keyframe custom"
+    "compiler option size statistic visual default asset worldbody contact equality tendon actuator custom"
 )
+_PLURALS = {"keyframe": "keyframes", "sensor": "sensors"}
 #: The same for the settings. Most of those in <option> tune MuJoCo's solver.
 _COMPILER = words(
     "angle eulerseq coordinate autolimits boundmass boundinertia settotalmass balanceinertia inertiafromgeom "
@@ -75,13 +81,11 @@ def _read_options(model: Model, draft: Draft) -> None:
         draft.left_out.add("the drag of a fluid (density and viscosity in <option>)")
     if model.option.attributes.get("actuatorgroupdisable"):
         draft.left_out.add("actuatorgroupdisable, so every motor is there")
-    if not model.enabled("filterparent"):
-        draft.left_out.add("contacts between parents and children (filterparent)")
     for section in model.root.children:
         if section.tag not in _SECTIONS:
             for entry in section.children or [section]:
-                if entry.tag not in ("skin", "deformable", "extension"):
-                    draft.left_out.add(f"<{section.tag}>", entry.label)
+                if entry.tag not in ("skin", "deformable", "extension", *_PLURALS):
+                    draft.left_out.add(_PLURALS.get(section.tag, f"<{section.tag}>"), entry.label)
 
 
 def _inertial(node: Node, geoms: list[Geom], model: Model) -> Inertial:
@@ -101,7 +105,12 @@ def _inertial(node: Node, geoms: list[Geom], model: Model) -> Inertial:
 
 
 def _shapes(geoms: dict[Node, list[Geom]], model: Model, draft: Draft) -> dict[Node, list[Shape]]:
-    surfaces = {geom: Surface.of(geom.element, node.is_static) for node, own in geoms.items() for geom in own}
+    partners = explicit_pairs(model, {geom.element.name for own in geoms.values() for geom in own})
+    surfaces = {
+        geom: Surface.of(geom.element, node.is_static, partners)
+        for node, own in geoms.items()
+        for geom in own
+    }
     friction = frictions(set(surfaces.values()), model)
     shapes: dict[Node, list[Shape]] = {node: [] for node in geoms}
     colliding: dict[str | None, set[Surface]] = {}
@@ -111,5 +120,7 @@ def _shapes(geoms: dict[Node, list[Geom]], model: Model, draft: Draft) -> dict[N
                 draft.add_shape(shapes[node], geom.element, partial(geom.shape, friction.get(surfaces[geom])))
                 if surfaces[geom] in friction:
                     colliding.setdefault(node.name, set()).add(surfaces[geom])
+    mocap = {node.name for node in geoms if node.parent is not None and is_true(node.element, "mocap")}
+    rule_for_neighbours(colliding, mocap, model, draft)
     exclude_by_masks(colliding, draft)
     return shapes

@@ -9,6 +9,7 @@ from condyle._files import write_text
 from condyle._types import Array, PathLike
 from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
+from condyle.formats._mjcf.neighbours import for_export
 from condyle.formats._mjcf.stacks import Step, stack_all
 from condyle.formats._motion import to_columns
 from condyle.formats._report import ExportReport, Notes, export_report
@@ -48,6 +49,8 @@ class _Writer:
         }
         self._sites: dict[str | None, list[str]] = {}
         self._site_names = Names()
+        #: The bodies whose joints spill into empty bodies above them.
+        self._staged: set[str] = set()
         rest = np.concatenate([body.joint.rest for body in skeleton.bodies])
         self._rest = dict(zip(skeleton.coordinate_names, to_columns(skeleton, rest[None])[0], strict=True))
         self._fresh = Names([*skeleton.body_names, "world"]).fresh
@@ -61,14 +64,17 @@ class _Writer:
             self._site(marker.name, marker.body, pose(marker.position))
         self._add_loops()
         self._add_forces()
-        for first, second in skeleton.exclude:
+        tree = self._tree()
+        excluded, may_filter = for_export(skeleton, self._staged)
+        for first, second in excluded:
             self._sections["contact"].append(
                 empty("exclude", body1=self._names[first], body2=self._names[second])
             )
         lines = [
             empty("compiler", angle="radian", inertiafromgeom="false"),
             empty("option", gravity=skeleton.gravity),
-            *block("worldbody", [*self._contents(None, skeleton.world), *self._tree()]),
+            *([] if may_filter else block("option", [empty("flag", filterparent="disable")])),
+            *block("worldbody", [*self._contents(None, skeleton.world), *tree]),
         ]
         for tag, entries in self._sections.items():
             lines += block(tag, entries) if entries else []
@@ -120,6 +126,7 @@ class _Writer:
             if is_last:
                 lines += [*self._inertial(body), *self._contents(body.name, body.shapes)]
             else:
+                self._staged.add(body.name)
                 lines.append(empty("inertial", pos=(0, 0, 0), mass=_TRACE, diaginertia=(_TRACE,) * 3))
             elements.append(lines)
             frame = IDENTITY

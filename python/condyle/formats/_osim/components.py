@@ -5,9 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from condyle._types import Array
-from condyle.formats._frames import IDENTITY, from_euler, moved, pose, unit
+from condyle.formats._draft import Names
+from condyle.formats._frames import IDENTITY, moved, pose, unit
+from condyle.formats._osim import versions
+from condyle.formats._report import Notes
 from condyle.formats._xml import Element
 
 _PUNCTUATION = re.compile(r"[()\[\]~]|,(?=\s)")
@@ -79,7 +83,7 @@ def six_digits(values: Iterable[float]) -> list[float]:
 
 def old_offset(element: Element, position: str, orientation: str) -> Array:
     origin, angles = (six_digits(vector(element, tag)) for tag in (position, orientation))
-    return pose(origin, from_euler(np.array(angles), "xyz"))
+    return pose(origin, Rotation.from_euler("XYZ", angles))
 
 
 def members(element: Element, *tags: str) -> list[Element]:
@@ -98,17 +102,20 @@ class Place(NamedTuple):
 class Components:
     """A model's components by role, in the order of the file."""
 
-    def __init__(self, root: Element) -> None:
-        version = root.number("Version", 0.0)
-        if root.tag != "OpenSimDocument" or not (20000 <= version <= 30000 or version >= 40000):
+    def __init__(self, root: Element, doubts: Notes | None = None) -> None:
+        self.version = root.number("Version", 0.0)
+        if root.tag != "OpenSimDocument" or self.version < 20000:
             raise root.error(
-                f"format {version:.0f} is not read, only 20000 to 30000 and 40000 or later; "
+                f"format {self.version:.0f} is not read, only 20000 or later; "
                 "open the model in OpenSim 4 and save it again"
             )
         #: Before version 4, a body held its joint, and components called each other by bare names.
-        self.is_old = version < 40000
+        self.is_old = self.version < versions.JOINTS_LEAVE_BODIES
         self.model = root.child("Model")
         self._apply_defaults()
+        if versions.CONNECTORS <= self.version < versions.RELEASE_4:
+            versions.name_sockets(self.model)
+        doubts = Notes() if doubts is None else doubts
         self._roles: dict[str, list[Element]] = {}
         self._owners: dict[Element, Element] = {}
         self._owned: dict[tuple[Element, str], Element] = {}
@@ -119,12 +126,29 @@ class Components:
             owner, role = stack.pop()
             self._roles.setdefault(role, []).append(owner)
             parts = list(self._parts(owner))
+            versions.rename_repeats([part for part, _ in parts if not part.tag.endswith("Set")], doubts)
+            if role == "joint":
+                versions.rename_repeats(members(owner, "coordinates", "CoordinateSet"), doubts)
             for part, part_role in parts:
                 self._owners[part] = owner
                 self._owned[owner, part.tag.lower() if part.tag.endswith("Set") else part.name] = part
                 if part_role in ("body", "frame", "marker") or part.tag == "Station":
                     self._named.setdefault(part.name, []).append(part)
             stack += reversed(parts)
+        #: The bodies by the names that they get here. OpenSim tells two of one name apart by their paths.
+        self.bodies = self._name_bodies(doubts)
+        self._body_names = {body: name for name, body in self.bodies.items()}
+
+    def _name_bodies(self, doubts: Notes) -> dict[str, Element]:
+        listed = [body for body in self["body"] if not self.is_ground(body)]
+        names, bodies = Names(body.required("name") for body in listed), {}
+        for body in listed:
+            name = body.name
+            if name in bodies:
+                name = names.fresh(name)
+                doubts.add("bodies whose name was taken, and is now", name)
+            bodies[name] = body
+        return bodies
 
     def __getitem__(self, role: str) -> list[Element]:
         return self._roles.get(role, [])
@@ -148,17 +172,23 @@ class Components:
         for holder in owner.children:
             if owner is self.model and (holder.tag.endswith("Set") or holder.tag == "Ground"):
                 yield holder, _role(holder)
+            elif owner is self.model and holder.tag == "ground":
+                yield from ((part, _role(part)) for part in holder.find_all("Ground"))
             elif holder.tag == "objects" and owner.tag in _SETS:
                 yield from ((part, _SETS[owner.tag]) for part in holder.children)
             elif holder.tag in ("objects", "components", "frames") or (holder.tag == "Joint" and self.is_old):
                 yield from ((part, _role(part)) for part in holder.children)
 
     def is_ground(self, element: Element) -> bool:
-        return element.tag == "Ground" or (self.is_old and element.tag == "Body" and element.name == "ground")
+        was_a_body = self.version < versions.GROUND_LEAVES_BODIES
+        return element.tag == "Ground" or (was_a_body and element.tag == "Body" and element.name == "ground")
 
     def place(self, element: Element, socket: str, old_name: str | None = None) -> Place:
         """Where the frame is that a socket names. Old files name a body in the property `old_name`."""
-        frame = self._connected(element, old_name or socket if self.is_old else f"socket_{socket}")
+        tag = f"socket_{socket}"
+        if self.version < versions.RELEASE_4 and element.find(tag) is None:
+            tag = old_name or socket
+        frame = self._connected(element, tag)
         return Place(None, IDENTITY) if frame is None else self.place_of(frame)
 
     def _connected(self, element: Element, tag: str) -> Element | None:
@@ -174,6 +204,9 @@ class Components:
         # Like OpenSim, fall back on a name that only one component has.
         candidates = self._named.get(steps[-1], []) if steps else []
         candidates = [each for each in candidates if each.tag == "Body"] or candidates
+        if len(candidates) > 1 and len(steps) > 1:
+            # Before release 4, paths did not name the sets.
+            candidates = [each for each in candidates if self._owners[each].name == steps[-2]]
         if len(candidates) == 1:
             return candidates[0]
         if steps[-1:] == ["ground"]:
@@ -197,11 +230,11 @@ class Components:
             return Place(None, IDENTITY) if found is None else self.place_of(found, depth + 1)
 
         match frame.tag:
-            case "Ground" | "Body":
-                return Place(None if self.is_ground(frame) else frame.name, IDENTITY)
+            case "Ground" | "Body" if self.is_ground(frame) or frame in self._body_names:
+                return Place(self._body_names.get(frame), IDENTITY)
             case "PhysicalOffsetFrame":
                 body, base = at("parent")
-                rotation = from_euler(vector(frame, "orientation"), "xyz")
+                rotation = Rotation.from_euler("XYZ", vector(frame, "orientation"))
                 return Place(body, base @ pose(vector(frame, "translation"), rotation))
             case "Station" | "Marker":
                 body, base = at("parent_frame")

@@ -1,10 +1,14 @@
 """OpenSim's functions of one coordinate."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from condyle.formats._osim.components import number, numbers
 from condyle.formats._xml import Element
 from condyle.joints import Function, Polynomial, Spline
+
+_LEAST_WIDTH = 1e-7
 
 
 class Unsupported(Exception):
@@ -52,14 +56,23 @@ def _of_one(element: Element) -> Function:
             return Polynomial(numbers(element, "coefficients", int(number(element, "order", 0)) + 1))
         case "SimmSpline" | "NaturalCubicSpline" | "natCubicSpline":
             # The other two are older names of the same class, despite what they say.
-            return Spline(numbers(element, "x"), numbers(element, "y"), kind="fmm")
+            return Spline(_knots(element), numbers(element, "y"), kind="fmm")
         case "PiecewiseLinearFunction":
-            return Spline(numbers(element, "x"), numbers(element, "y"), kind="linear")
+            return Spline(_knots(element), numbers(element, "y"), kind="linear")
         case "GCVSpline" if _is_cubic_through_its_points(element):
             return Spline(numbers(element, "x"), numbers(element, "y"), kind="natural")
         case "GCVSpline":
             raise Unsupported("a GCVSpline that smooths or is not cubic")
     raise Unsupported(f"a {element.tag}")
+
+
+def _knots(element: Element) -> list[float]:
+    """The `x` of a spline. A repeated one is moved up by the least width that OpenSim gives a piece."""
+    given = numbers(element, "x")
+    knots = given[:1]
+    for before, x in pairwise(given):
+        knots.append(max(x, knots[-1] + _LEAST_WIDTH) if x == before else x)
+    return knots
 
 
 def _is_cubic_through_its_points(element: Element) -> bool:

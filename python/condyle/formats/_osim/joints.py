@@ -8,6 +8,8 @@ import numpy as np
 from condyle._types import Array
 from condyle.formats._draft import Draft
 from condyle.formats._frames import X, Y, Z, inverse, pose, turn, unit
+from condyle.formats._motion import is_one_to_one
+from condyle.formats._osim import versions
 from condyle.formats._osim.components import (
     Components,
     Place,
@@ -19,9 +21,14 @@ from condyle.formats._osim.components import (
     text,
     vector,
 )
-from condyle.formats._osim.functions import Unsupported, constant_value, function_in, read_terms
+from condyle.formats._osim.functions import (
+    Unsupported,
+    constant_value,
+    function_in,
+    read_terms,
+)
 from condyle.formats._xml import Element
-from condyle.joints import Custom, Fixed, Hinge, Joint, Polynomial, Slider, Spline
+from condyle.joints import Custom, Fixed, Function, Hinge, Joint, Polynomial, Slider, Spline
 from condyle.joints._custom import Factor, steady
 
 AXES = ("rotation1", "rotation2", "rotation3", "translation1", "translation2", "translation3")
@@ -44,13 +51,23 @@ _STANDARD: dict[str, list[Factor]] = {
 
 def joint_places(element: Element, components: Components) -> tuple[Place, Place]:
     """The joint's frame on its parent and on its child."""
-    if not components.is_old:
-        return components.place(element, "parent_frame"), components.place(element, "child_frame")
-    parent = components.place(element, "parent_body").body
-    child = components.place_of(components.owner(element)).body
-    inner = Place(parent, old_offset(element, "location_in_parent", "orientation_in_parent"))
-    outer = Place(child, old_offset(element, "location", "orientation"))
-    return (outer, inner) if flag(element, "reverse", False) else (inner, outer)
+    if components.is_old and components.owner(element).tag == "Body":
+        inner, outer = (
+            components.place(element, "parent_body"),
+            components.place_of(components.owner(element)),
+        )
+    else:
+        inner, outer = components.place(element, "parent_frame"), components.place(element, "child_frame")
+    if components.version < versions.JOINTS_GET_FRAMES:
+        in_parent = old_offset(element, "location_in_parent", "orientation_in_parent")
+        tags = (
+            f"{tag}_in_child" if text(element, f"{tag}_in_child") else tag
+            for tag in ("location", "orientation")
+        )
+        inner = inner._replace(frame=inner.frame @ in_parent)
+        outer = outer._replace(frame=outer.frame @ old_offset(element, *tags))
+    is_reversed = components.version < versions.JOINTS_LOSE_REVERSE and flag(element, "reverse", False)
+    return (outer, inner) if is_reversed else (inner, outer)
 
 
 def coordinates_of(element: Element) -> list[Element]:
@@ -66,8 +83,6 @@ def angles_of_spins(element: Element) -> list[str]:
 def read_joint(element: Element, name: str, springs: dict[str, list[Element]], draft: Draft) -> Joint:
     """The joint, with the springs on its coordinates. One that is not understood is welded."""
     listed = {coordinate.required("name"): coordinate for coordinate in coordinates_of(element)}
-    if len(listed) != len(coordinates_of(element)):
-        raise element.error("two of its coordinates have the same name")
     names = list(listed)
     with element.located():
         try:
@@ -144,18 +159,26 @@ def _factors(element: Element, names: list[str]) -> list[Factor]:
 def _spatial_transform(transform: Element, names: list[str]) -> list[Factor]:
     """The translations, along the parent's axes, and then the rotations in their order.
 
-    Coordinates that are used but not yet in `names` are added to it.
+    `names` is put in OpenSim's order: as the six axes first use the coordinates, and then the unused ones.
     """
     axes = transform.find_all("TransformAxis")
     labels = [axis.name or usual for axis, usual in zip(axes, AXES, strict=False)]
     if len(set(labels) & set(AXES)) != len(axes):
         raise transform.error(f"each <TransformAxis> must have a name of its own among {', '.join(AXES)}")
+    ordered = sorted(zip(labels, axes, strict=True), key=lambda pair: AXES.index(pair[0]))
+    names[:] = dict.fromkeys(
+        [name for _, axis in ordered for name in text(axis, "coordinates").split()] + names
+    )
     factors: list[Factor] = []
-    for label, axis in sorted(zip(labels, axes, strict=True), key=lambda pair: (AXES.index(pair[0]) + 3) % 6):
+    for label, axis in sorted(ordered, key=lambda pair: pair[0].startswith("rotation")):
         used, source = text(axis, "coordinates").split(), function_in(axis, "function")
-        names += [name for name in dict.fromkeys(used) if name not in names]
         if source is None:
-            continue
+            # An empty <function/> makes the axis move with its coordinate. Without even that, it stays still.
+            if axis.find("function") is None or not used:
+                continue
+            if len(used) > 1:
+                raise axis.error("it has several coordinates, so it needs a function")
+            source = Element("LinearFunction", {}, axis.file, axis.line)
         rotates = label.startswith("rotation")
         for name, term in zip(used or [""], read_terms(source, len(used)), strict=False):
             value = constant_value(term)
@@ -165,10 +188,23 @@ def _spatial_transform(transform: Element, names: list[str]) -> list[Factor]:
                 direction = unit(vector(axis, "axis", (1, 0, 0)), "the axis")
             if value is None:
                 twist = np.concatenate([direction * rotates, direction * (not rotates)])
-                factors.append((twist, term, names.index(name)))
+                factors.append((twist, _marked(term, source, used), names.index(name)))
             else:
                 factors.append(pose(rotation=turn(direction, value)) if rotates else pose(value * direction))
     return factors
+
+
+def _marked(term: Function, source: Element, used: list[str]) -> Function:
+    """The term, in a form that tells whether OpenSim takes its coordinate for an angle or a distance.
+
+    That takes a bare LinearFunction whose first slope is 1 or -1. Other lines get a third coefficient, 0.
+    """
+    if not is_one_to_one(term):
+        return term
+    assert isinstance(term, Polynomial)
+    if source.tag == "LinearFunction" and is_one_to_one(read_terms(source, len(used))[0]):
+        return term
+    return Polynomial([*term.coefficients, 0])
 
 
 def _on_ellipsoid(a: float, b: float, c: float) -> list[Factor]:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from condyle._types import Array
 from condyle.errors import FileFormatError
-from condyle.formats._draft import Draft, Inertial, Link, Names, by_name
-from condyle.formats._frames import IDENTITY, X, from_euler, moved, pose, symmetric, turn
+from condyle.formats._draft import Draft, Inertial, Link, Names
+from condyle.formats._frames import IDENTITY, X, moved, pose, symmetric, turn
 from condyle.formats._meshes import ellipsoid, stretched
 from condyle.formats._osim.components import (
     Components,
@@ -42,7 +43,7 @@ _NO_MASS = float(np.finfo(float).eps) ** 0.875
 def read(root: Element, draft: Draft, allowance: Allowance) -> None:
     """Add the bodies in the order of their joints, so that `q` is in the order of OpenSim's coordinates."""
     read_references(root, draft.meshes.folder, allowance, draft.left_out)
-    components = Components(root)
+    components = Components(root, draft.doubts)
     draft.gravity = vector(components.model, "gravity", (0, -9.80665, 0))
     if text(components.model, "length_units").lower() not in ("", "m", "meter", "meters", "metres"):
         draft.doubts.add("length_units is not meters, but the numbers are taken as metres, as OpenSim does")
@@ -90,7 +91,7 @@ def _is_joint_spring(force: Element) -> bool:
 
 
 def _add_bodies(components: Components, springs: dict[str, list[Element]], draft: Draft) -> None:
-    bodies = by_name(body for body in components["body"] if not components.is_ground(body))
+    bodies = components.bodies
     for body in bodies.values():
         if body.tag != "Body":
             raise body.error("expected a <Body>")
@@ -269,7 +270,7 @@ def _shapes(components: Components, draft: Draft) -> dict[str | None, list[Shape
 
 def _geometry(holder: Element) -> Iterator[list[Element]]:
     """Each piece of geometry on a frame, after what places and scales it in an old file."""
-    yield from ([element] for element in members(holder, "attached_geometry"))
+    yield from ([element] for element in members(holder, "attached_geometry", "geometry"))
     if (visible := holder.find("VisibleObject")) is not None:
         yield from ([visible, element] for element in members(visible, "GeometrySet"))
 
@@ -281,7 +282,7 @@ def _shape(layers: list[Element], frame: Array, draft: Draft) -> Shape | None:
         return None
     for layer in layers:
         angles, position = vector(layer, "transform", (0,) * 6).reshape(2, 3)
-        frame = frame @ pose(position, from_euler(angles, "xyz"))
+        frame = frame @ pose(position, Rotation.from_euler("XYZ", angles))
         scale = scale * vector(layer, "scale_factors", (1, 1, 1))
     color = np.clip([*vector(look, "color", (1, 1, 1)), number(look, "opacity", 1.0)], 0, 1)
     # White is OpenSim's "no colour chosen".

@@ -27,7 +27,8 @@ from condyle.model._skeleton import Skeleton
 
 #: The properties that every kind of joint has, and that a replacement therefore keeps.
 _SHARED = re.compile(
-    r"socket_\w+|frames|components|parent_body|(location|orientation)(_in_parent)?|reverse|coordinates|CoordinateSet"
+    r"socket_\w+|connector\w+|frames|components|parent_body|(location|orientation)(_in_parent|_in_child)?|reverse"
+    r"|coordinates|CoordinateSet"
 )
 _FORCES = ("stiffness", "damping", "armature", "friction", "limit_stiffness")
 
