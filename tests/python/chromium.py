@@ -1,10 +1,13 @@
 """Headless Chromium that reaches no network, for the viewer's tests."""
 
+import io
 import os
 import shutil
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
+from PIL import Image
 
 ARGUMENTS = [
     "--disable-background-networking",
@@ -38,3 +41,27 @@ def complaints_of(page):
     page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(str(error)))
     return complaints
+
+
+def assert_views_show(notebook, folder):
+    """Export a notebook that has run, check each view's picture and live canvas offline, and count them."""
+    from nbconvert import HTMLExporter
+
+    def has_drawing(thing):
+        pixels = np.asarray(Image.open(io.BytesIO(thing.screenshot())).convert("RGB"), dtype=int)
+        return (np.ptp(pixels, axis=-1) > 40).mean() > 3e-4
+
+    path = folder / "export.html"
+    path.write_text(HTMLExporter().from_notebook_node(notebook)[0], encoding="utf-8")
+    with launched() as browser:
+        page = browser.new_context(offline=True).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(path.as_uri())
+        frames = page.locator("iframe").all()
+        for frame in frames:
+            frame.scroll_into_view_if_needed()
+            frame.content_frame.locator("canvas").wait_for()
+            assert has_drawing(frame.content_frame.locator("canvas"))
+            frame.evaluate("frame => frame.hidden = true")
+            assert has_drawing(frame.locator("xpath=../img"))
+    return len(frames)

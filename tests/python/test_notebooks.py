@@ -1,9 +1,10 @@
-"""Every notebook runs from top to bottom in an empty folder."""
+"""Every notebook runs from top to bottom in an empty folder, and its HTML export shows its views."""
 
 from pathlib import Path
 
 import nbformat
 import pytest
+from chromium import assert_views_show
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
@@ -24,3 +25,6 @@ def test_notebook_runs(path, tmp_path, monkeypatch):
     outputs = [output for cell in cells for output in cell.outputs]
     assert any("data" in output for output in outputs), "the notebook shows nothing"
     assert not [output.text for output in outputs if "Warning" in output.get("text", "")]
+
+    if views := sum(output.get("data", {}).get("text/plain", "").startswith("<View") for output in outputs):
+        assert assert_views_show(notebook, tmp_path) == views

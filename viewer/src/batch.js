@@ -15,10 +15,12 @@ import {
   SRGBColorSpace,
   Vector3,
 } from "three";
+import { mostStretches } from "./strands.js";
 
 const Z = new Vector3(0, 0, 1);
 const local = new Matrix4();
 const near = new Vector3();
+const far = new Vector3();
 const span = new Vector3();
 const scale = new Vector3();
 const turn = new Quaternion();
@@ -43,6 +45,19 @@ function mix(attribute, keys, phase) {
   attribute.needsUpdate = true;
 }
 
+/** Sets `local` to the matrix that lays a mesh of radius 1 along z from `start` to `end`. */
+function stretch(start, end, radius) {
+  span.subVectors(end, start);
+  scale.set(radius, radius, Math.max(span.length(), 1e-3 * radius));
+  return local.compose(start, turn.setFromUnitVectors(Z, span.normalize()), scale);
+}
+
+/** The most instances that a batch shows at once. */
+function capacityOf({ starts, nodes, strands }) {
+  if (strands) return mostStretches(strands);
+  return starts ? starts.reduce((most, end, i) => Math.max(most, end - (starts[i - 1] ?? 0)), 1) : nodes.length;
+}
+
 export class Batch extends Group {
   constructor(data, shadow) {
     super();
@@ -61,16 +76,18 @@ export class Batch extends Group {
       transparent: data.opacity < 1 || data.on_top,
       depthTest: !data.on_top,
       depthWrite: data.opacity === 1,
+      polygonOffset: data.overlaid,
+      polygonOffsetFactor: -1,
+      polygonOffsetUnits: -4,
     };
     const material = data.lit
       ? new MeshPhongMaterial({ ...look, flatShading: !normals, specular: 0x222222, shininess: 40 })
       : new MeshBasicMaterial(look);
 
-    const { starts, nodes } = data;
-    const capacity = starts ? starts.reduce((most, end, i) => Math.max(most, end - (starts[i - 1] ?? 0)), 1) : nodes.length;
+    const capacity = capacityOf(data);
     this.solid = new InstancedMesh(geometry, material, capacity);
     this.solid.instanceColor = new InstancedBufferAttribute(new Float32Array(3 * capacity), 3);
-    this.solid.renderOrder = data.on_top ? 1 : 0;
+    this.solid.renderOrder = 2 * data.on_top + data.overlaid;
     this.add(this.solid);
 
     if (shadow && data.casts_shadow) {
@@ -93,18 +110,44 @@ export class Batch extends Group {
       const radius = local.elements[0];
       local.premultiply(poses[nodes[i]]);
       if (far_nodes) {
-        near.setFromMatrixPosition(local);
-        span.fromArray(far_points, 3 * i).applyMatrix4(poses[far_nodes[i]]).sub(near);
-        scale.set(radius, radius, Math.max(span.length(), 1e-3 * radius));
-        local.compose(near, turn.setFromUnitVectors(Z, span.normalize()), scale);
+        far.fromArray(far_points, 3 * i).applyMatrix4(poses[far_nodes[i]]);
+        stretch(near.setFromMatrixPosition(local), far, radius);
       }
       this.solid.setMatrixAt(i - first, local);
     }
     this.solid.instanceColor.array.set(this.colors.subarray(3 * first, 3 * end));
+    this.show(end - first);
+  }
+
+  /** Lays the instances along `lines`, a list of points for each strand, coloured as at `frame`. */
+  thread(lines, frame) {
+    const { matrices, colors, strands } = this.data;
+    const color = new Color();
+    this.owners = [];
+    lines.forEach((line, strand) => {
+      const level = strands.levels?.[frame * lines.length + strand] ?? 0;
+      const mixed = strands.full_color.map((full, k) => (1 - level) * colors[3 * strand + k] + level * full);
+      color.setRGB(...mixed, SRGBColorSpace);
+      for (let i = 1; i < line.length; i++) {
+        this.solid.setMatrixAt(this.owners.length, stretch(line[i - 1], line[i], matrices[16 * strand]));
+        this.solid.setColorAt(this.owners.length, color);
+        this.owners.push(strand);
+      }
+    });
+    this.show(this.owners.length);
+  }
+
+  /** The name of the strand or the body that an instance belongs to. */
+  nameOf(instance, nodeNames) {
+    const { strands, nodes } = this.data;
+    return strands ? strands.names[this.owners[instance]] : nodeNames[nodes[instance]];
+  }
+
+  show(count) {
     this.solid.instanceColor.needsUpdate = true;
     this.solid.instanceMatrix.needsUpdate = true;
     this.solid.boundingSphere = null;
-    for (const mesh of this.children) mesh.count = end - first;
+    for (const mesh of this.children) mesh.count = count;
   }
 
   /** Deforms the mesh; `phase` counts its keys. */

@@ -7,7 +7,7 @@ export default {
     const { buffer, byteOffset, byteLength } = model.get("_data");
     // The copy starts at offset zero, which typed arrays need for their alignment.
     const data = buffer.slice(byteOffset, byteOffset + byteLength);
-    return mount(el, decode(model.get("_header"), data), { embedded: true });
+    return mount(el, decode(model.get("_header"), data), "widget");
   },
 };
 
@@ -17,5 +17,5 @@ if (page) {
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   const header = document.getElementById("condyle-header").textContent;
-  mount(page, decode(header, bytes.buffer), { embedded: false });
+  mount(page, decode(header, bytes.buffer), page.dataset.place);
 }

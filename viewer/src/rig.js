@@ -10,20 +10,26 @@ export function locate({ low, high }, value, count) {
   return [cell, place - cell];
 }
 
-const blend = new Float64Array(POSE_SIZE);
-
-/** Multilinear interpolation in a grid of poses with one axis for each of the table's sliders. */
-function lookUp(table, sliders, values, matrix) {
-  const cells = table.sliders.map((slider, axis) => locate(sliders[slider], values[slider], table.shape[axis]));
-  blend.fill(0);
+/** Multilinear interpolation: calls `add(row, weight)` for each corner of the cell of a grid over some sliders. */
+export function forEachCorner(grid, sliders, values, add) {
+  const cells = grid.sliders.map((slider, axis) => locate(sliders[slider], values[slider], grid.shape[axis]));
   for (let corner = 0; corner < 1 << cells.length; corner++) {
     let row = 0;
     let weight = 1;
     cells.forEach(([cell, fraction], axis) => {
       const upper = (corner >> axis) & 1;
-      row = row * table.shape[axis] + cell + upper;
+      row = row * grid.shape[axis] + cell + upper;
       weight *= upper ? fraction : 1 - fraction;
     });
+    add(row, weight);
+  }
+}
+
+const blend = new Float64Array(POSE_SIZE);
+
+function lookUp(table, sliders, values, matrix) {
+  blend.fill(0);
+  forEachCorner(table, sliders, values, (row, weight) => {
     const start = row * POSE_SIZE;
     // A quaternion and its negative are one rotation; add the one nearer to the sum so far.
     let agreement = 0;
@@ -31,7 +37,7 @@ function lookUp(table, sliders, values, matrix) {
     for (let k = 0; k < POSE_SIZE; k++) {
       blend[k] += (k >= 3 && agreement < 0 ? -weight : weight) * table.poses[start + k];
     }
-  }
+  });
   return readPose(blend, 0, matrix);
 }
 

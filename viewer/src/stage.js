@@ -14,6 +14,7 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { Batch } from "./batch.js";
 import { readPose } from "./decode.js";
 import { locate, poseRig } from "./rig.js";
+import { posedLines, recordedLines } from "./strands.js";
 
 export class Stage {
   constructor(element, scene) {
@@ -39,7 +40,8 @@ export class Stage {
     this.orbit.zoomToCursor = true;
     this.orbit.addEventListener("change", () => this.redraw());
     this.orbit.addEventListener("start", () => (this.handled = true));
-    for (const [layer, visible] of Object.entries(scene.layers)) this.showLayer(layer, visible);
+    this.layers = {};
+    this.showLayers(scene.layers);
   }
 
   /** Takes a WebGL context. Browsers allow only a few, so a view holds one only while it is on screen. */
@@ -69,26 +71,38 @@ export class Stage {
     this.draw();
   }
 
-  resetCamera() {
-    const { back, target, targets, half_size, field_of_view } = this.scene.camera;
+  /** Takes in the bodies if they are followed, and else the whole motion, from the unit vector `back`. */
+  aim(back) {
+    const { following, staying, field_of_view } = this.scene.camera;
+    const { targets, half_size } = this.following ? following : staying;
     const [across, along] = half_size;
     const distance = Math.max(along, across / this.camera.aspect) / Math.tan((field_of_view * Math.PI) / 360);
-    if (this.following) this.orbit.target.fromArray(targets, 3 * this.frame);
-    else this.orbit.target.fromArray(target);
-    this.camera.position.fromArray(back).multiplyScalar(distance).add(this.orbit.target);
-    this.handled = false;
+    this.orbit.target.fromArray(targets, 3 * this.frame);
+    this.camera.position.copy(back).multiplyScalar(distance).add(this.orbit.target);
     this.orbit.update();
     this.redraw();
   }
 
-  showLayer(layer, visible) {
-    for (const batch of this.batches) if (batch.data.layer === layer) batch.visible = visible;
+  resetCamera() {
+    this.aim(new Vector3().fromArray(this.scene.camera.back));
+    this.handled = false;
+  }
+
+  /** A camera that stops following stays where it is, and one that starts goes to the bodies. */
+  setFollowing(following) {
+    this.following = following;
+    if (following) this.aim(this.camera.position.clone().sub(this.orbit.target).normalize());
+  }
+
+  showLayers(changes) {
+    const layers = Object.assign(this.layers, changes);
+    for (const batch of this.batches) batch.visible = layers[batch.data.layer] && (!batch.data.overlaid || layers.overlay);
     this.redraw();
   }
 
   /** Shows a recorded frame. */
   setFrame(frame) {
-    const { targets } = this.scene.camera;
+    const { targets } = this.scene.camera.following;
     if (this.following) {
       const shift = new Vector3().fromArray(targets, 3 * frame).sub(new Vector3().fromArray(targets, 3 * this.frame));
       this.camera.position.add(shift);
@@ -96,35 +110,41 @@ export class Stage {
     }
     this.frame = frame;
     this.poses.forEach((pose, node) => readPose(this.scene.poses, frame * this.poses.length + node, pose));
-    this.place((morph) => morph.phases[frame]);
+    this.place(
+      (morph) => morph.phases[frame],
+      (strands) => recordedLines(strands, frame),
+    );
   }
 
   /** Shows the pose that the sliders' `values` give, and sets the values of coupled sliders. */
   setSliders(values) {
     const { rig } = this.scene;
     poseRig(rig, values, this.poses);
-    this.place(({ slider, keys }) => {
+    const phaseOf = ({ slider, keys }) => {
       const [key, fraction] = locate(rig.sliders[slider], values[slider], keys);
       return key + fraction;
-    });
+    };
+    this.place(phaseOf, (strands) => posedLines(strands, rig.sliders, values, this.poses));
   }
 
-  place(phaseOf) {
+  place(phaseOf, linesOf) {
     for (const batch of this.batches) {
-      batch.place(this.poses, this.frame);
-      if (batch.data.morph) batch.morph(phaseOf(batch.data.morph));
+      const { strands, morph } = batch.data;
+      if (strands) batch.thread(linesOf(strands), this.frame);
+      else batch.place(this.poses, this.frame);
+      if (morph) batch.morph(phaseOf(morph));
     }
     this.redraw();
   }
 
-  /** The name of the body under a pointer event, or "". */
+  /** The name of the body or muscle under a pointer event, or "". */
   nameAt({ clientX, clientY }) {
     const { left, top, width, height } = this.element.getBoundingClientRect();
     const ray = new Raycaster();
     ray.setFromCamera(new Vector2((2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height), this.camera);
     const solids = this.batches.filter((batch) => batch.visible && !batch.data.starts).map((batch) => batch.solid);
     const [hit] = ray.intersectObjects(solids, false);
-    return hit ? this.scene.names[hit.object.parent.data.nodes[hit.instanceId]] : "";
+    return hit ? hit.object.parent.nameOf(hit.instanceId, this.scene.names) : "";
   }
 
   /** Asks for one drawing at the next screen refresh; a still scene costs nothing. */
@@ -138,7 +158,7 @@ export class Stage {
     if (!this.renderer) return;
     const distance = this.camera.position.distanceTo(this.orbit.target);
     this.camera.near = distance / 20;
-    this.camera.far = 20 * (distance + Math.hypot(...this.scene.camera.half_size));
+    this.camera.far = 20 * (distance + Math.hypot(...this.scene.camera.staying.half_size));
     this.camera.updateProjectionMatrix();
     this.renderer.render(this.world, this.camera);
   }

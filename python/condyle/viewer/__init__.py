@@ -1,20 +1,17 @@
 """3-D views of skeletons, trajectories, joints and fits: in a notebook, as a web page, or as a picture."""
 
-import sys
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from condyle._types import ArrayLike, PathLike
+from condyle.viewer._figures import Viewable
 from condyle.viewer._options import Options
 from condyle.viewer._view import View
-
-if TYPE_CHECKING:
-    from condyle import Fit, Joint, Skeleton, Trajectory
 
 __all__ = ["View", "save", "show"]
 
 
-def show(thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options]) -> View:
-    """A 3-D view of `thing`. A notebook displays it; run from a terminal, it opens in the web browser.
+def show(thing: Viewable, **options: Unpack[Options]) -> View:
+    """A 3-D view of `thing`. A notebook displays it at once; from a terminal, it opens in the web browser.
 
     q: where the sliders of a skeleton, joint or fit start, `(nq,)`; by default the neutral position.
     title: text for the corner of the picture.
@@ -26,16 +23,17 @@ def show(thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options
     zoom: 1, the default, takes in the whole motion; 2 is twice as close.
     follow: whether the camera travels with the bodies; by default only if they go far.
     speed: the simulated seconds played per second; 1 unless the motion is very short or very long.
-    height: the widget's height in pixels, 480 by default.
+    height: the view's height in a notebook, in pixels; 480 by default.
+    overlay: a second motion, skeleton or joint, drawn in orange over the first to compare them.
+    labels: the names of the first and of its overlay, for the legend.
     """
     view = View(thing, **options)
-    if "ipykernel" not in sys.modules and sys.stdout is not None and sys.stdout.isatty():
-        view.open()
+    view._show()
     return view
 
 
 def save(
-    thing: "Skeleton | Trajectory | Joint | Fit",
+    thing: Viewable,
     path: PathLike,
     *,
     size: tuple[int, int] | None = None,

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from condyle._types import Array
-from condyle.joints import Inverted, Joint
+from condyle.joints import Inverted, Joint, SplineCurve
 from condyle.model._body import Body
 from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
@@ -13,13 +13,14 @@ from condyle.viewer import _meshes
 from condyle.viewer._drawing import BODY_COLORS, BONE, JOINT, MARKER, SCENERY, SPRING, Drawing
 from condyle.viewer._geometry import inverse, placement, size_of, unit
 from condyle.viewer._parts import Part, parts_of
-from condyle.viewer._paths import Depth, draw_curve, draw_surface, path_poses, path_range
+from condyle.viewer._paths import Depth, draw_axis_traces, draw_curve, draw_surface, path_poses, path_range
 from condyle.viewer._scene import WORLD, Batch, Color, Rig, TriangleMesh
 
 #: The radius of a joint's symbol, as a share of its body's length.
 _SYMBOL = 0.075
 #: The length of a body when nothing in the skeleton has one, in metres.
 _DEFAULT_LENGTH = 0.3
+_TRACES = "lines at a spline joint: the paths of its origin and of the tips of its axes"
 
 
 def body_lengths(skeleton: Skeleton) -> Array:
@@ -171,6 +172,13 @@ def draw_joint(
         return
     (head, first), (tail, last) = moving[0], moving[-1]
     in_parent, in_child = _product(parts[:head]), inverse(_product(parts[tail + 1 :]))
+    if not is_schematic and _is_buried(first.joint, radius):
+        poses, length = in_parent @ path_poses(first.joint, first.joint.domain, 129), 4 * radius
+        draw_axis_traces(drawing, parent, poses, length, length / 50)
+        if first is last:
+            drawing.triads("paths", child, in_child, length, bold=True)
+        if _TRACES not in drawing.notes:
+            drawing.notes.append(_TRACES)
     if not isinstance(first.joint, Inverted):
         _draw_path(drawing, parent, in_parent, first, radius, q, rig)
     if isinstance(last.joint, Inverted) and path_range(last.joint.joint) is not None:
@@ -185,6 +193,13 @@ def draw_joint(
             low, high = (slider.low, slider.high) if slider else (travel.min(), travel.max())
             rail = (in_parent @ first.joint.transform([[low], [high]]))[:, :3, 3]
             drawing.rods("joints", parent, rail[0], rail[1], 0.2 * radius, BONE)
+
+
+def _is_buried(joint: Joint, radius: float) -> bool:
+    """Whether the joint is a spline curve that is so short that its bodies' shapes would hide it."""
+    return (
+        isinstance(joint, SplineCurve) and size_of(path_poses(joint, joint.domain, 9)[:, :3, 3]) < 2 * radius
+    )
 
 
 def _product(poses: list[Part | Array]) -> Array:

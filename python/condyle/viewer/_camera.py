@@ -7,7 +7,7 @@ import numpy as np
 
 from condyle._types import Array
 from condyle.viewer._geometry import placement, size_of, spread_evenly, transformed, unit
-from condyle.viewer._scene import WORLD, Batch, Camera, Indices
+from condyle.viewer._scene import WORLD, Batch, Camera, Indices, Shot
 
 #: A motion is followed when it goes this many times the size of the scene.
 _FOLLOW_RATIO = 1.5
@@ -54,6 +54,8 @@ def outline_of(batches: Sequence[Batch], poses: Array, centres: Array) -> Outlin
     """The outline of `batches` over the motion `poses`, `(frames, nodes, 4, 4)`."""
     owners, points = [np.zeros(0, np.int64)], [np.zeros((0, 3))]
     for batch in batches:
+        if batch.strands:
+            continue
         vertices = batch.morph.vertices.reshape(-1, 3) if batch.morph else batch.mesh.vertices
         extremes = vertices[np.unique((vertices @ _DIRECTIONS.T).argmax(axis=0))]
         if batch.far_nodes is not None and batch.far_points is not None:
@@ -66,8 +68,12 @@ def outline_of(batches: Sequence[Batch], poses: Array, centres: Array) -> Outlin
     moves = nodes != WORLD
     frames = spread_evenly(len(poses), int(np.clip(500_000 // max(moves.sum(), 1), 12, 200)))
     moving = np.stack([transformed(poses[frame, nodes[moves]], local[moves, None])[:, 0] for frame in frames])
+    for strands in (batch.strands for batch in batches if batch.strands):
+        ends = strands.points[np.minimum(frames, len(strands.points) - 1)]
+        ends = np.where(np.isnan(ends), centres[np.minimum(frames, len(centres) - 1), None], ends)
+        moving = np.concatenate([moving, ends], axis=1)
     fixed = local[~moves]
-    if not len(local):
+    if not moving.size + fixed.size:
         fixed = 0.5 * _DIRECTIONS
     return Outline(moving, fixed, centres, frames)
 
@@ -93,24 +99,22 @@ def framing(
     outline: Outline, up: Array, azimuth: float, elevation: float, zoom: float, *, follow: bool
 ) -> Camera:
     """The camera that takes in `outline`. Angles are in radians, and azimuth 0 has x running to the right."""
-    points, level = outline.seen(follow), level_axes(up)
     flat = np.cos(elevation)
-    back = level @ (flat * np.sin(azimuth), -flat * np.cos(azimuth), np.sin(elevation))
-
+    back = level_axes(up) @ (flat * np.sin(azimuth), -flat * np.cos(azimuth), np.sin(elevation))
     axes = _eye_axes(up, back)
-    seen = points @ axes
-    centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
-    seen = seen - centre
-    # A point nearer than the target needs more room by perspective, and a farther one less.
-    widening = seen[:, 2:] * np.tan(np.radians(Camera.field_of_view) / 2)
-    across, along = np.maximum((_MARGIN * np.abs(seen[:, :2]) + widening * (1.5, 1)).max(axis=0), 1e-6)
-    along = max(along, 1.5 * widening.max())
-    target = axes @ centre
-    if follow:
-        targets, target = outline.centres + target, outline.centres[0] + target
-    else:
-        targets = outline.centres - outline.centres[0] + target
-    return Camera(up, back, target, targets, follow, np.array([across, along]) / zoom)
+
+    def shot(points: Array, origins: Array) -> Shot:
+        seen = points @ axes
+        centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
+        seen = seen - centre
+        # A point nearer than the target needs more room by perspective, and a farther one less.
+        widening = seen[:, 2:] * np.tan(np.radians(Camera.field_of_view) / 2)
+        across, along = np.maximum((_MARGIN * np.abs(seen[:, :2]) + widening * (1.5, 1)).max(axis=0), 1e-6)
+        return Shot(origins + axes @ centre, np.array([across, max(along, 1.5 * widening.max())]) / zoom)
+
+    staying = shot(outline.points, np.zeros_like(outline.centres))
+    following = shot(outline.seen(True), outline.centres) if outline.moving.size else staying
+    return Camera(up, back, staying, following, follow)
 
 
 def turned(camera: Camera, angle: float) -> Camera:
@@ -118,15 +122,16 @@ def turned(camera: Camera, angle: float) -> Camera:
     level = level_axes(camera.up)
     cos, sin = np.cos(angle), np.sin(angle)
     back = level @ np.array([(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)]) @ level.T @ camera.back
-    return dataclasses.replace(camera, back=back, half_size=1.15 * camera.half_size)
+    wider = Shot(camera.shot.targets, 1.15 * camera.shot.half_size)
+    return dataclasses.replace(camera, back=back, staying=wider, follow=False)
 
 
 def eye_pose(camera: Camera, frame: int, aspect: float) -> Array:
     """The camera's pose in the world, looking along its -z, for a picture of width / height `aspect`."""
-    across, along = camera.half_size
+    across, along = camera.shot.half_size
     distance = max(along, across / aspect) / np.tan(np.radians(camera.field_of_view) / 2)
-    target = camera.targets[frame] if camera.follow else camera.target
-    return placement(target + distance * camera.back, axes=_eye_axes(camera.up, camera.back))
+    eye = camera.shot.targets[frame] + distance * camera.back
+    return placement(eye, axes=_eye_axes(camera.up, camera.back))
 
 
 def _eye_axes(up: Array, back: Array) -> Array:

@@ -17,6 +17,8 @@ PATH: Color = (0.3, 0.33, 0.4)
 SPRING: Color = (0.78, 0.3, 0.36)
 MARKER: Color = (0.8, 0.35, 0.75)
 FORCE: Color = (0.42, 0.1, 0.6)
+MEASURED: Color = (0.1, 0.3, 0.75)
+OVERLAY: Color = (1.0, 0.45, 0.05)
 OUTLIER: Color = (0.92, 0.22, 0.16)
 SCENERY: Color = (0.76, 0.78, 0.81)
 #: Bodies take these in turn, so that neighbours differ.
@@ -32,10 +34,14 @@ LAYERS = (
     "paths",
     "frames",
     "springs",
+    "muscles",
+    "ligaments",
     "markers",
     "measured",
     "outliers",
     "contacts",
+    "forces",
+    "overlay",
     "floor",
     "axes",
 )

@@ -1,16 +1,19 @@
 """The keywords that shape a view."""
 
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
-from condyle._checks import as_count, as_number
+from condyle._checks import as_count, as_number, as_tuple
 from condyle._core.arrays import as_array
 from condyle._types import ArrayLike
 from condyle.errors import InputError
 from condyle.viewer._drawing import LAYERS
 from condyle.viewer._geometry import unit
+
+if TYPE_CHECKING:
+    from condyle.viewer._figures import Viewable
 
 
 class Options(TypedDict, total=False):
@@ -26,6 +29,8 @@ class Options(TypedDict, total=False):
     follow: bool | None
     speed: float | None
     height: int
+    overlay: "Viewable | None"
+    labels: tuple[str, str] | None
 
 
 class Settings:
@@ -59,3 +64,8 @@ class Settings:
         for name in layers.keys() - set(LAYERS):
             raise InputError(f"a view has no layer {name!r}; it has {', '.join(LAYERS)}")
         self.layers = {name: bool(shown) for name, shown in layers.items()}
+
+        self.overlay, labels = options.get("overlay"), options.get("labels")
+        self.labels = None if labels is None else as_tuple(labels, "labels", str)
+        if self.labels is not None and (self.overlay is None or len(self.labels) != 2):
+            raise InputError("labels must be two names, of what is shown and of its overlay")

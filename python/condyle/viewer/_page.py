@@ -3,6 +3,7 @@
 import base64
 import html
 from importlib.resources import files
+from typing import Literal
 
 from condyle.viewer._encoding import encode
 from condyle.viewer._scene import Scene
@@ -19,7 +20,7 @@ _PAGE = """<!doctype html>
 <style>html, body, #condyle-page {{ height: 100%; margin: 0; }}</style>
 </head>
 <body>
-<div id="condyle-page"><noscript>This view needs JavaScript.</noscript></div>
+<div id="condyle-page" data-place="{place}"><noscript>This view needs JavaScript.</noscript></div>
 <script id="condyle-header" type="application/json">{header}</script>
 <script id="condyle-data" type="text/plain">{data}</script>
 <script type="module">{script}</script>
@@ -35,9 +36,10 @@ def script() -> str:
     return f"/* three.js: {licence}*/\n" + (folder / "viewer.js").read_text(encoding="utf-8")
 
 
-def page(scene: Scene) -> str:
+def page(scene: Scene, place: Literal["window", "frame"] = "window") -> str:
     header, data = encode(scene)
     return _PAGE.format(
+        place=place,
         title=html.escape(scene.title or "condyle"),
         # With no "<" in it, no name can close the script element or open a comment.
         header=header.replace("<", "\\u003c"),

@@ -34,7 +34,8 @@ def path_range(joint: Joint) -> Array | None:
         return joint.domain
     if joint.nv == 1:
         assert isinstance(joint.limits, np.ndarray)
-        span = joint.limits if np.ptp(joint.limits) < 4 * np.pi else np.array([(-np.pi, np.pi)])
+        stated = (span for span in (joint.limits, joint.range) if np.ptp(span) < 4 * np.pi)
+        span = next(stated, np.array([(-np.pi, np.pi)]))
         if np.ptp(joint.jacobian(np.linspace(span[:, 0], span[:, 1], 7)), axis=0).max() > 1e-9:
             return span
     return None
@@ -88,12 +89,12 @@ def _rulings(sheet: TriangleMesh, radius: float) -> TriangleMesh:
     return _meshes.merged([_meshes.tube(line[:, 0], radius, 4, line[:, 1]) for line in lines])
 
 
-def draw_axis_traces(drawing: Drawing, poses: Array, axis_length: float) -> None:
-    """The curves that a moving frame's axis tips and origin trace, over any cloud of measured poses."""
+def draw_axis_traces(drawing: Drawing, node: int, poses: Array, axis_length: float, radius: float) -> None:
+    """The curves that a moving frame's axis tips and origin trace, seen through everything else."""
     points = transformed(poses, axis_length * np.eye(4, 3)).swapaxes(0, 1)
     for path, color in zip(points, 0.8 * _TRACE_COLORS, strict=True):
-        mesh = _meshes.tube(path, axis_length / 160)
-        drawing.add_batch(Batch(mesh, "paths", np.array([WORLD]), np.eye(4)[None], color[None], on_top=True))
+        mesh = _meshes.tube(path, radius)
+        drawing.add_batch(Batch(mesh, "paths", np.array([node]), np.eye(4)[None], color[None], on_top=True))
 
 
 def draw_measured(

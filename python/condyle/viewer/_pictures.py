@@ -1,8 +1,11 @@
 """A scene as a PNG or a GIF."""
 
 import dataclasses
+import textwrap
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -18,6 +21,7 @@ from condyle.viewer._scene import Scene
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+    from PIL.ImageFont import FreeTypeFont
 
 #: Each pixel is the mean of this many samples along x and along y.
 _OVERSAMPLING = 2
@@ -25,9 +29,12 @@ _MOST_GIF_FRAMES = 2000
 _SECONDS_PER_TURN = 3.0
 
 
+def still(scene: Scene, size: tuple[int, int], time: ArrayLike | None) -> "Image":
+    return _picture(scene, [len(scene.poses) - 1] if time is None else _frames_at(scene, time), size)
+
+
 def write_png(scene: Scene, file: BinaryIO, size: tuple[int, int], time: ArrayLike | None) -> None:
-    frames = [len(scene.poses) - 1] if time is None else _frames_at(scene, time)
-    _picture(scene, frames, size).save(file, "PNG", optimize=True)
+    still(scene, size, time).save(file, "PNG", optimize=True)
 
 
 def write_gif(scene: Scene, file: BinaryIO, size: tuple[int, int], fps: float) -> None:
@@ -84,17 +91,25 @@ def _picture(scene: Scene, frames: Sequence[int], size: tuple[int, int]) -> "Ima
     picture: Image = pillow.fromarray(render(scene, frames, _OVERSAMPLING * width, _OVERSAMPLING * height))
     picture = picture.reduce(_OVERSAMPLING)
     pen = draw.Draw(picture)
-    pen.text((8, 6), scene.title, fill="#28303b", font_size=14)
+    pen.text((8, 6), scene.title, fill="#28303b", font=_font(14))
     if scene.times is not None and len(frames) == 1:
         clock = f"{scene.times[frames[0]]:.{max(2, 2 - int(np.log10(scene.speed)))}f} s"
-        pen.text((width - 8, 6), clock, fill="#28303b", font_size=14, anchor="ra")
+        pen.text((width - 8, 6), clock, fill="#28303b", font=_font(14), anchor="ra")
     pen.multiline_text(
         (8, height - 6),
-        "\n".join(scene.notes),
+        "\n".join(textwrap.fill(note, max(width // 6 - 2, 1)) for note in scene.notes),
         fill="#5b6573",
-        font_size=12,
+        font=_font(11),
         anchor="ld",
         stroke_width=2,
         stroke_fill="white",
     )
     return picture
+
+
+@cache
+def _font(size: int) -> "FreeTypeFont":
+    """Matplotlib's DejaVu Sans, since Pillow's own font has hardly more than ASCII."""
+    path = Path(import_extra("matplotlib", "plot").get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+    font: FreeTypeFont = import_extra("PIL.ImageFont", "plot").truetype(path, size)
+    return font

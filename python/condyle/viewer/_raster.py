@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from condyle._types import Array
 from condyle.viewer._camera import eye_pose
 from condyle.viewer._geometry import between, inverse, transformed, unit
-from condyle.viewer._scene import WORLD, Batch, Indices, Light, Scene
+from condyle.viewer._scene import WORLD, Batch, Indices, Light, Scene, is_shown
 
 _GAMMA = 2.2
 _GHOST_OPACITY = 0.22
+#: An overlay is drawn at this share of its distance, and so in front of a surface that it lies in.
+_OVERLAY_DEPTH = 0.9995
 #: About how many pixels are tested at once, which bounds the memory in use.
 _CHUNK = 2_000_000
 
@@ -27,17 +29,19 @@ def render(scene: Scene, frames: Sequence[int], width: int, height: int) -> NDAr
     """The RGB picture `(height, width, 3)` of the last of `frames`, with the bodies faint at the others."""
     *ghost_frames, frame = frames
     eye_from_world = inverse(eye_pose(scene.camera, frame, width / height))
-    shown = [batch for batch in scene.batches if scene.layers[batch.layer]]
+    shown = [batch for batch in scene.batches if is_shown(batch, scene.layers)]
     opaque: list[_Triangles] = []
     ghosts, on_top = [], []
-    translucent: dict[str, list[_Triangles]] = defaultdict(list)
+    translucent: dict[tuple[bool, str], list[_Triangles]] = defaultdict(list)
     for batch in shown:
         _, matrices, colors = _instances(batch, scene.poses[frame], frame)
         triangles = _shaded(batch, frame, eye_from_world @ matrices, colors, batch.opacity, scene.light)
+        if batch.overlaid:
+            triangles = triangles._replace(corners=_OVERLAY_DEPTH * triangles.corners)
         if batch.on_top:
             on_top.append(triangles)
         else:
-            (opaque if batch.opacity == 1 else translucent[batch.layer]).append(triangles)
+            (opaque if batch.opacity == 1 else translucent[batch.overlaid, batch.layer]).append(triangles)
         if batch.casts_shadow and scene.shadow:
             flat = transformed(eye_from_world @ scene.shadow.projection @ matrices, batch.mesh.vertices)
             corners = flat[:, batch.mesh.faces].reshape(-1, 3, 3)
@@ -60,6 +64,16 @@ def render(scene: Scene, frames: Sequence[int], width: int, height: int) -> NDAr
 
 def _instances(batch: Batch, poses: Array, frame: int) -> tuple[Indices, Array, Array]:
     """The nodes, the matrices in the world and the colours of a batch's instances at one frame."""
+    if strands := batch.strands:
+        points, colors = strands.points[frame], batch.colors
+        present = np.flatnonzero(~np.isnan(points[:, 0]))
+        owner = np.searchsorted(strands.starts, present, side="right") - 1
+        first = np.flatnonzero(owner[:-1] == owner[1:])
+        if strands.levels is not None:
+            colors = colors + strands.levels[frame, :, None] * (strands.full_color - colors)
+        radii = batch.matrices[owner[first], 0, 0]
+        matrices = between(points[present[first]], points[present[first + 1]], radii)
+        return batch.nodes[owner[first]], matrices, colors[owner[first]]
     chosen = slice(None) if batch.starts is None else slice(*batch.starts[frame : frame + 2])
     matrices = poses[batch.nodes[chosen]] @ batch.matrices[chosen]
     if batch.far_nodes is not None and batch.far_points is not None:

@@ -1,7 +1,7 @@
 """Sliders for a skeleton, with tables of poses from which the browser does the forward kinematics."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -20,8 +20,11 @@ _MOST_TABLE_ROWS = 40_000
 _FARTHEST_LIMIT = 500.0
 
 
-def rig_of(skeleton: Skeleton, q: Array, reach: float, notes: list[str]) -> Rig:
-    """The rig that starts at `q`. A slide without limits gets `reach` metres either way."""
+def rig_of(skeleton: Skeleton, q: Array, reach: float, notes: list[str], shared: Mapping[str, Slider]) -> Rig:
+    """The rig that starts at `q`. A slide without limits gets `reach` metres either way.
+
+    A coordinate that has a namesake in `shared` takes that slider's range.
+    """
     nodes = {name: index + 1 for index, name in enumerate(skeleton.body_names)}
     names, units = skeleton.coordinate_names, skeleton.coordinate_units
     sliders: list[Slider] = []
@@ -40,7 +43,10 @@ def rig_of(skeleton: Skeleton, q: Array, reach: float, notes: list[str]) -> Rig:
                 bounds[own] = np.where(np.isfinite(bounds[own]), bounds[own], part.joint.domain)
         for index, (start, ends) in enumerate(zip(starts.tolist(), bounds, strict=True), first):
             low, high = _range(start, ends, reach if units[index] == "m" else np.pi)
-            sliders.append(Slider(names[index], units[index], low, high, start))
+            if twin := shared.get(names[index]):
+                low, high = twin.low, twin.high
+            locked = bool(body.joint.locked[index - first])
+            sliders.append(Slider(names[index], units[index], low, high, start, locked))
     followers = _couple(skeleton, sliders)
 
     links = {}
@@ -51,15 +57,34 @@ def rig_of(skeleton: Skeleton, q: Array, reach: float, notes: list[str]) -> Rig:
         tables = [table for table in tables if table.sliders or not np.array_equal(table.poses, np.eye(4))]
         links[nodes[body.name]] = Link(nodes[body.name], nodes[body.parent] if body.parent else 0, tables)
     order = TopologicalSorter({node: [link.parent] for node, link in links.items()}).static_order()
-    if skeleton.loops:
-        notes.append("the sliders do not keep loops closed")
     return Rig(sliders, followers, [links[node] for node in order if node])
+
+
+def sliders_between(rig: Rig, nodes: Iterable[int]) -> set[int]:
+    """The sliders that move some of the nodes relative to the others."""
+    links, chains = {link.node: link for link in rig.links}, []
+    for node in nodes:
+        chain: set[int] = set()
+        while link := links.get(node):
+            chain.update(slider for table in link.tables for slider in table.sliders)
+            node = link.parent
+        chains.append(chain)
+    return set.union(*chains) - set.intersection(*chains)
+
+
+def leaders_of(rig: Rig, sliders: Iterable[int]) -> list[int]:
+    """The sliders that can be dragged, and that set the given ones."""
+    found = set(sliders)
+    for follower in reversed(rig.followers):
+        if follower.slider in found:
+            found = found - {follower.slider} | {follower.leader}
+    return sorted(index for index in found if not rig.sliders[index].locked)
 
 
 def _limits(joint: Joint) -> Array:
     if isinstance(joint.limits, Cone):
         return np.tile((-joint.limits.swing, joint.limits.swing), (joint.nv, 1))
-    return joint.limits.copy()
+    return np.where(np.isfinite(joint.range), joint.range.clip(*joint.limits.T[..., None]), joint.limits)
 
 
 def _range(start: float, bounds: Array, reach: float) -> tuple[float, float]:

@@ -5,7 +5,7 @@ meshes that ride on them. It knows nothing of joints or forces. Lengths are in m
 from 0 to 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -39,6 +39,28 @@ class Morph:
 
 
 @dataclass(frozen=True)
+class Beads:
+    """Some points of a strand, in a node's frame, on an even grid over the ranges of some sliders."""
+
+    node: int
+    sliders: tuple[int, ...]
+    shape: tuple[int, ...]
+    points: Array  # (*shape, n, 3), NaN where the strand does not pass through them
+
+
+@dataclass(frozen=True)
+class Strands:
+    """Lines through points that move, and that come and go."""
+
+    names: list[str]  # (strands,)
+    starts: Indices  # (strands + 1,): strand s runs through points[:, starts[s] : starts[s + 1]]
+    points: Array  # (frames, n, 3) in the world, NaN where absent
+    levels: Array | None = None  # (frames, strands): at 1, a strand has `full_color` in place of its own
+    full_color: Color = (0.88, 0.08, 0.1)
+    beads: list[list[Beads]] | None = None  # for each strand, what stands for `points` under the sliders
+
+
+@dataclass(frozen=True)
 class Batch:
     """Instances of one mesh."""
 
@@ -56,7 +78,14 @@ class Batch:
     far_points: Array | None = None  # (n, 3)
     starts: Indices | None = None  # (frames + 1,): frame f shows only instances starts[f]:starts[f + 1]
     morph: Morph | None = None
+    # With these, instance s is laid along every stretch of strand s, keeping only the x scale of its matrix.
+    strands: Strands | None = None
     on_top: bool = False  # seen through everything else
+    overlaid: bool = False  # shown only with the layer "overlay", and in front of a surface that it lies in
+
+
+def is_shown(batch: Batch, layers: dict[str, bool]) -> bool:
+    return layers[batch.layer] and (layers["overlay"] if batch.overlaid else True)
 
 
 @dataclass(frozen=True)
@@ -66,6 +95,8 @@ class Slider:
     low: float
     high: float
     value: float
+    locked: bool = False
+    hidden: bool = False  # only ever a follower
 
 
 @dataclass(frozen=True)
@@ -96,21 +127,40 @@ class Follower:
 
 
 @dataclass(frozen=True)
+class Tie:
+    """Two points that a closed loop holds together."""
+
+    nodes: tuple[int, int]
+    points: Array  # (2, 3), each in its node's frame
+
+
+@dataclass(frozen=True)
 class Rig:
     sliders: list[Slider]
     followers: list[Follower]  # leaders first
     links: list[Link]  # parents first
+    ties: list[Tie] = field(default_factory=list)
+    yielding: list[int] = field(default_factory=list)  # the sliders that move to keep the ties together
+
+
+@dataclass(frozen=True)
+class Shot:
+    targets: Array  # (frames, 3): what the camera looks at
+    half_size: Array  # (2,): half the width and the height to show, at the target
 
 
 @dataclass(frozen=True)
 class Camera:
     up: Array  # (3,)
     back: Array  # (3,): the unit vector from the target to the eye
-    target: Array  # (3,): what a camera that stays looks at
-    targets: Array  # (frames, 3): what a camera that follows looks at
+    staying: Shot  # takes in the whole motion
+    following: Shot  # takes in the bodies, wherever they are
     follow: bool
-    half_size: Array  # (2,): half the width and the height to show, at the target
     field_of_view: float = 28.0  # vertical, in degrees
+
+    @property
+    def shot(self) -> Shot:
+        return self.following if self.follow else self.staying
 
 
 @dataclass(frozen=True)
@@ -139,5 +189,5 @@ class Scene:
     rig: Rig | None
     camera: Camera
     shadow: Shadow | None
-    height: int  # of the widget, in pixels
+    height: int  # in a notebook, in pixels
     light: Light = Light()

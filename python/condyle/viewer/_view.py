@@ -1,6 +1,5 @@
 """The object that `show` returns."""
 
-import html
 import os
 import sys
 import tempfile
@@ -9,29 +8,42 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from condyle._checks import MissingExtraError, as_count, import_extra
+import numpy as np
+from numpy.typing import NDArray
+
+from condyle._checks import as_count, import_extra
 from condyle._files import VIEW_ENDINGS, replacing, write_text
 from condyle._types import ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.viewer._compose import scene_of
+from condyle.viewer._figures import Viewable
+from condyle.viewer._notebook import lasting_output, running_cell
 from condyle.viewer._options import Options, Settings
 from condyle.viewer._page import page
-from condyle.viewer._pictures import write_gif, write_png
+from condyle.viewer._pictures import still, write_gif, write_png
 
 if TYPE_CHECKING:
     from anywidget import AnyWidget
 
-    from condyle import Fit, Joint, Skeleton, Trajectory
-
 _LARGEST_SIDE = 4096
+_PNG_SIZE = (900, 600)
 
 
 class View:
-    """A 3-D view, which a notebook displays as a widget. It takes `show`'s options but opens nothing."""
+    """A 3-D view, which a notebook displays as a cell's last line. It takes the options of `show`."""
 
-    def __init__(self, thing: "Skeleton | Trajectory | Joint | Fit", **options: Unpack[Options]) -> None:
+    def __init__(self, thing: Viewable, **options: Unpack[Options]) -> None:
         self._kind = type(thing).__name__
         self._scene = scene_of(thing, Settings(options))
+        #: The cell in which `show` displayed the view, which must not display it again as its last line.
+        self._shown_in: int | None = None
+
+    def render(self, time: ArrayLike | None = None, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
+        """The picture that `save` writes as a PNG, as an RGB array `(height, width, 3)` of bytes.
+
+        `time` and `size` are as in `save`. It needs the extra `plot`.
+        """
+        return np.array(still(self._scene, _as_size(size, _PNG_SIZE), time))
 
     def save(
         self,
@@ -66,7 +78,7 @@ class View:
             return
         with replacing(path) as file:
             if ending == ".png":
-                write_png(self._scene, file, _as_size(size, (900, 600)), time)
+                write_png(self._scene, file, _as_size(size, _PNG_SIZE), time)
             else:
                 write_gif(self._scene, file, _as_size(size, (540, 360)), 25 if fps is None else fps)
 
@@ -88,21 +100,27 @@ class View:
 
     @cached_property
     def widget(self) -> "AnyWidget":
-        """The view as a widget, to lay out with others. It needs the extra `notebook`."""
+        """The view as a widget, to lay out with others. It needs the extra `notebook` and a kernel."""
         import_extra("anywidget", "notebook")
         from condyle.viewer._widget import widget_of
 
         return widget_of(self._scene)
 
-    def _repr_mimebundle_(self, **keywords: Any) -> Any:
-        try:
-            bundle, metadata = self.widget._repr_mimebundle_(**keywords) or ({}, {})
-        except MissingExtraError as error:
-            frame = f'style="width: 100%; height: {self._scene.height}px; border: 0"'
-            source = html.escape(page(self._scene))
-            hint = f"Shown as a page. For a widget, {html.escape(str(error))}"
-            return {"text/html": f'<iframe {frame} srcdoc="{source}"></iframe><small>{hint}</small>'}
-        return {**bundle, "text/plain": repr(self)}, metadata
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        return {"text/plain": repr(self), **lasting_output(self._scene)}, {}
+
+    def _ipython_display_(self) -> None:
+        shown_in, self._shown_in = self._shown_in, None
+        if shown_in is None or shown_in != running_cell():
+            import_extra("IPython.display", "notebook").display(self._repr_mimebundle_()[0], raw=True)
+
+    def _show(self) -> None:
+        """Display the view in a notebook, or open it from a terminal."""
+        if (cell := running_cell()) is not None:
+            self._ipython_display_()
+            self._shown_in = cell
+        elif sys.stdout is not None and sys.stdout.isatty():
+            self.open()
 
     def __repr__(self) -> str:
         return (

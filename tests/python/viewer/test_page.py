@@ -165,3 +165,66 @@ def test_a_thousand_bodies_take_a_few_draw_calls(visit):
     instances = page.evaluate("instances")
     assert len(instances) <= 6
     assert sum(instances) >= 3000
+
+
+def test_space_plays_on_a_fresh_page(visit):
+    page = visit(View(pendulum().simulate(0.6, 0.01)))
+    page.keyboard.press(" ")
+    assert page.get_by_label("Pause").count() == 1
+
+
+def test_follow_finds_the_body_again_and_reset_takes_in_the_motion(visit):
+    ball = cd.Skeleton([cd.Body("ball", joint=cd.Free(), shapes=[cd.Sphere(0.1, color=RED)])])
+    page = visit(View(ball.simulate(1, 0.1), **PLAIN))
+    close = where(picture(page), RED).mean()
+    page.get_by_label("follow").uncheck()
+    page.get_by_label("Time").fill("10")
+    assert not where(picture(page), RED).any()
+    page.get_by_text("Reset view").click()
+    for row in ("0", "10"):
+        page.get_by_label("Time").fill(row)
+        assert 0 < where(picture(page), RED).mean() < close / 50
+    page.get_by_label("follow").check()
+    assert where(picture(page), RED).mean() == pytest.approx(close, rel=0.02)
+
+
+def four_bar(coupler):
+    """A crank of 0.1 m, a coupler and a rocker of 0.3 m, on pivots 0.4 m apart."""
+    axis, rod = (0, 1, 0), {"mass": 1, "inertia": (0.01, 0.01, 0.01)}
+    bodies = [
+        cd.Body("crank", joint=cd.Hinge(axis), **rod),
+        cd.Body("coupler", "crank", joint=cd.Hinge(axis), in_parent=(0.1, 0, 0), **rod),
+        cd.Body("rocker", joint=cd.Hinge(axis), in_parent=(0.4, 0, 0), **rod),
+        cd.Body("flag", joint=cd.Hinge(axis, locked=True), **rod),
+    ]
+    loop = cd.Loop("coupler", (coupler, 0, 0), "rocker", (0, 0, 0.3), joint=cd.Hinge(axis))
+    return cd.Skeleton(bodies, loops=[loop])
+
+
+@pytest.mark.parametrize(("coupler", "closes"), [(0.35, True), (0.12, False)])
+def test_sliders_keep_a_loop_closed_or_say_by_how_much_they_cannot(visit, coupler, closes):
+    skeleton = four_bar(coupler)
+    page = visit(View(skeleton))
+    page.get_by_label("crank").fill("2.4")
+    q = [float(page.get_by_label(name, exact=True).input_value()) for name in skeleton.coordinate_names]
+    poses = skeleton.body_poses(q)
+    gap = np.linalg.norm(poses[1] @ (coupler, 0, 0, 1) - poses[2] @ (0, 0, 0.3, 1))
+    least = max(np.hypot(0.4 - 0.1 * np.cos(2.4), 0.1 * np.sin(2.4)) - 0.3 - coupler, 0)
+    assert (q[0], gap) == pytest.approx((2.4, least), abs=5e-4)
+    warning = page.locator(".warning").inner_text()
+    assert warning == "" if closes else float(warning.split()[-2]) == pytest.approx(1000 * gap, abs=0.5)
+    assert page.get_by_label("flag").is_disabled()
+    assert page.locator(".mark").all_inner_texts() == ["", "", "", "locked"]
+
+
+def test_an_overlay_moves_with_the_sliders_and_can_be_hidden(visit):
+    short = pendulum().replace(bodies=[pendulum().bodies[0].replace(in_child=(0.3, 0, 0))], world=[])
+    view = View(pendulum(), overlay=short, zoom=0.5, **PLAIN)
+    page = visit(view)
+    assert page.locator(".sliders input").count() == 1
+    page.get_by_label("arm").fill("1")
+    moved = View(pendulum(), q=1, overlay=short, **PLAIN)._scene
+    assert_same_picture(page, dataclasses.replace(view._scene, poses=moved.poses))
+    page.get_by_label("overlay").uncheck()
+    layers = view._scene.layers | {"overlay": False}
+    assert_same_picture(page, dataclasses.replace(view._scene, poses=moved.poses, layers=layers))

@@ -36,6 +36,16 @@ def test_a_png_shows_the_chosen_moment(png, swing):
     assert bob_angle(png(swing.skeleton, q=2.0)) == pytest.approx(2.0, abs=0.03)
 
 
+def test_render_gives_the_pixels_of_the_png(png, swing):
+    assert np.array_equal(View(swing, **PLAIN).render(0.3, SIZE), png(swing, time=0.3))
+
+
+def test_letters_beyond_ascii_each_have_their_own_shape(swing):
+    # The last is in no font, and shows what a missing letter looks like.
+    pictures = {View(swing, title=letter).render(size=(90, 30)).tobytes() for letter in "öθ°ж\U0010fffd"}
+    assert len(pictures) == 5
+
+
 def test_earlier_moments_are_faint(png, swing):
     x, y = centre(png(swing, time=0), RED).astype(int)
     assert png(swing).getpixel((x, y)) == (255, 255, 255)

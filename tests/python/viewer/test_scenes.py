@@ -57,6 +57,8 @@ def test_the_sliders_tables_multiply_to_the_joints_pose(name):
         (cd.Hinge((0, 0, 1), limits=(-0.2, 9)), (-0.2, 9)),
         (cd.Hinge((0, 0, 1), limits=(0, 1e16)), (0, np.pi)),
         (cd.Hinge((0, 0, 1), limits=(1, 1)), (1 - np.pi, 1 + np.pi)),
+        (cd.Hinge((0, 0, 1), range=(-2, 0.2)), (-2, 0.2)),
+        (cd.Hinge((0, 0, 1), range=(-2, 0.2), limits=(-1, None)), (-1, 0.2)),
         (cd.Ball(limits=cd.Cone(0.5)), (-0.5, 0.5)),
         (knee(), knee().domain[0]),
     ],
@@ -131,6 +133,32 @@ def test_contact_arrows_start_at_the_contacts_and_scale_with_force():
     assert per_metre * last[:, :3, 2] == pytest.approx(np.array([(0, 0, 9.81), (0, 0, 19.62)]), abs=1e-3)
 
 
+def test_a_trial_shows_its_markers_and_forces_where_it_has_them():
+    swing = pendulum().simulate(0.02, 0.01)
+    markers = np.arange(18.0).reshape(3, 2, 3)
+    markers[1, 0] = np.nan
+    forces = np.array([[(0, 0, 700)], [(0, 0, 0)], [(100, 0, 500)]], float)
+
+    class Trial:
+        def _motion_to_show(self):
+            return {"trajectory": swing, "markers": markers, "forces": forces, "force_points": markers[:, 1:]}
+
+    view = View(Trial())
+    (dots,), (_, arrows) = layer(view, "measured"), layer(view, "forces")
+    assert dots.starts.tolist() == [0, 2, 3, 5]
+    assert dots.matrices[2, :3, 3] == pytest.approx(markers[1, 1])
+    per_metre = float(next(note for note in view._scene.notes if "N per metre" in note).split()[1])
+    assert arrows.starts.tolist() == [0, 1, 1, 2]
+    assert per_metre * arrows.matrices[:, :3, 2] == pytest.approx(forces[[0, 2], 0])
+    assert arrows.matrices[:, :3, 3] == pytest.approx(markers[[0, 2], 1])
+
+
+def test_a_curve_inside_its_bones_is_traced_over_them():
+    traces = [batch for batch in layer(View(cd.examples.leg()), "paths") if batch.on_top]
+    assert len(traces) == 4
+    assert max(np.ptp(batch.mesh.vertices, axis=0).max() for batch in traces) > 0.1
+
+
 def test_a_long_run_is_thinned_but_keeps_its_ends():
     swing = pendulum().simulate(1.0001, 1e-4, method="euler")
     scene = View(swing)._scene
@@ -170,4 +198,4 @@ def test_bare_scenes_can_be_saved(make, tmp_path):
     view = View(make())
     view.save(tmp_path / "bare.html")
     view.save(tmp_path / "bare.png", size=(60, 40))
-    assert (view._scene.camera.half_size > 1e-3).all()
+    assert (view._scene.camera.shot.half_size > 1e-3).all()

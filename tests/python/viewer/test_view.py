@@ -1,17 +1,22 @@
 """The ways to a view: notebooks, scripts, files and the command."""
 
+import base64
 import hashlib
+import io
+import json
+import re
 import subprocess
 import sys
 import webbrowser
 from pathlib import Path
 
 import condyle as cd
+import numpy as np
 import pytest
+from condyle.cli import main
 from condyle.viewer import View
+from PIL import Image
 from viewer_scenes import MARKUP, pendulum
-
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 @pytest.fixture(scope="module")
@@ -19,17 +24,24 @@ def swing():
     return pendulum().simulate(0.1, 0.01)
 
 
-def test_a_notebook_gets_the_widget(swing):
-    view = swing.show()
+def test_a_notebook_gets_a_still_picture_beside_the_page():
+    view = pendulum(MARKUP).show(title=MARKUP, height=200)
     bundle, _ = view._repr_mimebundle_()
-    assert bundle[WIDGET]["model_id"] == view.widget.model_id
+    picture = Image.open(io.BytesIO(base64.b64decode(bundle["image/png"])))
+    assert np.array_equal(picture, view.render(size=(300, 200)))
+    assert re.findall(r"</?(\w+)", bundle["text/html"]) == ["div", "img", "iframe", "iframe", "div"]
 
 
-def test_without_anywidget_a_notebook_gets_the_page_and_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "anywidget", None)
-    view = pendulum(MARKUP).show()
-    html = view._repr_mimebundle_()["text/html"]
-    assert html.count("<") == 4 and "condyle[notebook]" in html
+def test_the_widget_holds_the_scene(swing):
+    assert json.loads(View(swing).widget._header)["times"] == swing.t.tolist()
+
+
+def test_without_the_extras_a_notebook_gets_the_page_and_the_install_command(monkeypatch):
+    for module in ("anywidget", "PIL.Image"):
+        monkeypatch.setitem(sys.modules, module, None)
+    view = pendulum().show()
+    html = view._repr_mimebundle_()[0]["text/html"]
+    assert "<iframe" in html and "condyle[plot]" in html
     with pytest.raises(ImportError, match=r'pip install "condyle\[notebook\]"'):
         _ = view.widget
 
@@ -61,7 +73,6 @@ def test_a_terminal_opens_the_browser_or_prints_the_path(monkeypatch, tmp_path, 
     monkeypatch.setattr(webbrowser, "open", lambda address: opened.append(address) or has_browser)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv("DISPLAY", ":0")
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     swing.show()
     assert not opened
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
@@ -84,6 +95,24 @@ def test_the_command_writes_a_page_or_explains(tmp_path, swing):
     assert ".html, .gif, .png" in refused.stderr and "Traceback" not in refused.stderr
 
 
+def test_the_command_plays_motion_files_on_a_model(tmp_path, monkeypatch, capsys, swing):
+    def scene(*arguments):
+        assert main(["view", *arguments, "-o", "view.html"]) == 0
+        text = Path("view.html").read_text(encoding="utf-8")
+        return json.loads(re.search(r'type="application/json">(.*?)</script>', text)[1])
+
+    monkeypatch.chdir(tmp_path)
+    swing.skeleton.save("arm.json")
+    swing.save("swing.mot")
+    pendulum().simulate(0.2, 0.01, v=[1]).save("long.mot")
+    assert scene("arm.json", "swing.mot")["times"] == swing.t.tolist()
+    both = scene("arm.json", "swing.mot", "--overlay", "long.mot")
+    assert both["names"] == ["", "arm", "arm (long.mot)"] and both["times"][-1] == pytest.approx(0.2)
+    assert scene("arm.json", "swing.mot", "--overlay", "arm.json")["names"][-1] == "arm (arm.json)"
+    assert main(["view", "swing.mot"]) == 1
+    assert "condyle view MODEL swing.mot" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -96,6 +125,8 @@ def test_the_command_writes_a_page_or_explains(tmp_path, swing):
         ({"q": [0, 0]}, "q must"),
         ({"q": [float("nan")]}, "q"),
         ({"speed": 2}, "only to a trajectory"),
+        ({"overlay": cd.Ball()}, "overlay must be a Skeleton too, got Ball"),
+        ({"labels": ("a", "b")}, "labels must be two names"),
     ],
 )
 def test_bad_options_are_refused(options, message):
