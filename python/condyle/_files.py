@@ -13,15 +13,21 @@ from condyle._types import PathLike
 #: The endings of the files that hold a view, not the thing itself.
 VIEW_ENDINGS = (".html", ".gif", ".png")
 #: The encodings that the manual names. Latin-1 takes any bytes, so there is always a match.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_NARROW = ["utf_8", "cp1252", "latin_1"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
-def decode(raw: bytes) -> tuple[str, str]:
-    """The text of a file without its byte-order mark, and the encoding in which to write it back."""
+def decode(raw: bytes, *, wide: bool = True) -> tuple[str, str]:
+    """The text of a file without its byte-order mark, and the encoding in which to write it back.
+
+    `wide` is whether it may be UTF-16 or UTF-32, as a label in a binary file may not.
+    """
     from charset_normalizer import from_bytes
 
     # Numbers and markup are not prose, so no text is too untidy. Editors leave stale declarations behind.
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)[0]
+    match = from_bytes(
+        raw, cp_isolation=_NARROW + _WIDE * wide, threshold=math.inf, preemptive_behaviour=False
+    )[0]
     return str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
 
 

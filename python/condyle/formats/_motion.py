@@ -32,24 +32,25 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
     angles about the moving x, y and z axes, and then a position.
 
     `degrees` says whether angles are in degrees, in place of the file's header. As in OpenSim, that never
-    holds for a coordinate that only drives splines.
+    holds for a coordinate that only drives splines. An angle that wraps, as from 179° to -180°, is made
+    continuous.
     """
     if not isinstance(skeleton, Skeleton):
         raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
     notes, names = Notes(), skeleton.coordinate_names
     storage = _without_repeats(read_storage(path), notes)
+    if storage.rates is not None:
+        raise FileFormatError(f"{path}: it holds {storage.rates.lower()}, not the coordinates themselves")
     t, columns = _times(storage, path), _columns(storage, names, path)
     is_angle = _angles(skeleton)
     given_angles = storage.values[:, [column for k, column in columns.items() if is_angle[k]]]
-    degrees = storage.in_degrees if degrees is None else degrees
-    if degrees is None and given_angles.size:
-        degrees = Path(path).suffix.lower() == ".mot" or bool(np.abs(given_angles).max() > 2 * np.pi)
-        unit = "degrees" if degrees else "radians"
-        notes.add(f"no inDegrees in the header, so angles are taken as {unit}; pass degrees= to say")
+    if degrees is None:
+        degrees = _in_degrees(storage, given_angles, Path(path).suffix.lower(), notes)
     neutral = np.concatenate([body.joint.neutral for body in skeleton.bodies])
     values = np.repeat(to_columns(skeleton, neutral[None]), len(t), axis=0)
     for k, column in columns.items():
         values[:, k] = storage.values[:, column] * (np.pi / 180 if degrees and is_angle[k] else 1)
+    _unwrap(skeleton, values, [k for k in columns if is_angle[k]], notes)
     missing = _follow_couplings(skeleton, values, set(range(skeleton.nv)) - columns.keys())
     _doubt_followers(skeleton, values, notes)
     locked = np.concatenate([body.joint.locked for body in skeleton.bodies])
@@ -89,6 +90,44 @@ def _without_repeats(storage: Storage, notes: Notes) -> Storage:
     for line in storage.lines[repeated]:
         notes.add("lines passed over, since the next has the same time", str(line))
     return replace(storage, values=storage.values[~repeated], lines=storage.lines[~repeated])
+
+
+def _in_degrees(storage: Storage, angles: Array, ending: str, notes: Notes) -> bool:
+    """Whether the `(N, columns)` angles are in degrees, with a note if the header is silent or doubtful."""
+    if not angles.size:
+        return False
+    largest, advice = float(np.abs(angles).max()), "pass degrees= to say"
+    if storage.in_degrees is None:
+        degrees = ending == ".mot" or largest > 2 * np.pi
+        unit = "degrees" if degrees else "radians"
+        notes.add(f"no inDegrees in the header, so angles are taken as {unit}; {advice}")
+        return degrees
+    is_lively = len(angles) >= 10 and (np.ptp(angles, axis=0) > 0.3).sum() >= 3
+    if not storage.in_degrees and largest > 2.01 * np.pi:
+        notes.add(f"the header says radians, but angles reach {largest:.4g}; {advice}")
+    elif storage.in_degrees and largest <= np.pi and is_lively:
+        notes.add(f"the header says degrees, but no angle passes {largest:.2g}; {advice}")
+    return storage.in_degrees
+
+
+def _unwrap(skeleton: Skeleton, values: Array, angles: list[int], notes: Notes) -> None:
+    """Undo the leaps of a whole turn in angles that were written within one, such as from 179° to -180°."""
+    joints = [body.joint for body in skeleton.bodies]
+    limits, usual = np.concatenate([(j._ranges, j.range) for j in joints], axis=1)
+    for k in angles:
+        angle = values[:, k]
+        if np.ptp(angle) > 2.001 * np.pi or not (np.abs(np.diff(angle)) > np.pi).any():
+            continue
+        smooth = np.unwrap(angle)
+        if np.abs(np.diff(smooth)).max() > np.pi / 2:
+            notes.add(
+                "angles that leap by more than half a turn, used as written", skeleton.coordinate_names[k]
+            )
+            continue
+        # A knee that is written from 0 to 360° starts at -5° and not 355°, if that is where its range is.
+        span = limits[k] if np.isfinite(limits[k]).any() else usual[k]
+        shifted = (smooth + 2 * np.pi * turns for turns in (0, -1, 1))
+        values[:, k] = min(shifted, key=lambda each: np.abs(each - each.clip(*span)).max())
 
 
 def _times(storage: Storage, path: PathLike) -> Array:

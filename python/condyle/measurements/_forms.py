@@ -1,12 +1,21 @@
 """From the numbers of one body, in any of their forms, to 4x4 matrices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from condyle._types import Array
 from condyle.errors import FileFormatError, InputError
 from condyle.measurements._poses import RIGID_TOLERANCE
+
+#: How a body's rotation is written. "matrix": entries row by row, 9 or with the position 12 or 16. "columns":
+#: 9 entries column by column. "xmalab": those, then its three zeros. "xyzw": a quaternion in that order.
+#: "four": one in the file's order. "axes": angles about x, y and z. "three": angles in the file's order.
+Form = Literal["matrix", "columns", "xmalab", "xyzw", "four", "axes", "three"]
+#: The `sequence` of three numbers that are an axis times an angle.
+ROTATION_VECTOR = "rotvec"
 
 _LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 
@@ -25,7 +34,9 @@ class Conventions:
             value = getattr(self, name)
             if value is not None and (not isinstance(value, str) or value not in allowed):
                 raise InputError(f"{name} must be {allowed[0]!r} or {allowed[1]!r}, got {value!r}")
-        if self.sequence is not None:
+        if self.sequence is not None and not (
+            isinstance(self.sequence, str) and self.sequence == ROTATION_VECTOR
+        ):
             require_sequence(self.sequence)
         if self.degrees is not None and not isinstance(self.degrees, bool | np.bool_):
             raise InputError(f"degrees must be True or False, got {self.degrees!r}")
@@ -60,18 +71,26 @@ def assemble(rotations: Array, positions: Array) -> Array:
     return poses
 
 
-def matrix_layouts(numbers: Array) -> dict[str, Array]:
-    """The readings of `(N, 12)` or `(N, 16)` that give the most rigid poses; two may tie."""
-    if numbers.shape[1] == 16:
-        square = numbers.reshape(-1, 4, 4)
-        readings = {"row": square, "column": square.swapaxes(1, 2)}
-        fits = {name: np.abs(poses[:, 3] - _LAST_ROW).max(axis=1) < 1e-6 for name, poses in readings.items()}
-    else:
-        tops = {"row": numbers.reshape(-1, 3, 4), "column": numbers.reshape(-1, 4, 3).swapaxes(1, 2)}
-        readings = {name: assemble(top[:, :, :3], top[:, :, 3]) for name, top in tops.items()}
-        fits = {name: _is_orthogonal(top[:, :, :3]) for name, top in tops.items()}
-    most = max(int(rows.sum()) for rows in fits.values())
-    return {name: readings[name] for name, rows in fits.items() if most and rows.sum() == most}
+def matrix_layouts(numbers: Sequence[Array]) -> list[str]:
+    """The readings of 12 or 16 columns that give the most rigid poses; two may tie."""
+    present = np.flatnonzero(~np.isnan(numbers[0]))
+    # Rows from all over the file settle it. One that disagrees is refused later, by its line.
+    rows = present[:: len(present) // 2000 + 1]
+    sample = np.column_stack([column[rows] for column in numbers]).clip(-1e12, 1e12)
+    fits = {}
+    for layout in "row", "column":
+        matrices = sample[:, entry_order(layout, len(numbers))].reshape(len(rows), len(numbers) // 4, 4)
+        if len(numbers) == 16:
+            fits[layout] = (np.abs(matrices[:, 3] - _LAST_ROW).max(axis=1) < 1e-6).sum()
+        else:
+            fits[layout] = _is_orthogonal(matrices[:, :, :3]).sum()
+    return [layout for layout, count in fits.items() if count and count == max(fits.values())]
+
+
+def entry_order(layout: str, count: int) -> list[int]:
+    """Where the 9, 12 or 16 entries of a matrix stand, row by row."""
+    order = np.arange(count)
+    return (order if layout == "row" else order.reshape(3 if count == 9 else 4, -1).T.ravel()).tolist()
 
 
 def _is_orthogonal(blocks: Array) -> Array:
@@ -81,64 +100,67 @@ def _is_orthogonal(blocks: Array) -> Array:
     return np.asarray((np.abs(products - size * np.eye(3)) < 0.1 * size).all(axis=(1, 2)))
 
 
-def from_matrices(numbers: Array, layout: str | None, labelled: str | None = None) -> Array:
-    """Poses from 12 or 16 numbers a row. `labelled`, the layout that labels suggest, settles a tie."""
-    if np.isnan(numbers).any(axis=1).all():
-        return np.full((len(numbers), 4, 4), np.nan)
+def choose_layout(numbers: Sequence[Array], layout: str | None, labelled: str | None) -> str:
+    """How 12 or 16 columns are to be read. `labelled`, the layout that labels suggest, settles a tie."""
     readings = matrix_layouts(numbers)
     if not readings:
-        wanted = "0 0 0 1 as their last row or column" if numbers.shape[1] == 16 else "a rotation in them"
-        raise FileFormatError(f"expected matrices of {numbers.shape[1]} numbers with {wanted}, found none")
+        if not (np.abs(np.column_stack(numbers)).max(axis=1) > 0).any():
+            return "row"
+        wanted = "0 0 0 1 as their last row or column" if len(numbers) == 16 else "a rotation in them"
+        raise FileFormatError(f"expected matrices of {len(numbers)} numbers with {wanted}, found none")
     if layout is not None and layout not in readings:
         raise FileFormatError(
-            f"layout is {layout!r}, but the matrices are written "
-            f"{next(iter(readings))} by {next(iter(readings))}"
+            f"layout is {layout!r}, but the matrices are written {readings[0]} by {readings[0]}"
         )
-    if len(readings) == 1:
-        return next(iter(readings.values()))
-    chosen = layout or labelled
+    chosen = readings[0] if len(readings) == 1 else layout or labelled
     if chosen is None:
         raise ask("whether its matrices are written by rows or by columns", "layout", '"row" or "column"')
-    return readings[chosen]
+    return chosen
 
 
 def is_quaternion(numbers: Array) -> bool:
     """Whether most complete rows of `(N, 4)` have unit length."""
-    lengths = np.linalg.norm(numbers, axis=1)
-    lengths = lengths[lengths > 0]
+    lengths = np.linalg.norm(numbers.clip(-1e6, 1e6), axis=1)
+    lengths = lengths[(lengths > 0) & (lengths < 999)]
     return bool(len(lengths)) and bool(np.mean(np.abs(lengths - 1) < RIGID_TOLERANCE) > 0.9)
 
 
-def from_quaternions(numbers: Array, order: str | None) -> Array:
-    """`(N, 3, 3)` rotations. One whose quaternion is far from unit length keeps that scale, to be refused."""
-    if order is None:
-        raise ask("the order of its quaternions", "quaternion", '"xyzw" or "wxyz"')
-    from scipy.spatial.transform import Rotation
+# The rest takes and gives a row for each component. That is several times as fast as SciPy's `Rotation`,
+# which alone would take longer than parsing the file.
 
-    lengths = np.linalg.norm(numbers, axis=1)
-    rotations = np.zeros((len(numbers), 3, 3))
-    if (usable := lengths > 0).any():
-        rotations[usable] = Rotation.from_quat(
-            numbers[usable][:, [order.index(c) for c in "xyzw"]]
-        ).as_matrix()
-    return np.asarray(
-        rotations * np.where(np.abs(lengths - 1) <= RIGID_TOLERANCE, 1.0, lengths)[:, None, None]
+
+def from_quaternions(quaternions: Array, out: Array) -> Array:
+    """Fill `(3, 3, N)` from `(4, N)`, as x, y, z, w. Returns their lengths."""
+    x, y, z, w = quaternions
+    squares = np.einsum("in,in->n", quaternions, quaternions)
+    x2, y2, z2 = quaternions[:3] * (2 / np.maximum(squares, 1e-100))
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = (
+        x * x2,
+        y * y2,
+        z * z2,
+        x * y2,
+        x * z2,
+        y * z2,
+        w * x2,
+        w * y2,
+        w * z2,
     )
+    out[0, 0], out[0, 1], out[0, 2] = 1 - yy - zz, xy - wz, xz + wy
+    out[1, 0], out[1, 1], out[1, 2] = xy + wz, 1 - xx - zz, yz - wx
+    out[2, 0], out[2, 1], out[2, 2] = xz - wy, yz + wx, 1 - xx - yy
+    return np.asarray(np.sqrt(squares))
 
 
-def from_angles(angles: Array, sequence: str | None, degrees: bool | None, *, by_axis: bool) -> Array:
-    """`(N, 3, 3)` rotations from angles in the order of `sequence`, or `by_axis` about x, y and z."""
-    if sequence is None:
-        raise ask("the sequence of its three angles", "sequence", '"XYZ", "ZXY" or another')
-    if degrees is None:
-        raise ask("whether its angles are in degrees", "degrees", "True or False")
-    from scipy.spatial.transform import Rotation
-
-    if by_axis:
-        if len(set(sequence)) < 3:
-            raise FileFormatError(f"the angles are labelled x, y and z, which sequence {sequence!r} is not")
-        angles = angles[:, ["xyz".index(axis) for axis in sequence.lower()]]
-    rotations = np.full((len(angles), 3, 3), np.nan)
-    if (usable := ~np.isnan(angles).any(axis=1)).any():
-        rotations[usable] = Rotation.from_euler(sequence, angles[usable], degrees=degrees).as_matrix()
-    return rotations
+def from_angles(angles: Array, sequence: str, out: Array) -> None:
+    """Fill `(3, 3, N)` from `(3, N)` radians: a rotation vector, or angles in the order of `sequence`."""
+    if sequence == ROTATION_VECTOR:
+        half = np.maximum(np.linalg.norm(angles, axis=0), 1e-100) / 2
+        from_quaternions(np.vstack([angles * (np.sin(half) / (2 * half)), np.cos(half)]), out)
+        return
+    turns = list(zip(sequence.lower(), angles, strict=True))
+    out[:] = np.eye(3)[:, :, None]
+    # Turns about fixed axes are turns with the body in the opposite order.
+    for axis, angle in turns if sequence.isupper() else turns[::-1]:
+        i, j = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
+        cosine, sine = np.cos(angle), np.sin(angle)
+        out[:, i], out[:, j] = out[:, i] * cosine + out[:, j] * sine, out[:, j] * cosine - out[:, i] * sine

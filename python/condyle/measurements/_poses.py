@@ -13,32 +13,67 @@ from condyle.errors import InputError, _warn
 RIGID_TOLERANCE = 1e-2
 #: So many identical poses in a row are a tracker's mark for lost frames. Two may be a turning point.
 _LOST_RUN = 3
+#: So many poses are worked on at a time, which keeps them in the processor's cache.
+BLOCK = 4096
+_LAST_ROW = np.array([[0.0], [0.0], [0.0], [1.0]])
+
+#: Makes the error for a row, from the reason why it is no rigid pose.
+Refusal = Callable[[int, str], Exception]
 
 
-def repaired(matrices: Array, refuse: Callable[[int, str], Exception]) -> Array:
-    """Exactly rigid `(N, 4, 4)` poses, all NaN where any entry was. `refuse(row, reason)` makes the error."""
-    poses = np.full(matrices.shape, np.nan)
-    rows = np.flatnonzero(~np.isnan(matrices).any(axis=(1, 2)))
-    given = matrices[rows]
-    for k in np.flatnonzero(np.abs(given[:, 3] - (0, 0, 0, 1)).max(axis=1) > 1e-6)[:1]:
-        raise refuse(rows[k], f"its last row is {given[k, 3].tolist()}, not [0, 0, 0, 1]")
-    for k in np.flatnonzero(np.abs(given).max(axis=(1, 2)) > 1e12)[:1]:
-        raise refuse(rows[k], f"it holds {np.abs(given[k]).max():g}; mark a missing frame with NaN")
-    rotations = given[:, :3, :3].copy()
-    errors = np.abs(rotations.swapaxes(1, 2) @ rotations - np.eye(3)).max(axis=(1, 2))
-    if (rough := errors > 1e-14).any():
-        left, _, right = np.linalg.svd(rotations[rough])
-        rotations[rough] = left @ right
-    distances = np.abs(rotations - given[:, :3, :3]).max(axis=(1, 2))
-    for k in np.flatnonzero(distances > RIGID_TOLERANCE * (1 + 1e-9))[:1]:
-        reason = f"its rotation is scaled or sheared: {distances[k]:.2g} from orthonormal"
-        raise refuse(rows[k], f"{reason}, where {RIGID_TOLERANCE:g} is repaired")
-    handedness = np.einsum("ni,ni->n", np.cross(rotations[:, 0], rotations[:, 1]), rotations[:, 2])
-    for k in np.flatnonzero(handedness < 0)[:1]:
-        raise refuse(rows[k], "its rotation is a reflection (determinant -1)")
-    given[:, :3, :3], given[:, 3] = rotations, (0, 0, 0, 1)
-    poses[rows] = given
+def repaired(matrices: Array, refuse: Refusal) -> Array:
+    """Exactly rigid `(N, 4, 4)` poses, all NaN where any entry was."""
+    poses = np.empty(matrices.shape)
+    for start in range(0, len(poses), BLOCK):
+        entries = matrices[start : start + BLOCK].transpose(1, 2, 0).copy()
+        repair(entries, refuse, start)
+        poses[start : start + BLOCK] = entries.transpose(2, 0, 1)
     return poses
+
+
+def repair(entries: Array, refuse: Refusal, first_row: int) -> None:
+    """Do the same in place, to matrices that are stored entry by entry, `(4, 4, N)`."""
+    sizes = np.maximum(entries.max(axis=(0, 1)), -entries.min(axis=(0, 1)))
+    if (missing := np.isnan(sizes)).any():
+        entries[:, :, missing] = np.eye(4)[:, :, None]
+    for k in np.flatnonzero(np.abs(entries[3] - _LAST_ROW).max(axis=0) > 1e-6)[:1]:
+        raise refuse(first_row + k, f"its last row is {entries[3, :, k].tolist()}, not [0, 0, 0, 1]")
+    for k in np.flatnonzero(sizes > 1e12)[:1]:
+        raise refuse(first_row + k, f"it holds {sizes[k]:g}; mark a missing frame with NaN")
+    rotations = entries[:3, :3]
+    excess = _excess(rotations)
+    errors = np.abs(excess).max(axis=(0, 1))
+    # A matrix is no further from the nearest rotation than three times its largest excess.
+    if len(doubted := np.flatnonzero(errors > RIGID_TOLERANCE / 3)):
+        given = rotations[:, :, doubted].transpose(2, 0, 1)
+        left, _, right = np.linalg.svd(given)
+        distances = np.abs(left @ right - given).max(axis=(1, 2))
+        for k in np.flatnonzero(distances > RIGID_TOLERANCE * (1 + 1e-9))[:1]:
+            reason = f"its rotation is scaled or sheared: {distances[k]:.2g} from orthonormal"
+            raise refuse(first_row + doubted[k], f"{reason}, where {RIGID_TOLERANCE:g} is repaired")
+    x, y, z = rotations
+    handedness = sum(x[k] * (y[k - 2] * z[k - 1] - y[k - 1] * z[k - 2]) for k in range(3))
+    for k in np.flatnonzero(handedness < 0)[:1]:
+        raise refuse(first_row + k, "its rotation is a reflection (determinant -1)")
+    # The nearest rotation is R (I + E)^(-1/2) = R (I - E/2 + 3E²/8 - …), where E = RᵀR - I.
+    while errors.max() > 1e-14:
+        # A row's result must not depend on its neighbours, or equal poses would come to differ.
+        excess *= errors > 1e-14
+        rotations += np.einsum(
+            "ijn,jkn->ikn", rotations, 0.375 * np.einsum("ijn,jkn->ikn", excess, excess) - 0.5 * excess
+        )
+        if errors.max() < 3e-6:
+            break
+        excess = _excess(rotations)
+        errors = np.abs(excess).max(axis=(0, 1))
+    entries[3] = _LAST_ROW
+    entries[:, :, missing] = np.nan
+
+
+def _excess(rotations: Array) -> Array:
+    products: Array = np.einsum("jin,jkn->ikn", rotations, rotations)
+    products.reshape(9, -1)[::4] -= 1
+    return products
 
 
 def as_poses(value: object, name: str) -> Array:
@@ -61,8 +96,12 @@ def repeats(poses: Array) -> NDArray[np.bool_]:
 
 def lost_frames(poses: Array) -> NDArray[np.bool_]:
     """The repeats in runs that are too long for chance. A bone that is clamped has none."""
-    present = poses[~np.isnan(poses[:, 0, 0])]
-    if not len(present) or (np.ptp(present[:, :3], axis=0) < (0.02, 0.02, 0.02, 0.002)).all():
+    corner = poses[:, 0, 0].copy()
+    rows = np.flatnonzero((corner[2:] == corner[1:-1]) & (corner[2:] == corner[:-2]))
+    if not (poses[rows] == poses[rows + 1]).all(axis=(1, 2)).any():
+        return np.zeros(len(poses), dtype=bool)
+    present = poses[~np.isnan(corner)]
+    if (np.ptp(present[:, :3], axis=0) < (0.02, 0.02, 0.02, 0.002)).all():
         return np.zeros(len(poses), dtype=bool)
     runs = np.cumsum(np.r_[True, (poses[1:] != poses[:-1]).any(axis=(1, 2))])
     return np.asarray(repeats(poses) & (np.bincount(runs)[runs] >= _LOST_RUN))

@@ -1,6 +1,6 @@
 """What the readers return."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -17,20 +17,24 @@ class UnknownNameError(InputError, KeyError):
 class Tracks(Mapping[str, Array]):
     """Measurements by name, in the order of the file: `(N, 4, 4)` poses or `(N, 3)` points, in metres.
 
-    A frame that is missing is NaN. `time` is the file's time column, `(N,)`, or failing that its frame
-    numbers, or failing that 0, 1, 2, ….
+    A frame that is missing is NaN. `time` is the file's time in seconds, `(N,)`, or failing that its frame
+    numbers, or failing that 0, 1, 2, …. `left_out` lists what else the file holds, which was not read.
     """
 
-    def __init__(self, tracks: Mapping[str, Array], time: Array | None = None) -> None:
+    def __init__(
+        self, tracks: Mapping[str, Array], time: Array | None = None, *, left_out: Iterable[str] = ()
+    ) -> None:
+        self.left_out = tuple(left_out)
         self._tracks = dict(tracks)
         count = max(map(len, self._tracks.values()), default=0)
         self.time: Array = np.arange(count, dtype=np.float64) if time is None else np.array(time)
 
     def __getitem__(self, name: str) -> Array:
-        """The track of that name. Letter case matters only between names that differ in nothing else."""
+        """The track of that name. Letter case and a prefix like `Subject:` matter only to tell two apart."""
         if name in self._tracks:
             return self._tracks[name]
         alike = [known for known in self._tracks if known.lower() == str(name).lower()]
+        alike = alike or [known for known in self._tracks if known.lower().endswith(f":{name}".lower())]
         if len(alike) != 1:
             raise UnknownNameError(f"there is no track {name!r}; there are {', '.join(map(repr, self))}")
         return self._tracks[alike[0]]

@@ -1,9 +1,15 @@
-"""Units of length, as files and callers name them."""
+"""Units of length, angle and time, as files and callers name them."""
 
+import re
 from pathlib import Path
 
+import numpy as np
+
+from condyle._types import Array
 from condyle.errors import FileFormatError, InputError, _warn
 
+#: A track that is further than this from the origin, in metres, casts doubt on its unit.
+_FAR = 20.0
 _METRES = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254}
 _SPELLED = {"": "m", "deci": "dm", "centi": "cm", "milli": "mm", "micro": "um"}
 _ALIASES = {"inch": "in", "inches": "in", "µm": "um", "μm": "um"} | {
@@ -11,6 +17,38 @@ _ALIASES = {"inch": "in", "inches": "in", "µm": "um", "μm": "um"} | {
     for prefix, short in _SPELLED.items()
     for ending in ("metre", "metres", "meter", "meters")
 }
+_IN_DEGREES = dict.fromkeys(("deg", "degree", "degrees", "°"), True) | dict.fromkeys(
+    ("rad", "radian", "radians"), False
+)
+_SECONDS = {
+    name: size
+    for size, names in {
+        1.0: "s sec secs second seconds",
+        1e-3: "ms msec msecs millis millisecond milliseconds",
+        1e-6: "us µs μs usec micros microsecond microseconds",
+        1e-9: "ns nsec nanos nanosecond nanoseconds",
+        60.0: "min minute minutes",
+    }.items()
+    for name in names.split()
+}
+#: Of speeds, accelerations, forces, moments, powers and pixels.
+_OTHER = re.compile(
+    r"(mm|cm|m|deg|rad|°) ?/ ?s(ec)?(\^?2|²)?|(k?n([ .*·]?m?m)?|w)(/kg)?|px|pixels?", re.IGNORECASE
+)
+
+
+def in_degrees(name: str) -> bool | None:
+    """Whether a unit of angle is degrees, or None if it is not one."""
+    return _IN_DEGREES.get(name.strip().lower())
+
+
+def seconds_per_unit(name: str) -> float | None:
+    return _SECONDS.get(name.strip().lower())
+
+
+def is_unit(name: str) -> bool:
+    known = length_unit(name), in_degrees(name), seconds_per_unit(name), _OTHER.fullmatch(name)
+    return any(each is not None for each in known)
 
 
 def length_unit(name: object) -> str | None:
@@ -37,3 +75,10 @@ def metres_per_unit(path: Path, asked: str | None, stated: str | None, default: 
         )
         raise FileFormatError(f'{path} {said}; pass units="mm", "cm" or "m" (--units on the command line)')
     return _METRES[unit]
+
+
+def doubt_reach(path: Path, subject: str, positions: Array) -> None:
+    """Warn of `(N, 3)` positions that are too far from the origin for a laboratory."""
+    reach = np.linalg.norm(positions[~np.isnan(positions[:, 0])], axis=1)
+    if len(reach) and (usual := np.median(reach)) > _FAR:
+        _warn(f'{path}: {subject} {usual:.0f} m from the origin; if that is mm, pass units="mm"')

@@ -1,0 +1,1 @@
+"""From text to numbers and labels, whatever program wrote them."""
