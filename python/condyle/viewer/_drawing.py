@@ -8,7 +8,7 @@ import numpy as np
 from condyle._types import Array, ArrayLike
 from condyle.viewer import _meshes
 from condyle.viewer._geometry import between, placement
-from condyle.viewer._scene import Batch, Color, TriangleMesh
+from condyle.viewer._scene import WORLD, Batch, Color, TriangleMesh
 
 AXIS_COLORS = np.array([(0.85, 0.27, 0.24), (0.25, 0.65, 0.32), (0.22, 0.45, 0.85)])
 BONE: Color = (0.42, 0.46, 0.53)
@@ -45,6 +45,7 @@ LAYERS = (
     "floor",
     "axes",
 )
+_SOLID_LAYERS = ("shapes", "inertia")
 
 
 class _Kind(NamedTuple):
@@ -101,11 +102,20 @@ class Drawing:
         mesh = _meshes.arrow() if bold else _meshes.rod(6)
         self.add(layer, node, mesh, poses[..., None, :, :] @ axes, AXIS_COLORS)
 
+    def tint_solids(self, color: Color) -> None:
+        """Give one colour to the shapes and the inertias of all bodies so far."""
+        for kind, instances in self._instances.items():
+            if kind.layer in _SOLID_LAYERS:
+                instances[:] = [
+                    (nodes, matrices, np.where(nodes[:, None] == WORLD, colors, color))
+                    for nodes, matrices, colors in instances
+                ]
+
     def batches(self) -> list[Batch]:
         batches = []
         for kind, instances in self._instances.items():
             nodes, matrices, colors = map(np.concatenate, zip(*instances, strict=True))
-            solid = kind.layer in ("shapes", "inertia")
+            solid = kind.layer in _SOLID_LAYERS
             batches.append(
                 Batch(kind.mesh, kind.layer, nodes, matrices, colors, kind.opacity, kind.lit, solid)
             )

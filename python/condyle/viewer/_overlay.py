@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from condyle._types import Array
-from condyle.viewer._drawing import OVERLAY
+from condyle.viewer._drawing import BODY_COLORS, OVERLAY
 from condyle.viewer._figures import Figure
 from condyle.viewer._scene import WORLD, Batch, Follower, Indices, Link, Rig, Tie
 
@@ -24,6 +24,7 @@ class Lead(NamedTuple):
 def lay_over(first: Figure, second: Figure, label: str, leads: Mapping[int, Lead]) -> None:
     """Add `second` to `first`. `leads` has the sliders of `second` that follow those of `first`."""
     nodes, sliders = len(first.names) - 1, len(first.rig.sliders) if first.rig else 0
+    first.drawing.tint_solids(BODY_COLORS[0])
     own = {batch.layer for batch in first.drawing.batches()}
     for batch in second.drawing.batches():
         if batch.layer not in own:

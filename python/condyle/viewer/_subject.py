@@ -1,5 +1,7 @@
 """The figure of what a user asked to see, with any overlay on it."""
 
+from functools import partial
+
 import numpy as np
 
 from condyle._core.arrays import as_array
@@ -14,6 +16,9 @@ from condyle.viewer._motion import Motion, motion_of, times_to_show
 from condyle.viewer._options import Settings
 from condyle.viewer._overlay import Lead, lay_over
 from condyle.viewer._scene import Slider
+
+#: In metres. It is so long that joints which turn are matched by rotation, wherever their origins.
+_LENGTH_SCALE = 10.0
 
 
 def subject_of(thing: object, settings: Settings) -> tuple[Figure, list[float] | None]:
@@ -83,17 +88,20 @@ def _joints(thing: Joint | Fit, settings: Settings) -> Figure:
     span = Slider(name, "", samples.min(), max(samples.max(), samples.min() + 1e-6), start)
     second = joint_figure(other, None, np.array([start]), axes, {name: span})
     _lay_over(figure, second, settings, {0: Lead(0, samples)})
-    figure.drawing.notes.append("the overlay takes its pose that is nearest to the first joint's")
+    figure.drawing.notes.append("the overlay turns as nearly like the first joint as it can")
+    if (apart := np.linalg.norm(np.subtract(*figure.poses[0, 1:, :3, 3]))) > axes.length:
+        figure.drawing.notes.append(f"the origins are {1000 * apart:.0f} mm apart: replace_joint aligns them")
     return figure
 
 
 def _nearest(joint: Joint, poses: Array) -> Array:
-    """The coordinate of the poses along a curve, without a jump by a turn or to another branch."""
-    values = [joint.project(poses[len(poses) // 2])]
-    for pose in poses[len(poses) // 2 + 1 :]:
-        values.append(joint.project(pose, values[-1]))
-    for pose in poses[: len(poses) // 2][::-1]:
-        values.insert(0, joint.project(pose, values[0]))
+    """The joint's coordinate at each of a curve's poses, without a jump by a turn or to another branch."""
+    project, middle = partial(joint.project, length_scale=_LENGTH_SCALE), len(poses) // 2
+    values = [project(poses[middle])]
+    for pose in poses[middle + 1 :]:
+        values.append(project(pose, values[-1]))
+    for pose in poses[:middle][::-1]:
+        values.insert(0, project(pose, values[0]))
     return np.concatenate(values)
 
 
