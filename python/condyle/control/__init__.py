@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 __all__ = ["LQR", "PD", "ComputedTorque", "GravityCompensation", "OperationalSpace", "SamplingMPC"]
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), "SkeletonEnv"})
+
+
 def __getattr__(name: str) -> object:
     if name == "SkeletonEnv":
         from condyle._checks import import_extra

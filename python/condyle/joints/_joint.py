@@ -91,6 +91,11 @@ class Joint(Value):
     def __init__(self) -> None:
         raise ModelError("Joint is a base class; use Hinge, Ball, SplineCurve or another kind of joint")
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__module__.startswith("condyle.") and "__init__" in vars(cls):
+            _options.spell_out(vars(cls)["__init__"])
+
     def _setup(self, geometry: Callable[[], Geometry], options: Mapping[str, Any]) -> None:
         """Build the joint, turning any complaint about its arguments into a `ModelError` that names it."""
         given = {key: value for key, value in options.items() if value is not None}

@@ -1,5 +1,6 @@
 """The keywords that every joint takes: checking them, and the form in which they are stored."""
 
+import inspect
 import math
 from collections.abc import Sequence
 from typing import Any, TypedDict
@@ -70,6 +71,15 @@ def build(kind: native.Kind, options: dict[str, Any]) -> tuple[native.Joint, dic
         elif key in ("rest", "default"):
             stored[key] = tuple(joint.vector("rest" if key == "rest" else "neutral"))
     return joint, stored
+
+
+def spell_out(function: Any) -> None:
+    """Make `help` and Shift-Tab list the keywords that the function takes as `**options`."""
+    signature = inspect.signature(function)
+    *named, last = signature.parameters.values()
+    if last.kind is last.VAR_KEYWORD:
+        keywords = [inspect.Parameter(key, last.KEYWORD_ONLY, default=None) for key in NOT_GIVEN]
+        function.__signature__ = signature.replace(parameters=named + keywords)
 
 
 def has_no_effect(key: str, stored: Any) -> bool:

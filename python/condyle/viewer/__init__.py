@@ -10,7 +10,7 @@ from condyle.viewer._view import View
 __all__ = ["View", "save", "show"]
 
 
-def show(thing: Viewable, **options: Unpack[Options]) -> View:
+def show(thing: Viewable, **options: "Unpack[Options]") -> View:
     """A 3-D view of `thing`. A notebook displays it at once; from a terminal, it opens in the web browser.
 
     q: where the sliders of a skeleton, joint or fit start, `(nq,)`; by default the neutral position.
@@ -39,7 +39,7 @@ def save(
     size: tuple[int, int] | None = None,
     time: ArrayLike | None = None,
     fps: float | None = None,
-    **options: Unpack[Options],
+    **options: "Unpack[Options]",
 ) -> None:
     """Write a view of `thing` as .html, .gif or .png, with the keywords of `View.save` and of `show`."""
     View(thing, **options).save(path, size=size, time=time, fps=fps)

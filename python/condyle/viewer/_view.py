@@ -32,7 +32,7 @@ _PNG_SIZE = (900, 600)
 class View:
     """A 3-D view, which a notebook displays as a cell's last line. It takes the options of `show`."""
 
-    def __init__(self, thing: Viewable, **options: Unpack[Options]) -> None:
+    def __init__(self, thing: Viewable, **options: "Unpack[Options]") -> None:
         self._kind = type(thing).__name__
         self._scene = scene_of(thing, Settings(options))
         #: The cell in which `show` displayed the view, which must not display it again as its last line.
