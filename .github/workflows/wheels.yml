@@ -41,6 +41,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - name: Make the README's links work on PyPI
+        run: python scripts/absolute_links.py README.md "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_SHA"
       - name: Build the wheel
         uses: PyO3/maturin-action@v1
         with:
@@ -68,6 +70,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.x"
+      - name: Make the README's links work on PyPI
+        run: python scripts/absolute_links.py README.md "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_SHA"
       - name: Build the source distribution
         uses: PyO3/maturin-action@v1
         with:

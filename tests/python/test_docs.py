@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -60,9 +61,31 @@ def test_every_public_name_has_a_docstring():
 
 def test_signatures_name_their_aliases():
     assert "q: ArrayLike | None = None" in str(inspect.signature(cd.Skeleton.simulate))
+    assert "limits=None" in str(inspect.signature(cd.Hinge))
     assert "(path: PathLike, " in str(inspect.signature(cd.load))
 
 
 def test_tab_completion_finds_the_parts_that_are_imported_late():
     script = "import condyle; assert {'control', 'viewer', 'Skeleton'} <= set(dir(condyle))"
     subprocess.run([sys.executable, "-c", script], check=True)
+    assert "SkeletonEnv" in dir(cd.control)
+
+
+def test_the_site_builds_with_every_page_and_every_public_name(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--quiet", "-d", tmp_path], cwd=ROOT, check=True)
+    front = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f'href="{page.stem}.html"' not in front] == []
+    reference = "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("reference/*.html"))
+    names = [name for name in dir(cd) if not name.startswith("_") and callable(getattr(cd, name))]
+    names += ["Skeleton.mass_matrix", "Joint.stiffness", "control.SkeletonEnv", "viewer.View.render"]
+    assert [name for name in names if f'id="condyle.{name}"' not in reference] == []
+
+
+def test_the_readme_of_a_release_has_no_relative_link(tmp_path):
+    readme = Path(shutil.copy(PAGES[0], tmp_path))
+    script = ROOT / "scripts" / "absolute_links.py"
+    subprocess.run([sys.executable, script, readme, "https://example.org/condyle", "abc"], check=True)
+    text = readme.read_text(encoding="utf-8")
+    assert "(https://example.org/condyle/raw/abc/docs/images/leg.png)" in text
+    assert "(https://example.org/condyle/blob/abc/docs/joints.md)" in text
+    assert re.findall(r"\]\((?!https:|#).*?\)", text) == []
