@@ -5,6 +5,7 @@ use super::shape::{ORDER, Shape, residual_with_map, spans};
 use super::twist_map::TwistMap;
 use super::{Coordinates, Metric, Penalty};
 use crate::error::Result;
+use crate::joint::Kind;
 use crate::spatial::{Pose, Twist};
 use crate::spline::{Basis, Curve};
 
@@ -53,6 +54,31 @@ impl CurveShape {
             maps[k + 1] = by_twists[k] * right;
         }
         std::array::from_fn(|k| (self.slot(first + k), maps[k].columns().map(|column| metric.weigh(column))))
+    }
+
+    /// As [`Shape::derivatives`], without allocating.
+    #[inline(always)]
+    fn linearized(
+        &self,
+        q: &Coordinates,
+        pose: &Pose,
+        metric: &Metric,
+    ) -> (Twist, [(usize, Columns); ORDER]) {
+        let weights = self.curve.basis().weights(q[0]).cumulative();
+        let first = weights.first;
+        let amounts: [f64; ORDER - 1] = std::array::from_fn(|k| weights.values[k + 1][0]);
+        let twists: [Twist; ORDER - 1] = std::array::from_fn(|k| self.twist(first + k) * amounts[k]);
+        let factors = twists.map(Pose::exp);
+        let frames = self.curve.frames();
+        let model = factors.iter().fold(frames[first % frames.len()], |product, &factor| product * factor);
+        // Going left, `carry` takes a twist from behind each factor to the residual.
+        let (residual, mut carry) = residual_with_map(&model, pose);
+        let mut by_twists = [TwistMap::ZERO; ORDER - 1];
+        for k in (0..ORDER - 1).rev() {
+            by_twists[k] = carry * TwistMap::right_jacobian(twists[k]) * amounts[k];
+            carry = carry * TwistMap::adjoint(&factors[k].inverse());
+        }
+        (metric.weigh(residual), self.by_frames(first, carry, &by_twists, metric))
     }
 
     /// Adds `weight` times the squared size of `value`, a function of the `N − 1` twists after frame `first`.
@@ -108,25 +134,17 @@ impl Shape for CurveShape {
     }
 
     fn add_pose(&self, normal: &mut Normal, q: &Coordinates, pose: &Pose, weight: f64, metric: &Metric) {
-        let weights = self.curve.basis().weights(q[0]).cumulative();
-        let first = weights.first;
-        let amounts: [f64; ORDER - 1] = std::array::from_fn(|k| weights.values[k + 1][0]);
-        let twists: [Twist; ORDER - 1] = std::array::from_fn(|k| self.twist(first + k) * amounts[k]);
-        let factors = twists.map(Pose::exp);
-        let frames = self.curve.frames();
-        let model = factors.iter().fold(frames[first % frames.len()], |product, &factor| product * factor);
-        // Going left, `carry` takes a twist from behind each factor to the residual.
-        let (residual, mut carry) = residual_with_map(&model, pose);
-        let mut by_twists = [TwistMap::ZERO; ORDER - 1];
-        for k in (0..ORDER - 1).rev() {
-            by_twists[k] = carry * TwistMap::right_jacobian(twists[k]) * amounts[k];
-            carry = carry * TwistMap::adjoint(&factors[k].inverse());
-        }
-        normal.add(
-            &self.by_frames::<ORDER>(first, carry, &by_twists, metric),
-            metric.weigh(residual),
-            weight,
-        );
+        let (residual, parts) = self.linearized(q, pose, metric);
+        normal.add(&parts, residual, weight);
+    }
+
+    fn derivatives(&self, q: &Coordinates, pose: &Pose, metric: &Metric) -> (Twist, Vec<(usize, Columns)>) {
+        let (residual, parts) = self.linearized(q, pose, metric);
+        (residual, parts.to_vec())
+    }
+
+    fn has_full_rank(&self) -> bool {
+        Kind::Curve(self.curve.clone()).check_rank(&[false], &mut |_| Ok(())).is_ok()
     }
 
     fn roughness(&self, penalty: Penalty, metric: &Metric) -> Normal {

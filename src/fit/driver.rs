@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::fitter::Fitter;
+use super::groups::{group_along_curve, group_over_surface};
 use super::metric::{mean_pose, squared_distance};
 use super::natural::reparameterize;
 use super::shape::{Locator, ORDER, Shape, lengths};
-use super::smoothing::assign_groups;
-use super::start::{Starter, attempt};
+use super::start::{CLOUD, Starter, attempt};
 use super::{CurveShape, Metric, Options, Progress, Sample, SurfaceShape, Unit, quantile, range};
 use crate::error::{Error, Poll, Result};
 use crate::fail;
@@ -19,8 +19,6 @@ const START_POSES: usize = 160;
 const MIDDLE_POSES: usize = 3000;
 const ROUNDS: usize = 12;
 const ROUNDS_AFTER_MIDDLE: usize = 2;
-/// Poses that miss a spline by this share of its length may be a cloud about one pose.
-const CLOUD: f64 = 0.08;
 /// Fewer outliers than this are not searched for a path.
 const FEWEST_MOVING: usize = 12;
 /// Blocks of time for judging the finished fit.
@@ -70,6 +68,7 @@ pub fn fit_surface(
 ) -> Result<Fitted<SurfaceShape>> {
     let mut progress = Progress { poll, done: 0.0 };
     let mut fitter = fit::<SurfaceShape>(samples, dof, options, &mut progress)?;
+    fitter.stiffen_until(Shape::has_full_rank, &mut progress)?;
     let own_range = |(axis, length): (usize, f64)| {
         let [low, high] = range(fitter.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[axis]));
         [0.0, 1.0].map(|end| length * (end - 0.5 * (low + high)))
@@ -101,7 +100,10 @@ fn finish<S: Shape>(fitter: Fitter<'_, S>, shape: S, progress: &mut Progress<'_>
             (sample.q, sample.residual) = locator.locate(&sample.pose, Some(sample.q), tolerance);
         }
     }
-    let by_trials = assign_groups(&mut samples, shape.bases().len(), 2, BLOCKS);
+    let by_trials = match shape.bases().len() {
+        1 => group_along_curve(&mut samples, 2, BLOCKS),
+        _ => group_over_surface(&mut samples),
+    };
     let (lengths, smoothing) = (lengths(&shape, &metric), smoothing.unwrap_or(0.0));
     Ok(Fitted { shape, samples, metric, smoothing, by_trials, lengths })
 }
@@ -195,7 +197,9 @@ fn fit_in_stages<'a, S: Shape>(
             fitter.adopt(samples, progress)?;
             fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
         }
-        fitter.add_detail(progress)?;
+        if dof == 1 {
+            fitter.add_detail(progress)?;
+        }
     }
     Ok(fitter)
 }

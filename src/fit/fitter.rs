@@ -1,10 +1,12 @@
 //! The alternation between a spline and the coordinates of its poses, on the unit domain.
 
+use super::groups::{FOLDS, group_along_curve, group_over_surface, testing_folds};
 use super::natural::Odometer;
 use super::normal::Normal;
 use super::robust::{lighten_crowds, reweigh};
-use super::shape::{Locator, ORDER, Shape, length, lengths, spans};
-use super::smoothing::{FOLDS, Limits, Problem, assign_groups};
+use super::shape::{Locator, ORDER, Shape, grid, length, lengths, spans, through};
+use super::sheet::Sheet;
+use super::smoothing::{Limits, Problem, STIFFEST};
 use super::{Coordinates, EXACT, Metric, Options, Progress, Sample, range};
 use crate::error::Result;
 use crate::fail;
@@ -39,6 +41,8 @@ const ANGLE_FIRST: f64 = 4.0;
 /// Blocks of time for choosing the smoothing. Longer ones would leave out one side of a hysteresis loop, which
 /// the other side then predicts worse than a straight line does.
 const BLOCKS: usize = 60;
+/// A curve keeps detail that lowers its held-out error by this share, even if the folds disagree about it.
+const CLEAR_GAIN: f64 = 0.01;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -58,6 +62,10 @@ pub struct Fitter<'a, S> {
     /// Whether poses may slide on detail that is fine for their scatter. It ends once such detail leaves residuals
     /// that persist, since the spline is then tracing one wandering trial rather than a path under noise.
     may_be_bold: bool,
+    /// What gives a surface its coordinates, unless they are given.
+    sheet: Option<Sheet>,
+    /// The folds that are held out in turn.
+    testing: [bool; FOLDS],
 }
 
 /// Cubic bases on the unit domain.
@@ -66,8 +74,9 @@ pub fn unit_bases(spans: impl IntoIterator<Item = usize>, periodic: bool) -> Res
     spans.into_iter().map(|spans| Basis::uniform(spans + outer, ORDER, [0.0, 1.0], periodic)).collect()
 }
 
-/// Stretches each coordinate so that the trusted samples span the unit domain.
-pub fn fill_unit_domain(samples: &mut [Sample], dof: usize) -> Result<()> {
+/// Stretches each coordinate so that the trusted samples span the unit domain. Returns their former ranges.
+pub fn fill_unit_domain(samples: &mut [Sample], dof: usize) -> Result<Vec<[f64; 2]>> {
+    let mut ranges = Vec::new();
     for axis in 0..dof {
         let [low, high] =
             range(samples.iter().filter(|sample| sample.weight() > 0.0).map(|sample| sample.q[axis]));
@@ -78,13 +87,24 @@ pub fn fill_unit_domain(samples: &mut [Sample], dof: usize) -> Result<()> {
             }
         }
         samples.iter_mut().for_each(|sample| sample.q[axis] = (sample.q[axis] - low) / (high - low));
+        ranges.push([low, high]);
     }
-    Ok(())
+    Ok(ranges)
 }
 
 impl<'a, S: Shape> Fitter<'a, S> {
     pub fn new(options: &'a Options, shape: S, samples: Vec<Sample>, metric: Metric) -> Self {
-        Self { options, shape, samples, metric, learns_metric: false, smoothing: None, may_be_bold: true }
+        Self {
+            options,
+            shape,
+            samples,
+            metric,
+            learns_metric: false,
+            smoothing: None,
+            may_be_bold: true,
+            sheet: None,
+            testing: [true; FOLDS],
+        }
     }
 
     pub fn dof(&self) -> usize {
@@ -99,6 +119,12 @@ impl<'a, S: Shape> Fitter<'a, S> {
         self.metric.rms(&self.samples)
     }
 
+    /// A residual that is surely like those of the trusted samples.
+    pub fn reach(&self) -> f64 {
+        let sizes = self.samples.iter().filter(|s| s.weight() > 0.0).map(|s| self.metric.norm(s.residual));
+        2.0 * range(sizes)[1] + 1e-3 * self.length()
+    }
+
     /// Whether each residual is much like the one before it, as noise is not.
     pub fn residuals_persist(&self) -> bool {
         let weighed = self.samples.iter().filter(|s| !s.is_outlier()).map(|s| self.metric.weigh(s.residual));
@@ -108,11 +134,12 @@ impl<'a, S: Shape> Fitter<'a, S> {
 
     /// Alternates until the fit has settled, for at most `rounds` rounds.
     pub fn run(&mut self, rounds: usize, progress: &mut Progress<'_>) -> Result<()> {
-        let stage = if self.options.given.is_none() { Stage::Sliding } else { Stage::Held };
+        let is_found = self.options.given.is_none();
+        let stage = if is_found && self.dof() == 1 { Stage::Sliding } else { Stage::Held };
         let mut may_refine = true;
         for round in 0..rounds {
-            if stage == Stage::Sliding && round > 0 {
-                self.respace()?;
+            if is_found && round > 0 {
+                self.respace(progress)?;
             }
             let (before, metric) = (self.rms(), self.metric);
             let refined = self.improve(stage, may_refine, progress)?;
@@ -138,19 +165,13 @@ impl<'a, S: Shape> Fitter<'a, S> {
         let metric = self.metric;
         self.metric.length_scale *= ANGLE_FIRST;
         self.place(progress)?;
-        self.respace()?;
+        self.respace(progress)?;
         self.metric = metric;
         let held: Vec<Coordinates> = self.samples.iter().map(|sample| sample.q).collect();
         for _ in 0..DETAIL_ROUNDS {
             self.samples.iter_mut().zip(&held).for_each(|(sample, &q)| sample.q = q);
             self.improve(Stage::Held, true, progress)?;
-            while self.options.smoothing.is_none() && length(&self.shape, &metric) > longest {
-                let Some(smoothing) = self.smoothing.as_mut().filter(|smoothing| **smoothing < 1.0) else {
-                    break;
-                };
-                *smoothing *= 4.0;
-                self.descend(self.linearize(progress)?, progress)?;
-            }
+            self.stiffen_until(|shape| length(shape, &metric) <= longest, progress)?;
             if self.measure(progress)? {
                 break;
             }
@@ -158,9 +179,28 @@ impl<'a, S: Shape> Fitter<'a, S> {
         Ok(())
     }
 
+    /// Raises a smoothing that was not given until the spline is acceptable, or as stiff as can be.
+    pub fn stiffen_until(
+        &mut self,
+        is_acceptable: impl Fn(&S) -> bool,
+        progress: &mut Progress<'_>,
+    ) -> Result<()> {
+        while self.options.smoothing.is_none() && !is_acceptable(&self.shape) {
+            let Some(smoothing) = self.smoothing.filter(|&smoothing| smoothing < STIFFEST) else { break };
+            self.smoothing = Some(STIFFEST.min(4.0 * smoothing));
+            self.descend(self.linearize(progress)?, progress)?;
+        }
+        Ok(())
+    }
+
     /// The best spline for the present coordinates. Returns whether it got more knots.
     fn improve(&mut self, stage: Stage, may_refine: bool, progress: &mut Progress<'_>) -> Result<bool> {
-        assign_groups(&mut self.samples, self.shape.bases().len(), FOLDS, BLOCKS);
+        if self.dof() == 1 {
+            group_along_curve(&mut self.samples, FOLDS, BLOCKS);
+        } else {
+            group_over_surface(&mut self.samples);
+            self.testing = testing_folds(&self.samples, self.dof());
+        }
         let (mut problem, mut refined) = (self.tune(stage, progress)?, false);
         while may_refine && self.options.controls.is_none() && self.knots_bind() {
             let Some(finer) = self.refined(&problem, stage, progress)? else { break };
@@ -173,13 +213,11 @@ impl<'a, S: Shape> Fitter<'a, S> {
 
     /// Goes on with other samples, whose trust is found from the present spline.
     pub fn adopt(&mut self, samples: Vec<Sample>, progress: &mut Progress<'_>) -> Result<()> {
-        let reach =
-            range(self.samples.iter().filter(|s| s.weight() > 0.0).map(|s| self.metric.norm(s.residual)))[1];
+        let reach = self.reach();
         self.samples = samples;
         self.place(progress)?;
         if self.options.robust {
             // The cut-off is measured among trusted samples, so first trust those that are like the old ones.
-            let reach = 2.0 * reach + 1e-3 * self.length();
             let metric = self.metric;
             self.samples.iter_mut().for_each(|s| s.trust = f64::from(metric.norm(s.residual) <= reach));
         }
@@ -187,7 +225,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
         if self.dof() == 1 {
             lighten_crowds(&mut self.samples);
         }
-        if self.options.given.is_none() { self.respace() } else { Ok(()) }
+        if self.options.given.is_none() { self.respace(progress) } else { Ok(()) }
     }
 
     /// The normal equations of the samples, in `count` sums. `sum_of` is given each sample with its index.
@@ -201,16 +239,17 @@ impl<'a, S: Shape> Fitter<'a, S> {
         for (index, sample) in self.samples.iter().enumerate() {
             progress.poll_at(index)?;
             if sample.weight() > 0.0 {
-                let fold = &mut folds[sum_of(index, sample)];
-                self.shape.add_pose(fold, &sample.q, &sample.pose, sample.weight(), &self.metric);
-                fold.weight += sample.weight();
+                self.shape.add_sample(&mut folds[sum_of(index, sample)], sample, &self.metric);
             }
         }
         Ok(folds)
     }
 
-    pub fn linearize(&self, progress: &mut Progress<'_>) -> Result<Problem> {
-        let folds = self.normals(FOLDS, |_, sample| sample.group % FOLDS, progress)?;
+    fn linearize(&self, progress: &mut Progress<'_>) -> Result<Problem> {
+        let fold = |_, sample: &Sample| {
+            Some(sample.group % FOLDS).filter(|&fold| self.testing[fold]).unwrap_or(FOLDS)
+        };
+        let folds = self.normals(FOLDS + 1, fold, progress)?;
         Ok(Problem::new(
             folds,
             self.shape.roughness(self.options.penalty, &self.metric),
@@ -226,6 +265,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
     fn tune(&mut self, stage: Stage, progress: &mut Progress<'_>) -> Result<Problem> {
         let problem = self.linearize(progress)?;
         let least_bandwidths = match (stage, &self.options.given) {
+            _ if self.dof() > 1 => [0.0; 2],
             (_, Some(_)) => [0.0; 2],
             (Stage::Sliding, None) if self.options.periodic => [SLIDING_ON_A_LOOP; 2],
             (Stage::Sliding, None) if self.may_be_bold => [SLIDING_BANDWIDTH, HELD_BANDWIDTH],
@@ -237,6 +277,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
             spacing: self.spacing(),
             widest: if self.options.periodic { WIDEST_ON_A_LOOP } else { 1.0 },
             bandwidth_per_miss: least_bandwidths.map(|least| least / shortest),
+            clearly_worse: if self.dof() == 1 { CLEAR_GAIN } else { f64::INFINITY },
         };
         self.smoothing = match (stage, self.options.smoothing) {
             (Stage::Held, Some(given)) => Some(given),
@@ -265,8 +306,8 @@ impl<'a, S: Shape> Fitter<'a, S> {
     ) -> Result<Option<Problem>> {
         let bases =
             unit_bases(self.shape.bases().iter().map(|basis| 2 * spans(basis)), self.options.periodic)?;
-        let finer = S::near(bases, |q| self.shape.at(q).0)?;
-        let before = (std::mem::replace(&mut self.shape, finer), self.smoothing);
+        let before = (self.shape.clone(), self.smoothing);
+        self.rebuild(bases, progress)?;
         let problem = self.tune(stage, progress)?;
         let mut score = |problem: &Problem, smoothing: Option<f64>| -> Result<f64> {
             Ok(problem.held_out(smoothing.unwrap_or(0.0), progress)?.iter().sum())
@@ -333,17 +374,37 @@ impl<'a, S: Shape> Fitter<'a, S> {
         Ok(change < 0.5 + 1e-3 * self.samples.len() as f64)
     }
 
-    /// Keeps the coordinates from drifting: they fill the domain, and a curve's is proportional to its length.
-    fn respace(&mut self) -> Result<()> {
-        if self.dof() == 1 {
-            let odometer = Odometer::new(&self.shape, [0.0, 1.0], |velocity| self.metric.norm(velocity));
-            let total = odometer.total().max(f64::MIN_POSITIVE);
-            self.samples.iter_mut().for_each(|sample| sample.q[0] = odometer.reading(sample.q[0]) / total);
+    /// Keeps the coordinates from drifting. They fill the domain; a curve's is proportional to its length, and a
+    /// surface's are those of the flat sheet.
+    pub fn respace(&mut self, progress: &mut Progress<'_>) -> Result<()> {
+        let dof = self.dof();
+        if dof > 1 {
+            let sheet = Sheet::through(&self.samples, self.metric);
+            self.samples.iter_mut().for_each(|sample| sample.q = sheet.coordinates(&sample.pose, dof));
+            self.sheet = Some(sheet.over(&fill_unit_domain(&mut self.samples, dof)?));
+            return self.rebuild(self.shape.bases().to_vec(), progress);
         }
-        if self.options.periodic {
-            Ok(())
-        } else {
-            fill_unit_domain(&mut self.samples, self.shape.bases().len())
+        let odometer = Odometer::new(&self.shape, [0.0, 1.0], |velocity| self.metric.norm(velocity));
+        let total = odometer.total().max(f64::MIN_POSITIVE);
+        self.samples.iter_mut().for_each(|sample| sample.q[0] = odometer.reading(sample.q[0]) / total);
+        if !self.options.periodic {
+            fill_unit_domain(&mut self.samples, dof)?;
+        }
+        Ok(())
+    }
+
+    /// Much the same spline on other bases, or over a new sheet.
+    fn rebuild(&mut self, bases: Vec<Basis>, progress: &mut Progress<'_>) -> Result<()> {
+        let Some(sheet) = self.sheet else {
+            self.shape = S::near(bases, |q| self.shape.at(q).0)?;
+            return Ok(());
+        };
+        let places = grid(&bases, |basis| 2 * basis.count() - 2);
+        let targets: Vec<_> = places.into_iter().map(|q| (q, sheet.pose(&q))).collect();
+        self.shape = through(S::near(bases, |q| sheet.pose(q))?, &targets, &self.metric)?.relaxed();
+        match self.smoothing {
+            Some(smoothing) if smoothing < STIFFEST => self.descend(self.linearize(progress)?, progress),
+            _ => Ok(()),
         }
     }
 }

@@ -4,8 +4,9 @@
 //! they would a real detail. Across a long block they do not.
 
 use super::fitter::Fitter;
+use super::groups::{FOLDS, blocks_of_time};
 use super::shape::Shape;
-use super::smoothing::{FOLDS, Limits, Problem, blocks_of_time};
+use super::smoothing::{Limits, Problem};
 use super::{Progress, Sample};
 use crate::error::Result;
 
@@ -16,6 +17,21 @@ const LONG_BLOCKS: usize = 10;
 const LASTING: f64 = 2.0;
 /// This share of the domain at each end is never held out, since guessing beyond the poses would drown the rest.
 const END: f64 = 0.02;
+
+/// The number of successive values that together tell as much as one independent value.
+///
+/// It is how much more the means of blocks vary than those of white noise would. The blocks grow until they are
+/// several times as long as that, or too few are left.
+pub fn correlation_time(mut values: Vec<f64>) -> f64 {
+    let mean_square = |values: &[f64]| values.iter().map(|x| x * x).sum::<f64>() / values.len() as f64;
+    let (white, mut length, mut time) = (mean_square(&values), 1.0, 1.0f64);
+    while length < 4.0 * time && values.len() >= 2 * FOLDS {
+        values = values.as_chunks().0.iter().map(|[a, b]| 0.5 * (a + b)).collect();
+        length *= 2.0;
+        time = time.max(length * mean_square(&values) / white);
+    }
+    time
+}
 
 impl<S: Shape> Fitter<'_, S> {
     /// The `chosen` smoothing, or more if it keeps fine detail that long blocks of time do not bear out.

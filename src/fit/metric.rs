@@ -43,6 +43,11 @@ impl Metric {
         Twist::new(z.angular, z.velocity_at(self.center) * (1.0 / self.length_scale))
     }
 
+    /// The inverse of [`Self::weigh`].
+    pub(super) fn unweigh(&self, z: Twist) -> Twist {
+        Twist::new(z.angular, z.linear * self.length_scale - z.angular.cross(self.center))
+    }
+
     pub fn squared(&self, z: Twist) -> f64 {
         let weighed = self.weigh(z);
         weighed.dot(weighed)

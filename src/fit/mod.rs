@@ -4,9 +4,11 @@
 //! `W` is the [`Metric`]. It alternates Gauss-Newton steps on the controls with finding each pose's `q`.
 
 mod baseline;
+mod complex;
 mod curve;
 mod driver;
 mod fitter;
+mod groups;
 mod lasting;
 mod metric;
 mod natural;
@@ -16,6 +18,7 @@ mod resample;
 mod robust;
 mod screening;
 mod shape;
+mod sheet;
 mod smoothing;
 mod start;
 mod surface;
@@ -25,11 +28,12 @@ mod twist_map;
 mod tests;
 
 pub use baseline::Baseline;
+pub use complex::{Common, common_coordinate};
 pub use curve::CurveShape;
 pub use driver::{Fitted, fit_curve, fit_surface};
 pub use metric::Metric;
 pub use natural::Unit;
-pub use resample::resample;
+pub use resample::{Finished, Posterior};
 pub use shape::{Locator, Shape};
 pub use surface::SurfaceShape;
 
@@ -48,6 +52,8 @@ pub struct Sample {
     pub pose: Pose,
     /// Samples of one trial are adjacent and in the order of time.
     pub trial: usize,
+    /// Its row among all frames of time, which the bones of a complex share.
+    pub frame: usize,
     /// How many times it counts.
     pub count: f64,
     pub q: Coordinates,
@@ -60,7 +66,7 @@ pub struct Sample {
 
 impl Sample {
     pub fn new(pose: Pose, q: Coordinates) -> Self {
-        Self { pose, trial: 0, count: 1.0, q, trust: 1.0, residual: Twist::ZERO, group: 0 }
+        Self { pose, trial: 0, frame: 0, count: 1.0, q, trust: 1.0, residual: Twist::ZERO, group: 0 }
     }
 
     pub fn weight(&self) -> f64 {

@@ -1,9 +1,9 @@
 //! Giving a fitted curve its natural coordinate: the angle turned along it, or the distance if it hardly turns.
 
-use super::shape::{Locator, ORDER, Shape, spans};
+use super::shape::{Locator, ORDER, Shape, length, spans, through};
 use super::{CurveShape, EXACT, Metric, Sample, range};
-use crate::error::{Error, Result};
-use crate::spatial::{Pose, Twist};
+use crate::error::Result;
+use crate::spatial::Twist;
 use crate::spline::Basis;
 
 const STEPS_PER_SPAN: usize = 16;
@@ -50,6 +50,12 @@ impl Odometer {
         self.readings[k] + (steps - k as f64) * (self.readings[k + 1] - self.readings[k])
     }
 
+    /// The same place of a loop on the unit domain, within the turn that was measured.
+    pub fn on_first_lap(&self, place: f64) -> f64 {
+        let way = self.step.signum();
+        self.start + way * ((place - self.start) * way).rem_euclid(1.0)
+    }
+
     fn place(&self, reading: f64) -> f64 {
         let k = self.readings.partition_point(|&r| r <= reading).clamp(1, self.readings.len() - 1) - 1;
         let within = (reading - self.readings[k]) / (self.readings[k + 1] - self.readings[k]);
@@ -72,7 +78,7 @@ fn unit_of(shape: &CurveShape, samples: &[Sample], metric: &Metric) -> Unit {
 }
 
 /// Where the coordinate begins and ends. It begins at the end, or on a loop at the place, nearest the identity.
-fn course(shape: &CurveShape, samples: &[Sample], unit: Unit, metric: &Metric) -> [f64; 2] {
+fn course(shape: &CurveShape, [low, high]: [f64; 2], unit: Unit, metric: &Metric) -> [f64; 2] {
     let remoteness = |place: f64| {
         let pose = shape.curve.jet(place).pose;
         let (angle, distance) = (pose.rotation.log().norm(), pose.translation.norm());
@@ -80,8 +86,6 @@ fn course(shape: &CurveShape, samples: &[Sample], unit: Unit, metric: &Metric) -
         if unit == Unit::Radians { angle + 1e-2 * distance } else { distance + 1e-4 * angle }
     };
     if !shape.curve.basis().is_periodic() {
-        let [low, high] =
-            range(samples.iter().filter(|sample| !sample.is_outlier()).map(|sample| sample.q[0]));
         return if remoteness(low) <= remoteness(high) { [low, high] } else { [high, low] };
     }
     let places = (0..2048).map(|k| f64::from(k) / 2048.0);
@@ -95,6 +99,22 @@ fn course(shape: &CurveShape, samples: &[Sample], unit: Unit, metric: &Metric) -
     [start, start + parts.into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).map_or(1.0, f64::signum)]
 }
 
+/// The natural coordinate of a curve over the `span` of its places, or once round a loop, and its unit.
+pub fn natural_odometer(
+    shape: &CurveShape,
+    samples: &[Sample],
+    span: [f64; 2],
+    metric: &Metric,
+) -> (Odometer, Unit) {
+    let unit = unit_of(shape, samples, metric);
+    let course = course(shape, span, unit, metric);
+    let rate =
+        |s: Twist| if unit == Unit::Radians { s.angular.norm() } else { s.velocity_at(metric.center).norm() };
+    let length = Odometer::new(shape, course, |s| metric.norm(s)).total();
+    let least = LEAST_RATE * Odometer::new(shape, course, rate).total() / length;
+    (Odometer::new(shape, course, |s| rate(s).max(least * metric.norm(s))), unit)
+}
+
 /// The same path in its natural coordinate, into which the samples' coordinates are converted. It has more
 /// frames where that is allowed and needed.
 pub fn reparameterize(
@@ -103,15 +123,9 @@ pub fn reparameterize(
     metric: &Metric,
     may_refine: bool,
 ) -> Result<(CurveShape, Unit)> {
-    let unit = unit_of(shape, samples, metric);
-    let [start, end] = course(shape, samples, unit, metric);
-    let rate =
-        |s: Twist| if unit == Unit::Radians { s.angular.norm() } else { s.velocity_at(metric.center).norm() };
-    let length = Odometer::new(shape, [start, end], |s| metric.norm(s)).total();
-    let least = LEAST_RATE * Odometer::new(shape, [start, end], rate).total() / length;
-    let odometer = Odometer::new(shape, [start, end], |s| rate(s).max(least * metric.norm(s)));
-
-    let tolerance = FAITHFUL * metric.rms(samples) + EXACT * length;
+    let span = range(samples.iter().filter(|sample| !sample.is_outlier()).map(|sample| sample.q[0]));
+    let (odometer, unit) = natural_odometer(shape, samples, span, metric);
+    let tolerance = FAITHFUL * metric.rms(samples) + EXACT * length(shape, metric);
     let (mut count, periodic) = (spans(shape.curve.basis()), shape.curve.basis().is_periodic());
     let mut natural = resampled(shape, &odometer, count, metric)?;
     for _ in 0..if may_refine { 2 } else { 0 } {
@@ -128,8 +142,8 @@ pub fn reparameterize(
         natural = resampled(shape, &odometer, count, metric)?;
     }
     for sample in samples {
-        let turned = |place: f64| start + (end - start) * ((place - start) * (end - start)).rem_euclid(1.0);
-        sample.q[0] = odometer.reading(if periodic { turned(sample.q[0]) } else { sample.q[0] });
+        sample.q[0] =
+            odometer.reading(if periodic { odometer.on_first_lap(sample.q[0]) } else { sample.q[0] });
     }
     Ok((natural, unit))
 }
@@ -144,15 +158,9 @@ fn resampled(shape: &CurveShape, odometer: &Odometer, spans: usize, metric: &Met
     let outer = if periodic { 0 } else { ORDER as isize - 1 };
     let knots: Vec<f64> = (-outer..=spans as isize + outer).map(knot).collect();
     let basis = if periodic { Basis::closed(&knots, ORDER) } else { Basis::new(knots, ORDER) }?;
-    let mut copy = CurveShape::near(vec![basis], |q| shape.curve.jet(odometer.place(q[0])).pose)?;
+    let copy = CurveShape::near(vec![basis], |q| shape.curve.jet(odometer.place(q[0])).pose)?;
     let places = (0..=4 * spans).map(|k| place(k as f64 / 4.0));
-    let targets: Vec<(f64, Pose)> = places.map(|u| (odometer.reading(u), shape.curve.jet(u).pose)).collect();
-    for _ in 0..4 {
-        let mut normal = copy.empty_normal();
-        targets.iter().for_each(|(q, pose)| copy.add_pose(&mut normal, &[*q, 0.0, 0.0], pose, 1.0, metric));
-        let step =
-            normal.solve().ok_or_else(|| Error::Input("the poses give no smooth path; pass q".into()))?;
-        copy = copy.moved(&step)?;
-    }
-    Ok(copy)
+    let targets: Vec<_> =
+        places.map(|u| ([odometer.reading(u), 0.0, 0.0], shape.curve.jet(u).pose)).collect();
+    through(copy, &targets, metric)
 }

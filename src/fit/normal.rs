@@ -1,6 +1,6 @@
 //! The normal equations of a least-squares problem whose unknowns come in sixes.
 
-use crate::linalg::banded::Banded;
+use crate::linalg::banded::{Banded, Cholesky};
 use crate::spatial::Twist;
 
 /// The derivatives of one weighed residual by the six unknowns of one control.
@@ -46,7 +46,7 @@ impl Normal {
     pub fn add(&mut self, parts: &[(usize, Columns)], residual: Twist, weight: f64) {
         self.cost += weight * residual.dot(residual);
         for (row, a) in parts {
-            self.add_pull(*row, &a.map(|column| column.dot(residual)), weight);
+            self.add_to_pull(*row, &a.map(|column| column.dot(residual)), weight);
             for (column, b) in parts.iter().filter(|(column, _)| column <= row) {
                 self.add_block(*row, *column, &gram(a, b), weight);
             }
@@ -58,7 +58,7 @@ impl Normal {
         let (block, pull) = (gram(columns, columns), columns.map(|column| column.dot(residual)));
         self.cost += weight * residual.dot(residual);
         for &(row, a) in shares {
-            self.add_pull(row, &pull, weight * a);
+            self.add_to_pull(row, &pull, weight * a);
             for &(column, b) in shares.iter().filter(|(column, _)| *column <= row) {
                 self.add_block(row, column, &block, weight * a * b);
             }
@@ -66,7 +66,7 @@ impl Normal {
     }
 
     #[inline(always)]
-    fn add_pull(&mut self, control: usize, pull: &[f64; 6], factor: f64) {
+    fn add_to_pull(&mut self, control: usize, pull: &[f64; 6], factor: f64) {
         self.pull[6 * control..].iter_mut().zip(pull).for_each(|(sum, term)| *sum += factor * term);
     }
 
@@ -84,17 +84,41 @@ impl Normal {
 
     /// `self += factor · other`.
     pub fn add_scaled(&mut self, other: &Self, factor: f64) {
-        self.matrix.add_scaled(&other.matrix, factor);
-        self.pull.iter_mut().zip(&other.pull).for_each(|(sum, term)| *sum += factor * term);
+        self.add_matrix(other, factor);
+        self.add_pulls(other, factor);
         self.cost += factor * other.cost;
         self.weight += factor * other.weight;
     }
 
-    /// The best step. A trace of damping keeps still whatever nothing determines.
-    pub fn solve(mut self) -> Option<Vec<f64>> {
+    pub fn add_matrix(&mut self, other: &Self, factor: f64) {
+        self.matrix.add_scaled(&other.matrix, factor);
+    }
+
+    pub fn add_pulls(&mut self, other: &Self, factor: f64) {
+        self.pull.iter_mut().zip(&other.pull).for_each(|(sum, term)| *sum += factor * term);
+    }
+
+    pub fn pull(&self) -> &[f64] {
+        &self.pull
+    }
+
+    /// The matrix's factor. A trace of damping keeps still whatever nothing determines.
+    pub fn factor(mut self) -> Option<Cholesky> {
         self.matrix.damp(1e-14, 1e-11 * self.weight);
-        self.matrix.cholesky()?.solve(&mut self.pull);
-        Some(self.pull)
+        self.matrix.cholesky()
+    }
+
+    /// The factor of a matrix that may be singular, or zero, for [`Cholesky::lower_times`].
+    pub fn root(mut self) -> Option<Cholesky> {
+        self.matrix.damp(1e-12, 1e-100);
+        self.matrix.cholesky()
+    }
+
+    /// The best step.
+    pub fn solve(mut self) -> Option<Vec<f64>> {
+        let mut step = std::mem::take(&mut self.pull);
+        self.factor()?.solve(&mut step);
+        Some(step)
     }
 
     pub fn cost_after(&self, step: &[f64]) -> f64 {

@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::metric::mean_pose;
 use super::screening::{Distances, spread};
+use super::sheet::Sheet;
 use super::{Coordinates, Metric, Sample};
 
 /// The first three principal components of some points.
@@ -22,14 +22,10 @@ fn principal_components(points: Vec<DVector<f64>>) -> Vec<Coordinates> {
     centered.column_iter().map(|point| [0, 1, 2].map(|k| directions[k].dot(&point))).collect()
 }
 
-/// The principal components of the twists from the mean pose: right for all that does not curl.
+/// The places on the flat sheet, or line: right for all that does not curl.
 pub fn straight(samples: &[Sample], dof: usize, metric: &Metric) -> Vec<Coordinates> {
-    let back = mean_pose(samples).inverse();
-    let twist =
-        |sample: &Sample| DVector::from_row_slice(&metric.weigh((back * sample.pose).log()).to_array());
-    let mut components = principal_components(samples.iter().map(twist).collect());
-    components.iter_mut().for_each(|q| q[dof..].fill(0.0));
-    components
+    let sheet = Sheet::through(samples, *metric);
+    samples.iter().map(|sample| sheet.coordinates(&sample.pose, dof)).collect()
 }
 
 /// The angle, in turns, around the middle of a loop that is seen from its broad side.

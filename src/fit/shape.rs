@@ -1,10 +1,10 @@
 //! What a fit needs of a spline, and finding the place on one that is nearest to a pose.
 
 use super::metric::{Point, solve_damped, squared_distance};
-use super::normal::Normal;
+use super::normal::{Columns, Normal};
 use super::twist_map::TwistMap;
-use super::{Coordinates, Metric, Penalty};
-use crate::error::Result;
+use super::{Coordinates, EXACT, Metric, Penalty, Sample};
+use crate::error::{Error, Result};
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
 use crate::spline::Basis;
 
@@ -31,10 +31,41 @@ pub trait Shape: Clone {
     /// Adds the weighed distance from the place `q` to a measured pose.
     fn add_pose(&self, normal: &mut Normal, q: &Coordinates, pose: &Pose, weight: f64, metric: &Metric);
 
+    fn add_sample(&self, normal: &mut Normal, sample: &Sample, metric: &Metric) {
+        self.add_pose(normal, &sample.q, &sample.pose, sample.weight(), metric);
+        normal.weight += sample.weight();
+    }
+
+    /// The weighed residual from the place `q` to a measured pose, and how it falls with each control.
+    fn derivatives(&self, q: &Coordinates, pose: &Pose, metric: &Metric) -> (Twist, Vec<(usize, Columns)>);
+
     /// The penalty, for evenly spaced knots on the unit domain.
     fn roughness(&self, penalty: Penalty, metric: &Metric) -> Normal;
 
     fn moved(&self, step: &[f64]) -> Result<Self>;
+
+    /// The same spline, whose penalty is measured from its present form. A curve's always is from a fixed screw.
+    fn relaxed(self) -> Self {
+        self
+    }
+
+    /// Whether it can be a joint.
+    fn has_full_rank(&self) -> bool;
+}
+
+/// The least-squares spline through exact poses at known places, from one that is near them.
+pub fn through<S: Shape>(mut shape: S, targets: &[(Coordinates, Pose)], metric: &Metric) -> Result<S> {
+    for _ in 0..4 {
+        let mut normal = shape.empty_normal();
+        targets.iter().for_each(|(q, pose)| shape.add_pose(&mut normal, q, pose, 1.0, metric));
+        let step =
+            normal.solve().ok_or_else(|| Error::Input("the poses give no smooth spline; pass q".into()))?;
+        shape = shape.moved(&step)?;
+        if step.iter().all(|x| x.abs() < EXACT.sqrt()) {
+            break;
+        }
+    }
+    Ok(shape)
 }
 
 /// `r = log(G⁻¹ D)`, and the map `Jl⁻¹(r)` from a body twist of `G` to the fall of `r`.

@@ -5,58 +5,17 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
+use super::groups::FOLDS;
 use super::normal::Normal;
-use super::{Penalty, Progress, Sample, range};
+use super::{Penalty, Progress};
 use crate::error::{Error, Result};
 
-pub const FOLDS: usize = 5;
-
-/// Trials are held out whole if this share of the poses lies within the range of the other folds.
-const OVERLAP: f64 = 0.8;
 /// Bandwidths are tried at `2^(−level / LEVELS_PER_OCTAVE)` of the domain.
 const LEVELS_PER_OCTAVE: usize = 3;
 /// More smoothing than this changes nothing, and would only cost digits.
-const STIFFEST: f64 = 1.0;
-/// A smoother fit is preferred unless it is worse by half a standard error, or by this share.
-const CLEARLY_WORSE: f64 = 0.01;
+pub const STIFFEST: f64 = 1.0;
 /// Detail that cuts the held-out residual to this share is the path itself, and no trace of its errors.
 const UNMISTAKABLE: f64 = 0.4;
-
-/// Gives each sample its group: its trial, if there are `fewest_trials` that overlap, else one of `blocks` blocks.
-/// Returns whether the groups are trials.
-pub fn assign_groups(samples: &mut [Sample], dof: usize, fewest_trials: usize, blocks: usize) -> bool {
-    let fold_range = |fold: usize, axis: usize| {
-        range(samples.iter().filter(|s| s.trial % FOLDS != fold && s.weight() > 0.0).map(|s| s.q[axis]))
-    };
-    let others: Vec<Vec<[f64; 2]>> =
-        (0..FOLDS).map(|fold| (0..dof).map(|axis| fold_range(fold, axis)).collect()).collect();
-    let (mut covered, mut total, mut weights) = (0.0, 0.0, [0.0; FOLDS]);
-    for sample in samples.iter() {
-        let within =
-            others[sample.trial % FOLDS].iter().zip(sample.q).all(|(&[low, high], x)| low <= x && x <= high);
-        covered += if within { sample.weight() } else { 0.0 };
-        total += sample.weight();
-        weights[sample.trial % FOLDS] += sample.weight();
-    }
-    let substantial = weights.iter().filter(|&&weight| weight > 0.05 * total).count();
-    let by_trials = covered >= OVERLAP * total && substantial >= fewest_trials;
-    let block_of = blocks_of_time(samples, blocks);
-    for (sample, block) in samples.iter_mut().zip(block_of) {
-        sample.group = if by_trials { sample.trial } else { block };
-    }
-    by_trials
-}
-
-/// Each sample's block, out of at most `blocks` that count alike.
-pub fn blocks_of_time(samples: &[Sample], blocks: usize) -> Vec<usize> {
-    let (blocks, total) = (blocks.min(samples.len()), samples.iter().map(|s| s.count).sum::<f64>());
-    let block = |before: &mut f64, sample: &Sample| {
-        let block = (*before * blocks as f64 / total) as usize;
-        *before += sample.count;
-        Some(block.min(blocks - 1))
-    };
-    samples.iter().scan(0.0, block).collect()
-}
 
 pub fn undetermined() -> Error {
     Error::Input("the poses do not determine a spline; use fewer frames or more smoothing".into())
@@ -100,6 +59,8 @@ pub struct Limits {
     pub widest: f64,
     /// The least bandwidth for each unit of held-out residual: as a rule, and for detail that is unmistakable.
     pub bandwidth_per_miss: [f64; 2],
+    /// A smoother fit is preferred unless it is worse by half a standard error, or by this share.
+    pub clearly_worse: f64,
 }
 
 impl Problem {
@@ -137,13 +98,24 @@ impl Problem {
     }
 
     /// The greatest smoothing that is not clearly worse than the best. The search stays near `previous`.
+    /// Without two folds to hold out, nothing speaks for any detail.
     pub fn choose(&self, previous: Option<f64>, limits: &Limits, progress: &mut Progress<'_>) -> Result<f64> {
+        if self.folds.len() < 2 {
+            return Ok(self.penalty.smoothing_at(limits.widest));
+        }
         let stiffest = level_of(limits.widest);
         let finest = level_of(limits.spacing / 20.0).max(stiffest);
         let start = previous
             .map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)))
             .clamp(stiffest, finest);
-        let mut search = Search { problem: self, progress, stiffest, finest, known: BTreeMap::new() };
+        let mut search = Search {
+            problem: self,
+            progress,
+            stiffest,
+            finest,
+            clearly_worse: limits.clearly_worse,
+            known: BTreeMap::new(),
+        };
         let [cautious, bold] = limits.bandwidth_per_miss;
         let (mut level, score) = search.best(start, cautious)?;
         if bold < cautious {
@@ -168,6 +140,7 @@ struct Search<'a, 'p> {
     progress: &'a mut Progress<'p>,
     stiffest: usize,
     finest: usize,
+    clearly_worse: f64,
     /// The folds' held-out scores at each level that has been tried.
     known: BTreeMap<usize, Vec<f64>>,
 }
@@ -211,7 +184,7 @@ impl Search<'_, '_> {
             let count = shares.len() as f64;
             let deviations = shares.iter().zip(reference).map(|(a, b)| (a - b - excess / count).powi(2));
             let standard_error = (deviations.sum::<f64>() * count / (count - 1.0).max(1.0)).sqrt();
-            if excess > (0.5 * standard_error).min(CLEARLY_WORSE * least) || excess.is_nan() {
+            if excess > (0.5 * standard_error).min(self.clearly_worse * least) || excess.is_nan() {
                 break;
             }
             level -= 1;

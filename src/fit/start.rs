@@ -11,8 +11,10 @@ use crate::spatial::Pose;
 const ROUNDS: usize = 4;
 /// Rounds in which a fit to the central poses may grow outwards.
 const GROWTH_ROUNDS: usize = 10;
+/// Poses that miss a spline by this share of its length may be a cloud about it.
+pub const CLOUD: f64 = 0.08;
 /// A spline that misses by more than this share of its length does not describe the poses.
-const POOR: f64 = 0.17;
+pub const POOR: f64 = 0.17;
 /// One that misses by this share is not even a mean path.
 const HOPELESS: f64 = 0.35;
 /// A lost track lies at least this share of the path's length from it.
@@ -114,6 +116,10 @@ impl<'o> Starter<'_, 'o> {
         let is_path = core.rms() < POOR * core.length() && core.length() > 0.05 * whole.length();
         // Trials under other loads lie beside the path too, but not far from it.
         let is_far = from_core > (FAR * core.length()).max(8.0 * core.rms());
+        if self.dof > 1 {
+            // Any one path lies close to some sheet, and far from it lie the paths that make it a surface.
+            return is_path && is_far && (whole.rms() > CLOUD * core.length() || from_core > core.length());
+        }
         let noise = core.rms().max(1e-3 * whole.length());
         let is_blurred = whole.rms() > 1.5 * noise || from_whole > 2.0 * noise;
         is_path && is_far && (is_blurred || self.swerves_across_a_gap(whole))
@@ -125,7 +131,7 @@ impl<'o> Starter<'_, 'o> {
         places.sort_by(f64::total_cmp);
         let swerves =
             |gap: &[f64]| gap[1] - gap[0] > 0.1 && self.least_cosine(fit, [gap[0] - 0.1, gap[1] + 0.1]) < 0.7;
-        self.dof == 1 && self.options.given.is_none() && places.windows(2).any(swerves)
+        self.options.given.is_none() && places.windows(2).any(swerves)
     }
 
     /// The cosine of the widest angle between a curve's directions, in the child's frame, within a range.
@@ -220,6 +226,9 @@ impl<'o> Starter<'_, 'o> {
         };
         let shape = S::near(unit_bases(spans, options.periodic)?, guess)?;
         let mut fitter = Fitter::new(options, shape, samples, self.metric);
+        if self.dof > 1 && options.given.is_none() {
+            fitter.respace(progress)?;
+        }
         fitter.run(ROUNDS, progress)?;
         Ok(fitter)
     }

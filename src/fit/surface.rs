@@ -3,11 +3,12 @@
 use std::f64::consts::{PI, TAU};
 
 use super::metric::mean_pose;
-use super::normal::Normal;
+use super::normal::{Columns, Normal};
 use super::shape::{ORDER, Shape, indices, residual_with_map, spans};
 use super::twist_map::TwistMap;
 use super::{Coordinates, Metric, Penalty, Sample};
 use crate::error::Result;
+use crate::joint::Kind;
 use crate::spatial::{Mat3, Pose, Sym3, Twist, Vec3};
 use crate::spline::{Basis, Surface};
 
@@ -22,12 +23,14 @@ pub struct SurfaceShape {
     /// In row order: the angles about x, y and z, and the translation, in the frame of `base`.
     pub control: Vec<Twist>,
     pub base: Pose,
+    /// The controls at which the penalty is zero.
+    flat: Vec<Twist>,
 }
 
 impl SurfaceShape {
     pub fn new(control: Vec<Twist>, bases: Vec<Basis>, base: Pose) -> Result<Self> {
         let surface = Surface::new(Self::translations_first(&control), bases, base)?;
-        Ok(Self { surface, control, base })
+        Ok(Self { surface, flat: vec![Twist::ZERO; control.len()], control, base })
     }
 
     /// Control points as [`Surface`] takes them.
@@ -55,9 +58,32 @@ impl SurfaceShape {
         shares
     }
 
-    fn combined(&self, shares: &[(usize, f64)]) -> Twist {
-        shares.iter().fold(Twist::ZERO, |sum, &(position, share)| sum + self.control[position] * share)
+    /// The weighed residual, each control's share in the pose, and how the residual falls with the six amounts.
+    fn linearized(
+        &self,
+        q: &Coordinates,
+        pose: &Pose,
+        metric: &Metric,
+    ) -> (Twist, Vec<(usize, f64)>, Columns) {
+        let weights = self.bases().iter().zip(q).map(|(basis, &x)| basis.weights(x));
+        let values: Vec<(usize, [f64; ORDER])> =
+            weights.map(|w| (w.first, std::array::from_fn(|k| w.values[k][0]))).collect();
+        let shares = self.product(&values.iter().map(|(first, run)| (*first, &run[..])).collect::<Vec<_>>());
+        let Twist { angular, linear } = combined(&self.control, &shares);
+        let about_z = Mat3::exp(Vec3::Z * angular.z);
+        let rotation = Mat3::exp(Vec3::X * angular.x) * Mat3::exp(Vec3::Y * angular.y) * about_z;
+        let (residual, fall) = residual_with_map(&(self.base * Pose::new(rotation, linear)), pose);
+        // The body twist that each of the six amounts gives.
+        let back = rotation.transpose();
+        let [rx, ry, rz] = [back.x, about_z.transpose().y, Vec3::Z].map(Twist::rotation);
+        let [tx, ty, tz] = back.columns().map(Twist::translation);
+        let columns = [rx, ry, rz, tx, ty, tz].map(|twist| metric.weigh(fall * twist));
+        (metric.weigh(residual), shares, columns)
     }
+}
+
+fn combined(control: &[Twist], shares: &[(usize, f64)]) -> Twist {
+    shares.iter().fold(Twist::ZERO, |sum, &(position, share)| sum + control[position] * share)
 }
 
 /// The angles of `Rx Ry Rz`.
@@ -121,20 +147,22 @@ impl Shape for SurfaceShape {
     }
 
     fn add_pose(&self, normal: &mut Normal, q: &Coordinates, pose: &Pose, weight: f64, metric: &Metric) {
-        let weights = self.bases().iter().zip(q).map(|(basis, &x)| basis.weights(x));
-        let values: Vec<(usize, [f64; ORDER])> =
-            weights.map(|w| (w.first, std::array::from_fn(|k| w.values[k][0]))).collect();
-        let shares = self.product(&values.iter().map(|(first, run)| (*first, &run[..])).collect::<Vec<_>>());
-        let Twist { angular, linear } = self.combined(&shares);
-        let about_z = Mat3::exp(Vec3::Z * angular.z);
-        let rotation = Mat3::exp(Vec3::X * angular.x) * Mat3::exp(Vec3::Y * angular.y) * about_z;
-        let (residual, fall) = residual_with_map(&(self.base * Pose::new(rotation, linear)), pose);
-        // The body twist that each of the six amounts gives.
-        let back = rotation.transpose();
-        let [rx, ry, rz] = [back.x, about_z.transpose().y, Vec3::Z].map(Twist::rotation);
-        let [tx, ty, tz] = back.columns().map(Twist::translation);
-        let columns = [rx, ry, rz, tx, ty, tz].map(|twist| metric.weigh(fall * twist));
-        normal.add_shared(&shares, &columns, metric.weigh(residual), weight);
+        let (residual, shares, columns) = self.linearized(q, pose, metric);
+        normal.add_shared(&shares, &columns, residual, weight);
+    }
+
+    fn derivatives(&self, q: &Coordinates, pose: &Pose, metric: &Metric) -> (Twist, Vec<(usize, Columns)>) {
+        let (residual, shares, columns) = self.linearized(q, pose, metric);
+        (residual, shares.into_iter().map(|(control, share)| (control, columns.map(|z| z * share))).collect())
+    }
+
+    fn relaxed(self) -> Self {
+        Self { flat: self.control.clone(), ..self }
+    }
+
+    fn has_full_rank(&self) -> bool {
+        let locked = vec![false; self.bases().len()];
+        Kind::Surface(self.surface.clone()).check_rank(&locked, &mut |_| Ok(())).is_ok()
     }
 
     /// Every partial derivative of the six amounts, of second order and for [`Penalty::Jerk`] of third.
@@ -159,7 +187,8 @@ impl Shape for SurfaceShape {
             let weight = factorial(total) * along.map(scale).product::<f64>() / corners.len() as f64;
             for corner in corners {
                 let shares = self.product(&[0, 1, 2].map(|axis| (corner[axis], STENCILS[orders[axis]])));
-                normal.add_shared(&shares, &columns, -metric.weigh(self.combined(&shares)), weight);
+                let bend = combined(&self.control, &shares) - combined(&self.flat, &shares);
+                normal.add_shared(&shares, &columns, -metric.weigh(bend), weight);
             }
         }
         normal
@@ -168,6 +197,9 @@ impl Shape for SurfaceShape {
     fn moved(&self, step: &[f64]) -> Result<Self> {
         let control =
             self.control.iter().zip(step.chunks(6)).map(|(&point, change)| point + Twist::from_slice(change));
-        Self::new(control.collect(), self.bases().to_vec(), self.base)
+        Ok(Self {
+            flat: self.flat.clone(),
+            ..Self::new(control.collect(), self.bases().to_vec(), self.base)?
+        })
     }
 }

@@ -100,6 +100,16 @@ impl Banded {
 }
 
 impl Cholesky {
+    /// `L x`, which has the covariance `A` if `x` is white noise.
+    pub fn lower_times(&self, x: &[f64]) -> Vec<f64> {
+        let l = &self.0;
+        let entry = |i: usize| {
+            let first = l.first_column(i);
+            dot(l.row(i, first, i), &x[first..i]) + x[i] / l.entries[l.index(i, i)]
+        };
+        (0..l.size).map(entry).collect()
+    }
+
     /// Replaces `b` by `A⁻¹ b`.
     pub fn solve(&self, b: &mut [f64]) {
         let l = &self.0;
@@ -136,7 +146,10 @@ mod tests {
             let x = DVector::from_fn(size, |_, _| random.random_range(-1.0..1.0));
             let mut b = &dense * &x;
             assert!((banded.quadratic_form(x.as_slice()) - x.dot(&b)).abs() < 1e-11);
-            banded.cholesky().unwrap().solve(b.as_mut_slice());
+            let factor = banded.cholesky().unwrap();
+            let lower = dense.cholesky().unwrap().l();
+            assert!((DVector::from_vec(factor.lower_times(x.as_slice())) - lower * &x).norm() < 1e-13);
+            factor.solve(b.as_mut_slice());
             assert!((b - x).norm() < 1e-13);
         }
     }

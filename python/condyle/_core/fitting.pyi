@@ -2,9 +2,17 @@ from collections.abc import Callable
 from typing import Literal, TypedDict, type_check_only
 
 from condyle._types import Array
-from condyle.fitting._problem import Problem
+from condyle.fitting._problem import Problem, Solved
 
-__all__ = ["fit_baseline", "fit_spline", "held_out", "refit", "twists_between"]
+__all__ = [
+    "common_coordinate",
+    "fit_baseline",
+    "fit_spline",
+    "held_out",
+    "plausible",
+    "refit",
+    "twists_between",
+]
 
 @type_check_only
 class Solution(TypedDict):
@@ -14,6 +22,7 @@ class Solution(TypedDict):
     unit: str
     q: Array
     trust: Array
+    counts: Array
     groups: Array
     by_trials: bool
     length_scale: float
@@ -24,5 +33,9 @@ class Solution(TypedDict):
 def fit_spline(problem: Problem, progress: Callable[[float], None] | None = None) -> Solution: ...
 def held_out(problem: Problem, model: Literal["hinge", "ball", "spline"], poses: Array) -> Array: ...
 def fit_baseline(problem: Problem, hinge: bool) -> Array: ...
-def refit(problem: Problem, groups: list[int], draws: Array, q: Array) -> Array: ...
+def common_coordinate(
+    bones: list[Problem], frames: int, progress: Callable[[float], None] | None = None
+) -> tuple[Array, float, int, str]: ...
+def plausible(bones: list[Solved], widening: list[float], count: int, seed: int) -> list[list[Array]]: ...
+def refit(fit: Solved, groups: list[int], draws: Array, q: Array) -> Array: ...
 def twists_between(start: Array, end: Array) -> Array: ...

@@ -2,8 +2,19 @@
 
 from condyle.fitting._bootstrap import Bands
 from condyle.fitting._compare import Comparison, HeldOutError
+from condyle.fitting._complex import ComplexFit, fit_complex
 from condyle.fitting._fit import Fit
 from condyle.fitting._fitting import fit_curve, fit_surface
 from condyle.fitting._readings import HelicalAxis
 
-__all__ = ["Bands", "Comparison", "Fit", "HeldOutError", "HelicalAxis", "fit_curve", "fit_surface"]
+__all__ = [
+    "Bands",
+    "Comparison",
+    "ComplexFit",
+    "Fit",
+    "HeldOutError",
+    "HelicalAxis",
+    "fit_complex",
+    "fit_curve",
+    "fit_surface",
+]

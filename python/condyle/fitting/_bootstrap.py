@@ -1,7 +1,7 @@
 """Confidence bands from fits to resampled trials or blocks."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,9 +13,8 @@ from condyle._core.fitting import refit
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
-from condyle.fitting._problem import Problem
+from condyle.fitting._problem import Solved
 from condyle.fitting._readings import components
-from condyle.joints import SplineCurve
 
 if TYPE_CHECKING:
     from condyle.fitting._fit import Fit
@@ -57,9 +56,9 @@ class Bands:
         )
 
 
-def replicate(problem: Problem, groups: NDArray[np.intp], draws: Array, q: Array) -> Array:
+def replicate(fit: Solved, groups: NDArray[np.intp], draws: Array, q: Array) -> Array:
     """The poses at `q` of fits in which each group counts as often as each row of `draws` says."""
-    return refit(problem, groups.tolist(), draws, q)
+    return refit(fit, groups.tolist(), draws, q)
 
 
 def bootstrap(
@@ -90,16 +89,9 @@ def bootstrap(
         groups = rows * min(_BLOCKS, len(rows)) // len(rows)
     size = int(groups.max()) + 1
     draws = np.random.default_rng(as_count(seed, "seed")).multinomial(size, np.full(size, 1 / size), count)
-    controls = [len(joint.frames)] if isinstance(joint, SplineCurve) else list(joint.control.shape[:-1])
-    problem = replace(
-        fit._problem,
-        q=fit.q[fit._counted],
-        domain=joint.domain.tolist(),
-        controls=controls,
-        smoothing=fit.smoothing,
-    )
+    solved = fit._solved(fit.smoothing)
     tasks = [
-        (problem, groups, part.astype(np.float64), places)
+        (solved, groups, part.astype(np.float64), places)
         for part in np.array_split(draws, min(_TASKS, count))
     ]
     futures = [] if executor is None else [executor.submit(replicate, *task) for task in tasks]

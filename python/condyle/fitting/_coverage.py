@@ -6,7 +6,7 @@ import numpy as np
 
 from condyle._core.fitting import fit_spline
 from condyle._types import Array
-from condyle.errors import InputError, ModelError, _warn
+from condyle.errors import InputError, ModelError
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured
 from condyle.fitting._problem import Problem
@@ -31,19 +31,25 @@ def miss(fit: Fit) -> float:
     return float(np.sqrt(np.mean(np.sum(angular**2 + at_center**2, axis=1))))
 
 
-def check_path(fit: Fit, length: float, *, found_q: bool) -> None:
+def check_path(fit: Fit) -> None:
     """Refuse a curve through mere noise, and warn of one that the poses do not follow."""
-    if miss(fit) > _CLOUD * length:
+    if miss(fit) > _CLOUD * fit._length:
         if fit.rms_rotation < _STILL[0] and fit.rms_translation < _STILL[1]:
-            what = "no motion beyond their noise" if found_q else "no motion with q beyond their noise"
+            what = (
+                "no motion beyond their noise"
+                if fit._problem.q is None
+                else "no motion with q beyond their noise"
+            )
             raise InputError(f"the poses show {what}, of {fit._errors()}")
-        _warn(f"the poses do not follow one path: they miss the curve by {fit._errors()}; try fit_surface")
+        fit._warn(
+            f"the poses do not follow one path: they miss the curve by {fit._errors()}; try fit_surface"
+        )
     elif fit.joint.periodic is True:
         period = float(np.ptp(fit.joint.domain))
         places = np.sort(fit.q[fit._counted, 0] % period)
         gap = np.diff(places, append=places[0] + period).max() / period
         if gap > max(0.25, 2 / len(places)):
-            _warn(f"no pose lies on {gap:.0%} of the closed curve; is the path really a loop?")
+            fit._warn(f"no pose lies on {gap:.0%} of the closed curve; is the path really a loop?")
 
 
 def thin_coverage(problem: Problem, fit: Fit | None) -> str | None:
@@ -73,7 +79,7 @@ def _is_thin(problem: Problem, fit: Fit | None) -> bool:
     everything = np.ones(len(lower.poses), dtype=bool)
     try:
         solution = fit_spline(lower)
-        simpler = Fit(Measured(lower.poses, lower.trials, None, everything, everything), lower, solution)
+        simpler = Fit(Measured(lower.poses, lower.trials, everything, everything), lower, solution)
     except (InputError, ModelError):
         return lower.dof > 1 and _is_thin(lower, None)
     share = miss(simpler) / max(solution["lengths"])

@@ -17,8 +17,9 @@ from condyle.fitting import _readings
 from condyle.fitting._bootstrap import Bands, bootstrap
 from condyle.fitting._compare import Comparison, compare
 from condyle.fitting._measured import Measured
-from condyle.fitting._problem import Problem
+from condyle.fitting._problem import Problem, Solved
 from condyle.fitting._readings import HelicalAxis
+from condyle.fitting._samples import sample_joints
 from condyle.joints import SplineCurve, SplineSurface
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Fit:
         poses: `(N, 4, 4)`, the measured poses.
         trials: `(N,)`, the index of each pose's trial.
         q: `(N, nq)`, each pose's coordinates; NaN for a missing pose.
-        unit: "rad" or "m" for a curve's own coordinate, otherwise "".
+        unit: "rad" or "m" for a curve's coordinate, or "" if it was given as numbers or is a surface's.
         residuals: `(N, 6)`, the twists `log(inv(joint.transform(q)) @ pose)`, in radians and metres.
         outliers: `(N,)`, whether a pose was flagged. A missing pose is not.
         weights: `(N,)`, each pose's weight, from 1 down to 0 for a gross outlier, a repeat or a missing pose.
@@ -61,7 +62,7 @@ class Fit:
         self.joint: SplineCurve | SplineSurface = problem.joint(solution)
         self.poses: Array = measured.poses
         self.trials: NDArray[np.intp] = measured.trials
-        self.unit: str = solution["unit"]
+        self.unit: str = measured.unit or solution["unit"]
         self.length_scale: float = solution["length_scale"]
         self.center: Array = np.array(solution["center"])
         self.smoothing: float = solution["smoothing"]
@@ -102,6 +103,36 @@ class Fit:
         self._problem = metric.weighted(np.where(kept, solution["trust"], 0.0))
         self._groups: NDArray[np.intp] = np.unique(solution["groups"][kept], return_inverse=True)[1]
         self._by_trials = solution["by_trials"]
+        self._counts = solution["counts"][kept]
+        self._length = max(solution["lengths"])
+        self._measured = measured
+        self._is_own_q = measured.q is None or measured.sequence is not None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The text of every warning that the fit raised."""
+        return self._measured.warnings
+
+    def _warn(self, message: str) -> None:
+        self._measured = self._measured.warned(message)
+
+    def _solved(self, smoothing: float) -> Solved:
+        joint = self.joint
+        problem = replace(self._problem, q=self.q[self._counted], counts=self._counts, smoothing=smoothing)
+        if isinstance(joint, SplineCurve):
+            return Solved(problem, joint.frames, [joint.knots.tolist()], np.eye(4)[None])
+        return Solved(problem, joint.control, [knots.tolist() for knots in joint.knots], joint.base[None])
+
+    def samples(self, n: int, seed: int | None = None) -> list[SplineCurve | SplineSurface]:
+        """`n` joints that the data cannot tell from `joint`, to carry its uncertainty into any later result.
+
+        Compute the result with each joint, and take percentiles: the 2.5th and 97.5th of a few hundred give a
+        95 % interval. The spread allows for noise, for errors that last, for differences between trials and
+        for detail that the smoothing may have removed. It cannot show an error that all poses share.
+
+        All have the fit's coordinate and domain. The same `seed` gives the same joints.
+        """
+        return [joint for (joint,) in sample_joints([self], n, seed)]
 
     def compare(self) -> Comparison:
         """The held-out errors of the best hinge, the best ball and the spline, and whether a hinge is enough.

@@ -2,32 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-import numpy as np
-
-from condyle._checks import as_count, as_number
+from condyle._checks import as_count
 from condyle._core.fitting import fit_spline
 from condyle._progress import progress_bar
-from condyle._types import Array, ArrayLike
-from condyle.errors import InputError, ModelError, _warn
+from condyle._types import ArrayLike
+from condyle.errors import InputError, ModelError
+from condyle.fitting._coordinates import over_one_period, with_coordinates
 from condyle.fitting._coverage import check_path, thin_coverage
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured, read_measured
-from condyle.fitting._problem import Problem
+from condyle.fitting._problem import Problem, Settings
 from condyle.fitting._units import check_units
-from condyle.joints._joint import as_length_scale
-
-if TYPE_CHECKING:
-    from condyle._core.fitting import Solution
-
-#: Periods that a coordinate is taken to have if it spans nearly all of one: turns, percent, radians, degrees.
-_USUAL_PERIODS = (1.0, 100.0, 2 * np.pi, 360.0)
 
 
 def fit_curve(
     poses: ArrayLike | Sequence[ArrayLike],
-    q: ArrayLike | Sequence[ArrayLike] | None = None,
+    q: ArrayLike | Sequence[ArrayLike] | str | Fit | None = None,
     *,
     n_frames: int | None = None,
     smoothing: float | Literal["auto"] = "auto",
@@ -43,9 +35,10 @@ def fit_curve(
     Args:
         poses: `(N, 4, 4)` in metres, NaN where missing, or a list of such trials. They may come in any order,
             but keep the order of time if there is one, so that errors that last are not taken for the path.
-        q: Each pose's coordinate, `(N,)` or `(N, 1)`, for all trials or as a list; it is kept. Another fit's
-            `q` ties two joints together. By default it is found, as the angle turned along the curve (the
-            distance if it hardly turns) from the end nearest the identity.
+        q: Each pose's coordinate, which is kept: `(N,)` or `(N, 1)`, for all trials or as a list. A Cardan
+            sequence such as "ZXY" takes each pose's first angle, and another `Fit` lends its coordinate and
+            unit. By default it is found, as the angle turned along the curve (the distance if it hardly
+            turns) from the end nearest the identity.
         n_frames: The number of control frames, from 4 to 1000; by default from cross-validation.
         smoothing: The weight of the penalty, from 0 (none) to 1 (a fixed screw), or "auto" for
             cross-validation.
@@ -58,27 +51,43 @@ def fit_curve(
             do, which pulls the curve toward a fixed screw.
         progress: Whether to show a progress bar; "auto" does after two seconds.
     """
-    measured = read_measured(poses, q, 1)
-    controls = None if n_frames is None else [as_count(n_frames, "n_frames", least=4)]
-    problem = _problem(measured, 1, controls, smoothing, penalty, length_scale, robust)
+    measured = read_measured(poses)
+    settings = Settings.checked(
+        1,
+        n_frames,
+        smoothing=smoothing,
+        penalty=penalty,
+        length_scale=length_scale,
+        robust=robust,
+        periodic=periodic,
+    )
     if period is not None and not (periodic and q is not None):
         raise InputError("period is that of a given q on a closed path; pass q and periodic=True too")
-    if _as_flag(periodic, "periodic"):
-        domain = None if problem.q is None else [_one_period(problem.q[:, 0], period)]
-        problem = replace(problem, periodic=True, domain=domain)
+    measured = with_coordinates(measured, q, 1)
+    if settings.periodic and q is not None:
+        measured = over_one_period(measured, period)
+    return solve_curve(measured, settings, progress)
+
+
+def solve_curve(measured: Measured, settings: Settings, progress: object) -> Fit:
+    """Fit a curve, and warn of whatever is doubtful about it."""
     try:
-        solution = _solve(problem, progress)
-        fit = Fit(measured, problem, solution)
+        fit = _solve(measured, settings.problem(measured), progress)
+        if measured.sequence is not None and not settings.periodic and fit.outliers.any():
+            # An outlier's own angle must not stretch the domain.
+            angles = fit.q[fit._counted]
+            measured = replace(measured, domain=[[angles.min(), angles.max()]])
+            fit = _solve(measured, settings.problem(measured), progress)
     except ModelError as error:
         raise InputError(f"the fitted curve cannot be a joint: {error}") from None
-    check_units(fit, problem)
-    check_path(fit, solution["lengths"][0], found_q=q is None)
+    check_units(fit, settings.length_scale)
+    check_path(fit)
     return fit
 
 
 def fit_surface(
     poses: ArrayLike | Sequence[ArrayLike],
-    q: ArrayLike | Sequence[ArrayLike] | None = None,
+    q: ArrayLike | Sequence[ArrayLike] | Fit | None = None,
     *,
     dof: int = 2,
     n_frames: int | Sequence[int] | None = None,
@@ -99,77 +108,21 @@ def fit_surface(
     """
     if as_count(dof, "dof") not in (2, 3):
         raise InputError(f"dof must be 2 or 3, got {dof}" + ("; use fit_curve for one" if dof == 1 else ""))
-    measured = read_measured(poses, q, dof)
-    counts = n_frames if isinstance(n_frames, list | tuple | np.ndarray) else [n_frames] * dof
-    controls = None if n_frames is None else [as_count(count, "n_frames", least=4) for count in counts]
-    problem = _problem(measured, dof, controls, smoothing, penalty, length_scale, robust)
+    measured = with_coordinates(read_measured(poses), q, dof)
+    settings = Settings.checked(
+        dof, n_frames, smoothing=smoothing, penalty=penalty, length_scale=length_scale, robust=robust
+    )
+    problem = settings.problem(measured)
     try:
-        fit = Fit(measured, problem, _solve(problem, progress))
+        fit = _solve(measured, problem, progress)
     except (InputError, ModelError) as error:
         raise InputError(thin_coverage(problem, None) or f"no surface fits the poses: {error}") from None
-    check_units(fit, problem)
+    check_units(fit, settings.length_scale)
     if (complaint := thin_coverage(problem, fit)) is not None:
-        _warn(complaint)
+        fit._warn(complaint)
     return fit
 
 
-def _as_flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
-
-
-def _problem(
-    measured: Measured,
-    dof: int,
-    controls: list[int] | None,
-    smoothing: object,
-    penalty: object,
-    length_scale: object,
-    robust: object,
-) -> Problem:
-    if isinstance(smoothing, str) and smoothing != "auto":
-        raise InputError(f'smoothing must be "auto" or a number, got {smoothing!r}')
-    if not isinstance(penalty, str) or penalty not in ("jerk", "hessian"):
-        raise InputError(f'penalty must be "jerk" or "hessian", got {penalty!r}')
-    weight = None if isinstance(smoothing, str) else as_number(smoothing, "smoothing", least=0)
-    if weight is not None and weight > 1:
-        raise InputError(f"smoothing must be at most 1, which gives the stiffest joint, got {weight:g}")
-    q = None if measured.q is None else measured.q[measured.used]
-    domain = None
-    if q is not None and len(q):
-        domain = np.column_stack([q.min(axis=0), q.max(axis=0)]).tolist()
-        for low, high in domain:
-            if high - low <= 1e-12 * max(abs(low), abs(high), 1e-30):
-                raise InputError(f"q must vary in each coordinate, but one is always {low:g}")
-    return Problem(
-        poses=measured.poses[measured.used],
-        trials=measured.trials[measured.used],
-        counts=np.ones(measured.used.sum()),
-        q=q,
-        domain=domain,
-        dof=dof,
-        periodic=False,
-        controls=controls,
-        smoothing=weight,
-        penalty=penalty,
-        length_scale=None if length_scale is None else as_length_scale(length_scale),
-        robust=_as_flag(robust, "robust"),
-    )
-
-
-def _one_period(q: Array, period: float | None) -> list[float]:
-    low, span = float(q.min()), float(np.ptp(q))
-    if period is None:
-        period = next((usual for usual in _USUAL_PERIODS if 0.85 * usual < span <= usual * (1 + 1e-9)), None)
-    if period is None:
-        period = span * len(q) / (len(q) - 1)
-        _warn(f"the period of q is taken to be {period:.6g}, just over its range; pass period= to set it")
-    period = as_number(period, "period", above=0)
-    start = 0.0 if low >= 0 and low + span <= period else low
-    return [start, start + period]
-
-
-def _solve(problem: Problem, progress: object) -> "Solution":
+def _solve(measured: Measured, problem: Problem, progress: object) -> Fit:
     with progress_bar("fitting", progress) as report:
-        return fit_spline(problem, report)
+        return Fit(measured, problem, fit_spline(problem, report))

@@ -204,6 +204,6 @@ def _method(fit: "Fit") -> str:
         f"weighing as one radian. The penalty on the "
         f"{'joint Hessian' if problem.penalty == 'hessian' else 'third derivative'} "
         f"has the weight {fit.smoothing:.3g}, {chosen}. The coordinates were "
-        f"{'found from the poses' if problem.q is None else 'given'}."
+        f"{fit._measured.q_origin}."
     )
     return f"<p>{escape(text)}</p>"

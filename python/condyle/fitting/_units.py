@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from condyle.errors import _warn
 from condyle.fitting._fit import Fit
-from condyle.fitting._problem import Problem
 
 #: No bone is this many metres from its parent.
 _FAR = 10.0
@@ -12,9 +10,9 @@ _FAR = 10.0
 _COARSE, _LOPSIDED = 0.05, 10.0
 
 
-def check_units(fit: Fit, problem: Problem) -> None:
+def check_units(fit: Fit, length_scale: float | None) -> None:
     """Warn of translations that are likely to be millimetres. A large length scale vouches for them."""
-    if problem.length_scale is not None and problem.length_scale > 1:
+    if length_scale is not None and length_scale > 1:
         return
     reach = float(np.linalg.norm(fit.poses[fit._counted, :3, 3], axis=1).max())
     if reach > _FAR:
@@ -23,7 +21,7 @@ def check_units(fit: Fit, problem: Problem) -> None:
         sign = f"the poses miss the joint by {fit._errors()}"
     else:
         return
-    _warn(
+    fit._warn(
         f"{sign}; poses must be in metres, so divide millimetres by 1000. "
         "For a joint that really is so large, pass a length_scale above 1"
     )

@@ -1,5 +1,7 @@
 //! `condyle._core.fitting`. The Python layer has checked the options, and left out missing and repeated poses.
 
+mod uncertainty;
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -9,16 +11,18 @@ use super::output::{Output, copy_out};
 use crate::error::{Poll, Result};
 use crate::fail;
 use crate::fit::{
-    self, Baseline, Coordinates, CurveShape, Fitted, Locator, Metric, Options, Penalty, Sample, Shape,
+    self, Baseline, Common, CurveShape, Fitted, Locator, Metric, Options, Penalty, Sample, Shape,
     SurfaceShape, Unit,
 };
 use crate::spatial::{Pose, Twist, Vec3};
+use crate::spline::Basis;
 
 /// The attributes of `condyle.fitting._problem.Problem`.
 #[derive(FromPyObject)]
 struct Problem<'py> {
     poses: Bound<'py, PyAny>,
     trials: Vec<usize>,
+    frames: Vec<usize>,
     counts: Vec<f64>,
     q: Option<Bound<'py, PyAny>>,
     domain: Option<Vec<[f64; 2]>>,
@@ -45,16 +49,16 @@ impl Problem<'_> {
         let ranges = self.domain.as_ref().map_or(dof, Vec::len);
         if !(1..=3).contains(&dof)
             || ranges != dof
-            || self.trials.len() != count
-            || self.counts.len() != count
+            || [self.trials.len(), self.frames.len(), self.counts.len()] != [count; 3]
         {
             fail!(
                 Input,
-                "a fit needs 1 to 3 coordinates, a range for each, and a trial and a count for each pose"
+                "a fit needs 1 to 3 coordinates, a range for each, and a trial, a frame and a count for each pose"
             );
         }
         let sample = |k: usize| Sample {
             trial: self.trials[k],
+            frame: self.frames[k],
             count: self.counts[k],
             ..Sample::new(poses[k], [0.0; 3])
         };
@@ -84,6 +88,37 @@ impl Problem<'_> {
     }
 }
 
+/// A spline as the arrays of its Python joint.
+trait Exchanged: Shape + Send + Sync {
+    fn read(control: &Bound<'_, PyAny>, bases: Vec<Basis>, base: Pose) -> PyResult<Self>;
+
+    fn control_out<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>>;
+}
+
+impl Exchanged for CurveShape {
+    fn read(control: &Bound<'_, PyAny>, mut bases: Vec<Basis>, _: Pose) -> PyResult<Self> {
+        Ok(Self::new(read_poses(control)?, bases.swap_remove(0))?)
+    }
+
+    fn control_out<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
+        let frames: Vec<f64> = self.curve.frames().iter().flat_map(Pose::to_rows).collect();
+        copy_out(py, &[frames.len() / 16, 4, 4], &frames)
+    }
+}
+
+impl Exchanged for SurfaceShape {
+    fn read(control: &Bound<'_, PyAny>, bases: Vec<Basis>, base: Pose) -> PyResult<Self> {
+        let control = Array::read(control, "control")?;
+        let points = control.data.chunks_exact(6).map(Twist::from_slice);
+        Ok(Self::new(points.map(|point| Twist::new(point.linear, point.angular)).collect(), bases, base)?)
+    }
+
+    fn control_out<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
+        let sizes: Vec<usize> = self.bases().iter().map(Basis::count).chain([6]).collect();
+        copy_out(py, &sizes, Self::translations_first(&self.control).as_flattened())
+    }
+}
+
 fn twists_out<'py>(py: Python<'py>, twists: impl IntoIterator<Item = Twist>) -> PyResult<Output<'py>> {
     let entries: Vec<f64> = twists.into_iter().flat_map(Twist::to_array).collect();
     copy_out(py, &[entries.len() / 6, 6], &entries)
@@ -100,6 +135,7 @@ fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound
     result.set_item("knots", bases.iter().map(|basis| basis.knots().to_vec()).collect::<Vec<_>>())?;
     result.set_item("q", copy_out(py, &[samples.len(), bases.len()], &q)?)?;
     result.set_item("trust", column(|sample| sample.trust)?)?;
+    result.set_item("counts", column(Sample::weight)?)?;
     result.set_item("groups", column(|sample| sample.group as f64)?)?;
     result.set_item("by_trials", fitted.by_trials)?;
     result.set_item("length_scale", fitted.metric.length_scale)?;
@@ -121,19 +157,40 @@ fn fit_spline<'py>(
     let (result, control, base, unit) = if dof == 1 {
         let (fitted, unit) =
             long_call::run(py, progress.as_ref(), |poll| fit::fit_curve(samples, &options, poll))?;
-        let frames: Vec<f64> = fitted.shape.curve.frames().iter().flat_map(Pose::to_rows).collect();
-        (describe(py, &fitted)?, copy_out(py, &[frames.len() / 16, 4, 4], &frames)?, Pose::IDENTITY, unit)
+        (describe(py, &fitted)?, fitted.shape.control_out(py)?, Pose::IDENTITY, unit)
     } else {
         let fitted =
             long_call::run(py, progress.as_ref(), |poll| fit::fit_surface(samples, dof, &options, poll))?;
-        let sizes: Vec<usize> = fitted.shape.bases().iter().map(|basis| basis.count()).chain([6]).collect();
-        let control = SurfaceShape::translations_first(&fitted.shape.control);
-        (describe(py, &fitted)?, copy_out(py, &sizes, control.as_flattened())?, fitted.shape.base, None)
+        (describe(py, &fitted)?, fitted.shape.control_out(py)?, fitted.shape.base, None)
     };
     result.set_item("control", control)?;
     result.set_item("base", copy_out(py, &[4, 4], &base.to_rows())?)?;
-    result.set_item("unit", unit.map_or("", |unit| if unit == Unit::Radians { "rad" } else { "m" }))?;
+    result.set_item("unit", unit.map_or("", unit_name))?;
     Ok(result)
+}
+
+fn unit_name(unit: Unit) -> &'static str {
+    if unit == Unit::Radians { "rad" } else { "m" }
+}
+
+/// One coordinate for each of `frames` frames from all the bones; its extent; the leading bone; and the unit.
+#[pyfunction]
+#[pyo3(signature = (bones, frames, progress=None))]
+fn common_coordinate<'py>(
+    py: Python<'py>,
+    bones: Vec<Problem<'py>>,
+    frames: usize,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<(Output<'py>, f64, usize, &'static str)> {
+    if bones.is_empty() || bones.iter().flat_map(|bone| &bone.frames).any(|&frame| frame >= frames) {
+        fail!(Input, "a complex needs at least one bone, and all poses must lie within its {frames} frames");
+    }
+    let (samples, options) =
+        (bones.iter().map(Problem::samples).collect::<PyResult<Vec<_>>>()?, bones[0].options());
+    let Common { q, extent, lead, unit } = long_call::run(py, progress.as_ref(), |poll| {
+        fit::common_coordinate(&samples, frames, &options, poll)
+    })?;
+    Ok((copy_out(py, &[frames, 1], &q)?, extent, lead, unit_name(unit)))
 }
 
 fn each_residual(poses: &[Pose], poll: Poll<'_>, residual: impl Fn(&Pose) -> Twist) -> Result<Vec<Twist>> {
@@ -174,28 +231,6 @@ fn fit_baseline<'py>(py: Python<'py>, problem: Problem<'py>, hinge: bool) -> PyR
     copy_out(py, &[2, 4, 4], [joint.in_parent.to_rows(), joint.in_child.to_rows()].as_flattened())
 }
 
-/// The poses at `q`, `(draws, places, 4, 4)`, of fits in which each group counts as a row of `draws` says.
-#[pyfunction]
-fn refit<'py>(
-    problem: Problem<'py>,
-    groups: Vec<usize>,
-    draws: &Bound<'py, PyAny>,
-    q: &Bound<'py, PyAny>,
-) -> PyResult<Output<'py>> {
-    let (py, samples, options, dof) = (q.py(), problem.samples()?, problem.options(), problem.dof);
-    let (draws, q) = (Array::read(draws, "draws")?, Array::read(q, "q")?);
-    let size = groups.iter().max().map_or(1, |last| last + 1);
-    let shape = [draws.leading(&[size])?, q.leading(&[dof])?, &[4, 4]].concat();
-    let draws: Vec<&[f64]> = draws.data.chunks(size).collect();
-    let places: Vec<Coordinates> =
-        q.data.chunks(dof).map(|q| [0, 1, 2].map(|k| q.get(k).map_or(0.0, |&x| x))).collect();
-    let poses = long_call::run(py, None, |poll| match dof {
-        1 => fit::resample::<CurveShape>(samples, &options, &groups, &draws, &places, poll),
-        _ => fit::resample::<SurfaceShape>(samples, &options, &groups, &draws, &places, poll),
-    })?;
-    copy_out(py, &shape, &poses.iter().flat_map(Pose::to_rows).collect::<Vec<_>>())
-}
-
 /// `log(inv(start) @ end)` for each pair of poses, `(N, 6)`.
 #[pyfunction]
 fn twists_between<'py>(start: &Bound<'py, PyAny>, end: &Bound<'py, PyAny>) -> PyResult<Output<'py>> {
@@ -207,6 +242,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_spline, module)?)?;
     module.add_function(wrap_pyfunction!(held_out, module)?)?;
     module.add_function(wrap_pyfunction!(fit_baseline, module)?)?;
-    module.add_function(wrap_pyfunction!(refit, module)?)?;
+    module.add_function(wrap_pyfunction!(common_coordinate, module)?)?;
+    module.add_function(wrap_pyfunction!(uncertainty::refit, module)?)?;
+    module.add_function(wrap_pyfunction!(uncertainty::plausible, module)?)?;
     module.add_function(wrap_pyfunction!(twists_between, module)?)
 }

@@ -1,0 +1,64 @@
+//! The flat sheet through a set of poses: the plane that best fits their twists from the mean pose.
+//!
+//! A surface takes its coordinates from the sheet and rises from it like a graph, so it cannot fold over.
+
+use nalgebra::{Matrix6, Vector6};
+
+use super::metric::mean_pose;
+use super::{Coordinates, Metric, Sample};
+use crate::spatial::{Pose, Twist};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sheet {
+    mean: Pose,
+    metric: Metric,
+    /// The mean of the weighed twists, and their principal directions with the widest first.
+    middle: Twist,
+    directions: [Twist; 6],
+    pub variances: [f64; 6],
+}
+
+impl Sheet {
+    pub fn through(samples: &[Sample], metric: Metric) -> Self {
+        let mean = mean_pose(samples);
+        let total = samples.iter().map(Sample::weight).sum::<f64>().max(f64::MIN_POSITIVE);
+        let (mut middle, mut squares) = (Vector6::zeros(), Matrix6::zeros());
+        for sample in samples {
+            let twist = Vector6::from(metric.weigh((mean.inverse() * sample.pose).log()).to_array());
+            middle += twist * (sample.weight() / total);
+            squares += twist * (sample.weight() / total) * twist.transpose();
+        }
+        let eigen = (squares - middle * middle.transpose()).symmetric_eigen();
+        let mut order = [0, 1, 2, 3, 4, 5];
+        order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+        // The largest entry of each direction is made positive, so that the signs do not hang on rounding.
+        let direction = |k: usize| {
+            let column = eigen.eigenvectors.column(k);
+            Twist::from_slice((column * column[column.iamax()].signum()).as_slice())
+        };
+        let (middle, variances) =
+            (Twist::from_slice(middle.as_slice()), order.map(|k| eigen.eigenvalues[k].max(0.0)));
+        Self { mean, metric, middle, directions: order.map(direction), variances }
+    }
+
+    /// Where a pose lies along the first `dof` directions.
+    pub fn coordinates(&self, pose: &Pose, dof: usize) -> Coordinates {
+        let twist = self.metric.weigh((self.mean.inverse() * *pose).log()) - self.middle;
+        std::array::from_fn(|axis| if axis < dof { self.directions[axis].dot(twist) } else { 0.0 })
+    }
+
+    pub fn pose(&self, q: &Coordinates) -> Pose {
+        let twist =
+            q.iter().zip(self.directions).fold(self.middle, |sum, (&x, direction)| sum + direction * x);
+        self.mean * Pose::exp(self.metric.unweigh(twist))
+    }
+
+    /// The same sheet with the unit domain stretched over `ranges`. Only [`Self::pose`] holds for it.
+    pub fn over(mut self, ranges: &[[f64; 2]]) -> Self {
+        for (direction, &[low, high]) in self.directions.iter_mut().zip(ranges) {
+            self.middle += *direction * low;
+            *direction = *direction * (high - low);
+        }
+        self
+    }
+}
