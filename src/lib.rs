@@ -13,12 +13,15 @@ pub mod shape;
 pub mod spline;
 
 pub mod joint;
+pub mod muscle;
 
 pub mod collision;
 pub mod fit;
 pub mod model;
 
 pub mod kinematics;
+
+pub mod path;
 
 pub mod tree;
 

@@ -14,6 +14,9 @@ from condyle.measurements import *
 from condyle.model._attachments import *
 from condyle.model._body import Body as Body
 from condyle.model._inverse_kinematics import Reach as Reach
+from condyle.model._muscle_curves import *
+from condyle.model._muscles import *
+from condyle.model._paths import *
 from condyle.model._rolling import Rolling as Rolling
 from condyle.model._skeleton import Energy as Energy
 from condyle.model._skeleton import Skeleton as Skeleton

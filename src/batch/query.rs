@@ -11,6 +11,7 @@ use crate::forces::Loads;
 use crate::kinematics::{Frames, point_jacobian};
 use crate::minimal::{self, Dynamics, ForwardDynamics, InverseDynamics, MassMatrix};
 use crate::model::{Model, Site};
+use crate::path::Paths;
 use crate::real::Real;
 use crate::spatial::Wrench;
 
@@ -89,6 +90,7 @@ pub struct Scratch<T = f64> {
     dynamics: Option<Dynamics>,
     closures: Option<Closures>,
     derivatives: Option<Box<Derivatives>>,
+    paths: Option<Box<Paths>>,
     zeros: Vec<T>,
 }
 
@@ -102,6 +104,7 @@ impl<T: Real> Scratch<T> {
             dynamics: None,
             closures: None,
             derivatives: None,
+            paths: None,
             zeros: vec![T::ZERO; model.nv],
         }
     }
@@ -112,6 +115,35 @@ impl<T: Real> Scratch<T> {
 
     pub fn dynamics(&mut self, model: &Model) -> &mut Dynamics {
         self.dynamics.get_or_insert_with(|| Dynamics::new(model))
+    }
+
+    pub fn paths(&mut self, model: &Model) -> &mut Paths {
+        self.paths.get_or_insert_with(|| Box::new(Paths::new(model)))
+    }
+
+    /// Calls `work` with the case to which the paths' wrenches are added, and with their torques on the coordinates.
+    ///
+    /// `tensions` are the muscles', or empty. If `given` holds torques, those of the paths are added to it too.
+    pub fn with_paths<R>(
+        &mut self,
+        model: &Model,
+        case: Case,
+        (tensions, passive, given_torques): (&[f64], bool, bool),
+        work: impl FnOnce(&mut Self, Case, &[f64]) -> R,
+    ) -> R {
+        if tensions.is_empty() && (!passive || model.ligaments.is_empty()) {
+            return work(self, case, &[]);
+        }
+        let mut paths = self.paths.take().unwrap_or_else(|| Box::new(Paths::new(model)));
+        paths.load(model, [case.q, case.v], tensions, passive, case.wrenches);
+        let mut loaded = Case { wrenches: &paths.wrenches, ..case };
+        if given_torques {
+            paths.torques.iter_mut().zip(case.given).for_each(|(sum, given)| *sum += given);
+            loaded.given = &paths.torques;
+        }
+        let result = work(self, loaded, &paths.torques);
+        self.paths = Some(paths);
+        result
     }
 
     /// Finds the accelerations `a` with the closures, and returns the dynamics, which hold the reactions.

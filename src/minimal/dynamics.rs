@@ -43,7 +43,18 @@ impl<T: Real> Dynamics<T> {
         self.tree.factor_and_solve(model, &self.frames, &mut self.wrenches, a, &mut self.twists);
     }
 
-    /// After [`Self::forward`], the wrench of a link's parent on it, which includes the joint's own torques.
+    /// Finds the reactions of the tree when it has the accelerations `a`. `torques` is scratch.
+    pub fn react_to(&mut self, model: &Model, [q, v, a]: [&[T]; 3], loads: &Loads<T>, torques: &mut [T]) {
+        apart!(T, self.sweep_out(model, q, v));
+        loads.total(model, &self.frames, [q, v], &mut self.twists, &mut self.wrenches, torques);
+        self.frames.twists(model, a, &mut self.twists);
+        for (index, link) in model.links.iter().enumerate().rev() {
+            let passed = self.reaction(index).force_from(self.frames.links[index].offset);
+            self.wrenches[link.parent] -= passed;
+        }
+    }
+
+    /// After [`Self::forward`] or [`Self::react_to`], the wrench of a link's parent on it, which includes the joint's own torques.
     pub fn reaction(&self, link: usize) -> Wrench<T> {
         self.tree.blocks[link] * self.twists[link] - self.wrenches[link]
     }

@@ -5,6 +5,7 @@ mod build;
 mod coordinates;
 #[cfg(test)]
 pub mod random;
+mod routes;
 mod stop;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub use attachments::{Coordinate, Coupling, Loop, Motor, Rolling, Site, Spring, Tether};
 pub use build::{Body, check_inertia};
 pub use coordinates::LARGEST_VALUE;
+pub use routes::{Ligament, Muscle, Obstacle, Point, Route, Shift, Side, Strand, Wrap};
 pub use stop::Stop;
 
 use crate::error::Result;
@@ -148,6 +150,8 @@ pub struct Model {
     pub loops: Vec<Loop>,
     pub rollings: Vec<Rolling>,
     pub motors: Vec<Motor>,
+    pub muscles: Vec<Muscle>,
+    pub ligaments: Vec<Ligament>,
     /// Shapes that are fixed in the world.
     pub world_shapes: Vec<Arc<Shape>>,
     /// Pairs of links that collide although a joint or a loop ties them.

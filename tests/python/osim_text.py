@@ -148,6 +148,7 @@ def leg():
                 optimal_fiber_length=0.1,
                 tendon_slack_length=0.15,
             ),
+            item("PrescribedForce", "push", socket_frame="/bodyset/shank"),
             item(
                 "CoordinateActuator",
                 "reserve",

@@ -2,13 +2,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, final
 
 import numpy as np
-from condyle._core.joints import Joint
+from condyle._core.joints import Function, Joint
 from condyle._core.shapes import NativeShape
 from condyle._types import Array, ArrayLike
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-__all__ = ["Body", "Skeleton"]
+__all__ = ["Body", "Curves", "Skeleton"]
 
 @final
 class Body:
@@ -24,6 +24,25 @@ class Body:
     ) -> Self: ...
     def mass_properties(self) -> tuple[float, Array, Array]: ...
     def check_inertia(self) -> bool: ...
+
+@final
+class Curves:
+    @staticmethod
+    def millard(
+        active: Sequence[float], velocity: Sequence[float], passive: Sequence[float], tendon: Sequence[float]
+    ) -> Curves: ...
+    @staticmethod
+    def thelen(parameters: Sequence[float]) -> Curves: ...
+    @staticmethod
+    def de_groote(parameters: Sequence[float]) -> Curves: ...
+    @staticmethod
+    def mujoco(parameters: Sequence[float]) -> Curves: ...
+    @staticmethod
+    def schutte(active: Function, passive: Function | None, tendon: Function) -> Curves: ...
+    @staticmethod
+    def custom(
+        active: Function, velocity: Function, passive: Function, tendon: Function | None
+    ) -> Curves: ...
 
 @disjoint_base
 class Skeleton:
@@ -70,6 +89,7 @@ class Skeleton:
         *,
         wrenches: Mapping[str, ArrayLike] | None = None,
         passive: bool = True,
+        muscle_forces: ArrayLike | None = None,
         threads: int | None = None,
     ) -> Array: ...
     def inverse_dynamics(
@@ -80,11 +100,39 @@ class Skeleton:
         *,
         wrenches: Mapping[str, ArrayLike] | None = None,
         passive: bool = True,
+        muscle_forces: ArrayLike | None = None,
         threads: int | None = None,
     ) -> Array: ...
     def joint_reactions(
-        self, q: ArrayLike, v: ArrayLike, tau: ArrayLike | None = None, *, threads: int | None = None
+        self,
+        q: ArrayLike,
+        v: ArrayLike,
+        tau: ArrayLike | None = None,
+        *,
+        a: ArrayLike | None = None,
+        wrenches: Mapping[str, ArrayLike] | None = None,
+        muscle_forces: ArrayLike | None = None,
+        threads: int | None = None,
     ) -> Array: ...
+    @property
+    def muscle_names(self) -> list[str]: ...
+    @property
+    def state_names(self) -> list[str]: ...
+    def muscle_lengths(self, q: ArrayLike, *, threads: int | None = None) -> Array: ...
+    def moment_arms(self, q: ArrayLike, *, threads: int | None = None) -> Array: ...
+    def muscle_forces(
+        self, q: ArrayLike, v: ArrayLike, activation: ArrayLike, *, threads: int | None = None
+    ) -> Array: ...
+    def initial_state(
+        self,
+        q: ArrayLike,
+        v: ArrayLike | None = None,
+        activation: ArrayLike | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Array: ...
+    def _path_lines(self) -> list[list[int]]: ...
+    def _path_points(self, q: ArrayLike, *, threads: int | None = None) -> Array: ...
     def _solve_mass(self, q: ArrayLike, rhs: ArrayLike, threads: int | None) -> Array: ...
     def momentum(self, q: ArrayLike, v: ArrayLike, *, threads: int | None = None) -> Array: ...
     def constraint_system(

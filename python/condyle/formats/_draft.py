@@ -16,6 +16,7 @@ from condyle.formats._xml import Element
 from condyle.joints import Free, Joint
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Spring
 from condyle.model._body import Body
+from condyle.model._muscles import Ligament, Muscle
 from condyle.model._skeleton import Skeleton
 from condyle.shapes import Shape
 
@@ -70,6 +71,8 @@ class Draft:
     couplings: list[Coupling] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     actuators: list[Actuator] = field(default_factory=list)
+    muscles: list[Muscle] = field(default_factory=list)
+    ligaments: list[Ligament] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
     exclude: list[tuple[str | None, str | None]] = field(default_factory=list)
     left_out: Notes = field(default_factory=Notes)
@@ -122,6 +125,8 @@ class Draft:
                 couplings=self.couplings,
                 loops=self.loops,
                 actuators=self.actuators,
+                muscles=self.muscles,
+                ligaments=self.ligaments,
                 markers=self.markers,
                 exclude=self.exclude,
                 left_out=self.left_out.lines(),

@@ -15,6 +15,7 @@ from condyle.errors import InputError, ModelError
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
 from condyle.model._body import Body
 from condyle.model._inverse_kinematics import Reach, solve
+from condyle.model._muscles import Ligament, Muscle
 from condyle.model._parts import PARTS, counted_parts
 from condyle.model._rolling import Rolling
 from condyle.run._rollout import rollout
@@ -59,6 +60,8 @@ class Skeleton(model.Skeleton, Value):
     exclude: tuple[tuple[str | None, str | None], ...]
     include: tuple[tuple[str | None, str | None], ...]
     actuators: tuple[Actuator, ...]
+    muscles: tuple[Muscle, ...]
+    ligaments: tuple[Ligament, ...]
     markers: tuple[Marker, ...]
     left_out: tuple[str, ...]
 
@@ -77,6 +80,8 @@ class Skeleton(model.Skeleton, Value):
         exclude: Iterable[tuple[str | None, str | None]] = (),
         include: Iterable[tuple[str | None, str | None]] = (),
         actuators: Iterable[Actuator] = (),
+        muscles: Iterable[Muscle] = (),
+        ligaments: Iterable[Ligament] = (),
         markers: Iterable[Marker] = (),
         left_out: Iterable[str] = (),
     ) -> Self:
@@ -99,9 +104,9 @@ class Skeleton(model.Skeleton, Value):
 
     def _check_labels(self) -> None:
         """Check the parts that the native class does not see."""
-        for kind, parts in (("actuator", self.actuators), ("marker", self.markers)):
+        for kind in ("actuator", "muscle", "ligament", "marker"):
             seen: set[str] = set()
-            for part in parts:
+            for part in getattr(self, f"{kind}s"):
                 if part.name in seen:
                     raise ModelError(f"each {kind} needs a name of its own, but {part.name!r} is repeated")
                 seen.add(part.name)

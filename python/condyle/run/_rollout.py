@@ -14,7 +14,7 @@ from condyle._core import batch
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, _warn
-from condyle.run._simulation import as_parts
+from condyle.run._simulation import as_parts, warn_of_muscles
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton
@@ -68,6 +68,7 @@ def rollout(
     threads, by default one.
     """
     options = (as_number(dt, "dt", above=0), method, as_parts(ignore))
+    warn_of_muscles(self)
     plan = batch.Plan(self, (q, v, tau), *options)
     threads = None if threads is None else as_count(threads, "threads", least=1)
     if executor is not None and not callable(getattr(executor, "submit", None)):

@@ -10,7 +10,7 @@ from condyle._checks import as_count, as_number, as_tuple
 from condyle._core import model, simulation
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
-from condyle.errors import InputError, SimulationError
+from condyle.errors import InputError, SimulationError, _warn
 from condyle.run._contacts import Contact, as_contacts
 from condyle.run._trajectory import Trajectory
 
@@ -67,6 +67,7 @@ class Simulation(simulation.Simulation):
             raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
         dt = as_number(dt, "dt", above=0)
         ignored = as_parts(ignore)
+        warn_of_muscles(skeleton)
         q = skeleton.neutral() if q is None else q
         v = np.zeros(skeleton.nv) if v is None else v
         self = super().__new__(cls, skeleton, dt, q, v, method, ignored)
@@ -155,6 +156,11 @@ class Simulation(simulation.Simulation):
         return (
             f"<Simulation at t={self.time:.6g} s: {self.method!r}, dt={self.dt:.6g} s, nv={self.skeleton.nv}>"
         )
+
+
+def warn_of_muscles(skeleton: "Skeleton") -> None:
+    if skeleton.muscles or skeleton.ligaments:
+        _warn("muscles and ligaments do not act in a simulation")
 
 
 def as_parts(ignore: Iterable[str]) -> tuple[str, ...]:

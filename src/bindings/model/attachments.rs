@@ -17,13 +17,15 @@ type Reader = fn(&mut Model, &Item) -> PyResult<()>;
 
 /// Adds the items that `lists` holds under the names of `Skeleton`'s arguments.
 pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
-    let readers: [(&str, Reader); 9] = [
+    let readers: &[(&str, Reader)] = &[
         ("springs", add_spring),
         ("tethers", add_tether),
         ("couplings", add_coupling),
         ("loops", add_loop),
         ("rolling", |model, rolling| Ok(model.add_rolling(&text(rolling, "joint")?)?)),
         ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
+        ("muscles", super::routes::add_muscle),
+        ("ligaments", super::routes::add_ligament),
         ("world", add_world_shape),
         ("exclude", |model, pair| pair_of_links(model, pair).map(|links| model.excluded.push(links))),
         ("include", |model, pair| pair_of_links(model, pair).map(|links| model.included.push(links))),

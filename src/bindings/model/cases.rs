@@ -1,15 +1,17 @@
 //! Running a skeleton's computation on each of the states and loads that a call gives.
 
+use numpy::{PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::PySkeleton;
 use super::arguments::{Argument, by_body, positions, rates};
 use crate::batch::{Case, Cases, Query, Rows, Scratch, Threads};
-use crate::bindings::array::plain_vector;
+use crate::bindings::array::{as_floats, plain_vector};
 use crate::bindings::batch::widest;
 use crate::bindings::broadcast::{BRIEF_WORK, Batch, Vectors, thread_limit};
 use crate::bindings::output::{Output, copy_out, output};
 use crate::error::{Error, Result};
+use crate::fail;
 use crate::kinematics::Frames;
 use crate::model::{Model, Site};
 use crate::real::all_below;
@@ -23,19 +25,22 @@ pub struct Request<'a, 'py> {
     /// The torques, or for inverse dynamics the accelerations.
     pub given: Option<Argument<'a, 'py>>,
     pub wrenches: Option<Argument<'a, 'py>>,
+    pub muscle_forces: Option<Argument<'a, 'py>>,
     pub threads: Option<Argument<'a, 'py>>,
 }
 
 impl<'a, 'py> Request<'a, 'py> {
     #[inline]
     pub fn at(q: Argument<'a, 'py>, threads: Option<Argument<'a, 'py>>) -> Self {
-        Self { q, v: None, given: None, wrenches: None, threads }
+        Self { q, v: None, given: None, wrenches: None, muscle_forces: None, threads }
     }
 
     /// The answers, of shape `(..., item_shape)`.
     #[inline]
     pub fn answer(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
-        if let Some(answer) = self.answer_one(skeleton, query, item_shape) {
+        let passive = matches!(query, Query::Forward { passive: true } | Query::Inverse { passive: true });
+        let pulled = self.muscle_forces.is_some() || passive && !skeleton.model.ligaments.is_empty();
+        if !pulled && let Some(answer) = self.answer_one(skeleton, query, item_shape) {
             return Ok(answer);
         }
         let mut call = Call::new(skeleton, self.q, self.threads)?;
@@ -43,7 +48,19 @@ impl<'a, 'py> Request<'a, 'py> {
             let name = if matches!(query, Query::Inverse { .. }) { "a" } else { "tau" };
             call.moving(v, self.given, name)?.loaded(self.wrenches)?;
         }
-        call.answer(query, item_shape)
+        if !pulled {
+            return call.answer(query, item_shape);
+        }
+        let (model, forward) = (&*skeleton.model, matches!(query, Query::Forward { .. }));
+        call.tensed(self.muscle_forces)?.map_by_muscle(item_shape, |scratch, case, tensions, answer| {
+            scratch.with_paths(model, case, (tensions, passive, forward), |scratch, case, torques| {
+                query.answer(model, scratch, case, answer);
+                if !forward {
+                    answer.iter_mut().zip(torques).for_each(|(needed, given)| *needed -= given);
+                }
+            });
+            Ok(())
+        })
     }
 
     /// A short path for one state of a small tree, in plain vectors. It leaves all else, and every error, to [`Call`].
@@ -84,6 +101,8 @@ pub struct Call<'a, 'py> {
     v: Option<Vectors<'static>>,
     given: Option<Vectors<'static>>,
     wrenches: Vec<(Site, Vectors<'static>)>,
+    /// A number for each muscle.
+    by_muscle: Option<Vectors<'static>>,
 }
 
 impl<'a, 'py> Call<'a, 'py> {
@@ -91,7 +110,17 @@ impl<'a, 'py> Call<'a, 'py> {
     pub fn new(skeleton: &'a PySkeleton, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Self> {
         let (py, threads, mut batch) = (q.py(), thread_limit(threads)?, Batch::default());
         let q = positions(&mut batch, &skeleton.model, q, "q")?;
-        Ok(Self { py, skeleton, threads, batch, q, v: None, given: None, wrenches: Vec::new() })
+        Ok(Self {
+            py,
+            skeleton,
+            threads,
+            batch,
+            q,
+            v: None,
+            given: None,
+            wrenches: Vec::new(),
+            by_muscle: None,
+        })
     }
 
     /// Adds the velocities, and the named torques or accelerations, which are zero if they are left out.
@@ -111,7 +140,7 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     #[inline]
-    fn loaded(&mut self, wrenches: Option<Argument>) -> PyResult<&mut Self> {
+    pub fn loaded(&mut self, wrenches: Option<Argument>) -> PyResult<&mut Self> {
         if let Some(mapping) = wrenches {
             for (site, array) in by_body(&self.skeleton.model, Some(mapping), "wrenches")? {
                 let array = copy_out(self.py, &array.shape, &array.data)?;
@@ -119,6 +148,41 @@ impl<'a, 'py> Call<'a, 'py> {
             }
         }
         Ok(self)
+    }
+
+    /// Adds an argument with a number within `bounds` for each muscle, or one number for all.
+    pub fn by_muscle(
+        &mut self,
+        value: Option<Argument>,
+        name: &'static str,
+        bounds: [f64; 2],
+    ) -> PyResult<&mut Self> {
+        let (Some(value), muscles) = (value, &self.skeleton.model.muscles) else { return Ok(self) };
+        let mut array = as_floats(value, name)?;
+        if array.ndim() == 0 {
+            array = copy_out(value.py(), &[muscles.len()], &vec![array.to_vec()?[0]; muscles.len()])?;
+        }
+        let vectors = self.batch.include(&array, name, &[muscles.len()])?;
+        vectors.check_each(|values, name| {
+            let [low, high] = bounds;
+            let Some(index) = values.iter().position(|value| !(low..=high).contains(value)) else {
+                return Ok(());
+            };
+            let expected = if high == f64::MAX { "finite".into() } else { format!("from {low} to {high}") };
+            fail!(
+                Input,
+                "{name} must be {expected}, got {} for muscle '{}'",
+                values[index],
+                muscles[index].name
+            )
+        })?;
+        self.by_muscle = Some(vectors);
+        Ok(self)
+    }
+
+    /// Adds the argument `muscle_forces`.
+    pub fn tensed(&mut self, forces: Option<Argument>) -> PyResult<&mut Self> {
+        self.by_muscle(forces, "muscle_forces", [f64::MIN, f64::MAX])
     }
 
     #[inline]
@@ -172,7 +236,17 @@ impl<'a, 'py> Call<'a, 'py> {
         item_shape: &[usize],
         fill: impl Fn(&mut Scratch, Case, &mut [f64]) -> Result<()> + Sync,
     ) -> PyResult<Output<'py>> {
+        self.map_by_muscle(item_shape, |scratch, case, _, item| fill(scratch, case, item))
+    }
+
+    /// Like [`Self::map`], and `fill` also gets the numbers of [`Self::by_muscle`], or none.
+    pub fn map_by_muscle(
+        &self,
+        item_shape: &[usize],
+        fill: impl Fn(&mut Scratch, Case, &[f64], &mut [f64]) -> Result<()> + Sync,
+    ) -> PyResult<Output<'py>> {
         let (skeleton, model) = (self.skeleton, &*self.skeleton.model);
+        let by_muscle = self.by_muscle.as_ref().map_or(Rows::new(&[], 0), |vectors| self.batch.rows(vectors));
         self.with_cases(|cases| {
             self.batch.map(
                 self.py,
@@ -180,7 +254,7 @@ impl<'a, 'py> Call<'a, 'py> {
                 (cost(model, item_shape.iter().product()), self.threads),
                 || skeleton.scratch(),
                 |own, index, item| {
-                    cases.with(index, |case| fill(own.get(), case, item))?;
+                    cases.with(index, |case| fill(own.get(), case, by_muscle.get(index), item))?;
                     if all_below(item, f64::INFINITY) {
                         Ok(())
                     } else {
@@ -194,7 +268,7 @@ impl<'a, 'py> Call<'a, 'py> {
 
 /// The link visits that an answer of `size` entries is worth.
 fn cost(model: &Model, size: usize) -> usize {
-    model.visits().max(size / 16)
+    (model.visits() + model.muscles.len()).max(size / 16)
 }
 
 /// Explains a result that is not finite although the arguments were.

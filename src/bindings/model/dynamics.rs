@@ -68,9 +68,11 @@ impl PySkeleton {
     /// The accelerations `(..., nv)` under gravity and the joint torques `tau`, `(..., nv)`, in linear time.
     ///
     /// `wrenches` maps body names to `[torque; force]` in world axes, acting at the body's origin. `passive=False`
-    /// leaves out springs, dampers and tethers. Loops and couplings hold. Limits, dry friction, contacts and motors
-    /// act only in a simulation.
-    #[pyo3(signature = (q, v, tau=None, *, wrenches=None, passive=true, threads=None))]
+    /// leaves out springs, dampers, tethers and ligaments. Muscles pull only with the given `muscle_forces`,
+    /// `(..., muscles)` in newtons. Loops and couplings hold. Limits, dry friction, contacts and motors act only in
+    /// a simulation.
+    #[pyo3(signature = (q, v, tau=None, *, wrenches=None, passive=true, muscle_forces=None, threads=None))]
+    #[allow(clippy::too_many_arguments)]
     fn forward_dynamics<'py>(
         &self,
         q: Argument<'_, 'py>,
@@ -78,17 +80,20 @@ impl PySkeleton {
         tau: Option<Argument<'_, 'py>>,
         wrenches: Option<Argument<'_, 'py>>,
         passive: bool,
+        muscle_forces: Option<Argument<'_, 'py>>,
         threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
         self.require_inertia()?;
-        let request = Request { q, v: Some(v), given: tau, wrenches, threads };
+        let request = Request { q, v: Some(v), given: tau, wrenches, muscle_forces, threads };
         request.answer(self, Query::Forward { passive }, &[self.model.nv])
     }
 
     /// The joint torques `(..., nv)` that give the tree the accelerations `a`, `(..., nv)`.
     ///
-    /// `wrenches` and `passive` are as in `forward_dynamics`. Loops and couplings carry none of the load.
-    #[pyo3(signature = (q, v, a, *, wrenches=None, passive=true, threads=None))]
+    /// `wrenches`, `passive` and `muscle_forces` are as in `forward_dynamics`. Loops and couplings carry none of
+    /// the load.
+    #[pyo3(signature = (q, v, a, *, wrenches=None, passive=true, muscle_forces=None, threads=None))]
+    #[allow(clippy::too_many_arguments)]
     fn inverse_dynamics<'py>(
         &self,
         q: Argument<'_, 'py>,
@@ -96,39 +101,60 @@ impl PySkeleton {
         a: Argument<'_, 'py>,
         wrenches: Option<Argument<'_, 'py>>,
         passive: bool,
+        muscle_forces: Option<Argument<'_, 'py>>,
         threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
-        let request = Request { q, v: Some(v), given: Some(a), wrenches, threads };
+        let request = Request { q, v: Some(v), given: Some(a), wrenches, muscle_forces, threads };
         request.answer(self, Query::Inverse { passive }, &[self.model.nv])
     }
 
     /// The wrench `[torque; force]` of each body's parent on it, `(..., bodies, 6)`, in linear time.
     ///
-    /// It is in the child's joint frame, for the motion of `forward_dynamics`, and includes the joint's own torques.
-    #[pyo3(signature = (q, v, tau=None, *, threads=None))]
+    /// It is in the child's joint frame, and includes the joint's own torques. The motion is that of
+    /// `forward_dynamics` with the same arguments, or else the accelerations `a`, for which loops carry none of the
+    /// load. With `muscle_forces`, it is what is left for the joint's surfaces to bear.
+    #[pyo3(signature = (q, v, tau=None, *, a=None, wrenches=None, muscle_forces=None, threads=None))]
+    #[allow(clippy::too_many_arguments)]
     fn joint_reactions<'py>(
         &self,
         q: Argument<'_, 'py>,
-        v: Argument<'_, 'py>,
-        tau: Option<Argument<'_, 'py>>,
+        v: Argument,
+        tau: Option<Argument>,
+        a: Option<Argument>,
+        wrenches: Option<Argument>,
+        muscle_forces: Option<Argument>,
         threads: Option<Argument>,
     ) -> PyResult<Output<'py>> {
-        self.require_inertia()?;
-        let model = &*self.model;
-        Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(
-            &[model.bodies.len(), 6],
-            |scratch, case, reactions| {
-                // The accelerations, which are not wanted, fit where the reactions will go.
-                let scratch = scratch.closed_dynamics(model, case, true, &mut reactions[..model.nv]);
+        let (model, mut call, forward) = (&*self.model, Call::new(self, q, threads)?, a.is_none());
+        if forward {
+            self.require_inertia()?;
+            call.moving(v, tau, "tau")?;
+        } else if tau.is_none() {
+            call.moving(v, a, "a")?;
+        } else {
+            fail!(Input, "give tau or a, not both: the accelerations already fix the joints' torques");
+        }
+        call.loaded(wrenches)?.tensed(muscle_forces)?;
+        call.map_by_muscle(&[model.bodies.len(), 6], |scratch, case, tensions, reactions| {
+            scratch.with_paths(model, case, (tensions, true, forward), |scratch, case, _| {
+                // The accelerations or torques, which are not wanted, fit where the reactions will go.
+                let spare = &mut reactions[..model.nv];
+                let dynamics = if forward {
+                    scratch.closed_dynamics(model, case, true, spare)
+                } else {
+                    let dynamics = scratch.dynamics(model);
+                    dynamics.react_to(model, [case.q, case.v, case.given], &case.loads(model, true), spare);
+                    dynamics
+                };
                 for ((body, site), item) in
                     model.bodies.iter().zip(&model.body_sites).zip(reactions.chunks_exact_mut(6))
                 {
-                    let axes = scratch.frames.pose(site).rotation * body.in_child.rotation;
-                    item.copy_from_slice(&(axes.transpose() * scratch.reaction(site.link)).to_array());
+                    let axes = dynamics.frames.pose(site).rotation * body.in_child.rotation;
+                    item.copy_from_slice(&(axes.transpose() * dynamics.reaction(site.link)).to_array());
                 }
-                Ok(())
-            },
-        )
+            });
+            Ok(())
+        })
     }
 
     /// `inv(mass_matrix(q)) @ rhs` for vectors `rhs` of shape `(..., nv)`.

@@ -7,7 +7,9 @@ pub mod cases;
 mod derivatives;
 mod dynamics;
 mod kinematics;
+mod muscles;
 mod posing;
+mod routes;
 mod skeleton;
 
 use pyo3::prelude::*;
@@ -15,5 +17,6 @@ pub use skeleton::PySkeleton;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<body::PyBody>()?;
+    module.add_class::<routes::PyCurves>()?;
     module.add_class::<PySkeleton>()
 }

@@ -82,13 +82,13 @@ def test_info_prints_the_tree_the_coordinates_the_mass_and_what_was_left_out(leg
     assert not main(["info", str(leg_file)])
     printed = capsys.readouterr()
     lines = [" ".join(line.split()) for line in printed.out.splitlines()]
-    assert "3 bodies, 5 coordinates, 4.1 kg, 1 coupling" in lines[0]
+    assert "3 bodies, 5 coordinates, 4.1 kg, 1 spring, 1 coupling" in lines[0]
     assert "\n  shank " in printed.out
     for line in (
         "shank knee Custom 2",
         "knee_angle rad 0 -2 to 0.1",
         "rotation rad 0 locked",
-        "- muscles (Thelen2003Muscle): vastus",
+        "- forces (PrescribedForce): push",
     ):
         assert line in lines
     assert not printed.err

@@ -9,7 +9,7 @@ LABELS = "time\tflexion\tadduction\tknee_angle"
 
 @pytest.fixture
 def leg(leg_file):
-    return load_quietly(leg_file)
+    return load_quietly(leg_file).replace(muscles=())
 
 
 def motion(rows="0\t10\t0\t-30\n0.5\t20\t5\t-60", labels=LABELS, header="inDegrees=yes"):

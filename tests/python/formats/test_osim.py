@@ -64,7 +64,7 @@ def test_published_models_match_opensim(data, name):
     theirs = [marker.getLocationInGround(peer.state).to_numpy() for marker in peer.model.getMarkerSet()]
     assert_allclose(skeleton.marker_positions(defaults), np.reshape(theirs, (-1, 3)), atol=1e-12)
     assert len(skeleton.loops) == ("scapula" in skeleton.body_names)
-    listed = ", ".join(skeleton.left_out)
+    listed = ", ".join([*skeleton.left_out, *skeleton.muscle_names])
     assert all(force.getName() in listed for force in peer.model.getForceSet())
 
 
@@ -354,10 +354,11 @@ def test_constraints_and_springs_accelerate_as_in_opensim(write, constraint):
 
 
 def test_coordinates_keep_their_settings_and_the_rest_is_listed(leg_file):
-    with pytest.warns(cd.CondyleWarning, match="muscles .Thelen2003Muscle.: vastus") as caught:
+    with pytest.warns(cd.CondyleWarning, match="forces .PrescribedForce.: push") as caught:
         leg = cd.load(leg_file)
     assert len(caught) == 1
-    assert leg.left_out == ("muscles (Thelen2003Muscle): vastus",)
+    assert leg.left_out == ("forces (PrescribedForce): push",)
+    assert leg.muscle_names == ["vastus"]
     assert leg.neutral()[0] == 0.2
     assert leg.body("thigh").joint.locked.tolist() == [False, False, True]
     assert leg.body("shank").joint.limits.tolist() == [[-2, 0.1]]

@@ -63,3 +63,38 @@ def short_run(skeleton):
         for b in skeleton.bodies
     ]
     return skeleton.simulate(0.006, 0.002, q=np.concatenate(middles), control=lambda *_: control)
+
+
+def every_muscle():
+    """An arm with every model of muscle, and every part of a path."""
+    line = cd.Spline([0, 2], [0, 1])
+    path = [
+        cd.PathPoint(None, (0.1, 0, 0.3)),
+        cd.PathPoint(None, (0.1, 0, 0.2), present=("arm", -np.inf, 0.1)),
+        cd.Wrap(None, cd.Cylinder(0.05, 0.1), "-x", endless=True),
+        cd.PathPoint("arm", (0.1, 0, -0.3), moves=[("arm", (0.01, 0, 0), line, (0, 1))]),
+        cd.Wrap("arm", cd.Ellipsoid((0.11, 0.05, 0.05)), between=(0, 2)),
+        cd.Wrap("arm", cd.Torus(0.03, 0.01, pose=(0.1, 0, -0.2))),
+        cd.Pulley(2),
+        cd.PathPoint(None, (0, 0, 0.1)),
+        cd.Wrap(None, cd.Sphere(0.02), cd.PathPoint(None, (1, 0, 0))),
+        cd.PathPoint("arm", (0, 0, -0.1)),
+        cd.PathCoordinate("arm", 0.01),
+    ]
+    models = [
+        cd.MillardCurves(tendon_shape=(30, 0.6, 0.5)),
+        cd.ThelenCurves(),
+        cd.DeGrooteCurves(passive_strain=None),
+        cd.SchutteCurves(line, line),
+        cd.CustomCurves(line, line, line),
+        cd.MujocoCurves(),
+    ]
+    sizes = {"max_force": 100, "optimal_length": 0.3, "slack_length": 0.4}
+    return cd.Skeleton(
+        [rod("arm", joint=cd.Hinge((0, 1, 0)))],
+        muscles=[
+            cd.Muscle(f"m{k}", path, **sizes, curves=each, rigid_tendon=k > 3)
+            for k, each in enumerate(models)
+        ],
+        ligaments=[cd.Ligament("band", path, slack_length=0.5, stiffness=line, damping=1)],
+    )

@@ -14,7 +14,7 @@ import condyle as cd
 import numpy as np
 import pytest
 from condyle._value import Value
-from saving.everything import everything, short_run
+from saving.everything import every_muscle, everything, short_run
 
 SAMPLES = Path(__file__).parent / "samples"
 SKELETON = everything()
@@ -35,6 +35,12 @@ def test_a_skeleton_round_trips_exactly_through_strict_json(tmp_path):
     text = (tmp_path / "all.JSON").read_text()
     json.loads(text, parse_constant=pytest.fail)
     assert_same_run(short_run(cd.load(tmp_path / "all.JSON")), short_run(SKELETON))
+    arm = every_muscle()
+    arm.save(tmp_path / "arm.json")
+    text += (tmp_path / "arm.json").read_text()
+    for other in (cd.load(tmp_path / "arm.json"), pickle.loads(pickle.dumps(arm))):
+        assert other == arm
+        np.testing.assert_array_equal(other.muscle_forces(0.3, 1, 0.5), arm.muscle_forces(0.3, 1, 0.5))
     concrete = {
         name for name, cls in Value._classes.items() if not cls.__subclasses__() and not name.startswith("_")
     }

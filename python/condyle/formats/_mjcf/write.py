@@ -316,6 +316,10 @@ class _Writer:
                     ctrlrange=bounds,
                 )
             )
+        for muscle in skeleton.muscles:
+            self.notes.add("muscles", muscle.name)
+        for ligament in skeleton.ligaments:
+            self.notes.add("ligaments", ligament.name)
         for tether in skeleton.tethers:
             self.notes.add("tethers", tether.body)
         for rolling in skeleton.rolling:

@@ -31,6 +31,7 @@ from condyle.formats._osim.components import (
 from condyle.formats._osim.external import read_references
 from condyle.formats._osim.functions import Unsupported, function_in, read_terms
 from condyle.formats._osim.joints import angles_of_spins, joint_places, read_joint
+from condyle.formats._osim.muscles import read_muscles
 from condyle.formats._xml import Allowance, Element
 from condyle.joints import Ball, Fixed, Joint
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Spring
@@ -59,7 +60,7 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
             _add_constraint(element, components, coordinates, draft)
     actuator_names, marker_names = Names(), Names()
     spinning = {name for joint in components["joint"] for name in angles_of_spins(joint)}
-    for element in forces:
+    for element in read_muscles(forces, components, draft):
         with element.located():
             _add_force(element, components, coordinates, actuator_names, draft)
         is_read = element.tag == "CoordinateActuator" or _is_joint_spring(element)
