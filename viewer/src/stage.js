@@ -124,7 +124,11 @@ export class Stage {
       const [key, fraction] = locate(rig.sliders[slider], values[slider], keys);
       return key + fraction;
     };
-    this.place(phaseOf, (strands) => posedLines(strands, rig.sliders, values, this.poses));
+    // Where the sliders start, the strands are known exactly.
+    const isAtStart = rig.sliders.every(({ value }, k) => Math.abs(values[k] - value) < 1e-4);
+    this.place(phaseOf, (strands) =>
+      isAtStart ? recordedLines(strands, 0) : posedLines(strands, rig.sliders, values, this.poses),
+    );
   }
 
   place(phaseOf, linesOf) {

@@ -20,6 +20,8 @@ from condyle.viewer._scene import WORLD, Batch, Color, Rig, TriangleMesh
 _SYMBOL = 0.075
 #: The length of a body when nothing in the skeleton has one, in metres.
 _DEFAULT_LENGTH = 0.3
+#: Among muscles, colour is kept for their activation.
+_IVORY: Color = (0.9, 0.86, 0.76)
 _TRACES = "lines at a spline joint: the paths of its origin and of the tips of its axes"
 
 
@@ -48,7 +50,7 @@ def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array
     )
     q_start = v_start = 0
     for index, (body, radius) in enumerate(zip(skeleton.bodies, radii, strict=True)):
-        node, color = index + 1, BODY_COLORS[index % len(BODY_COLORS)]
+        node, color = index + 1, _IVORY if skeleton.muscles else BODY_COLORS[index % len(BODY_COLORS)]
         for shape in body.shapes:
             _draw_shape(drawing, node, shape, color, 4 * lengths[index])
         # Among bodies with shapes, one that is massless or welded to them is a mere frame or sensor.

@@ -18,6 +18,7 @@ from condyle.viewer._drawing import Drawing
 from condyle.viewer._forces import Dots, contact_dots, force_dots, marker_dots
 from condyle.viewer._loops import with_loops
 from condyle.viewer._motion import Motion, Trial
+from condyle.viewer._muscles import draw_muscles
 from condyle.viewer._rig import rig_of
 from condyle.viewer._scene import Rig, Slider
 
@@ -49,13 +50,15 @@ def skeleton_figure(skeleton: Skeleton, q: Array, shared: Mapping[str, Slider]) 
     else:
         notes.append(f"a skeleton with more than {_MOST_SLIDERS} coordinates has no sliders")
     draw_skeleton(figure.drawing, skeleton, q[None], lengths, figure.rig)
+    draw_muscles(figure.drawing, skeleton, q[None], lengths, figure.rig, None)
     return figure
 
 
 def motion_figure(motion: Motion, times: Array) -> Figure:
     skeleton, q, rows = motion.trajectory.skeleton, motion.q_at(times), motion.rows_at(times)
-    figure = _blank(skeleton, q)
-    draw_skeleton(figure.drawing, skeleton, q, body_lengths(skeleton), None)
+    figure, lengths = _blank(skeleton, q), body_lengths(skeleton)
+    draw_skeleton(figure.drawing, skeleton, q, lengths, None)
+    draw_muscles(figure.drawing, skeleton, q, lengths, None, motion.activations_at(rows))
     figure.dots.append(contact_dots([motion.trajectory.contacts[row] for row in rows]))
     if motion.markers is not None:
         figure.dots.append(marker_dots(motion.markers[rows]))

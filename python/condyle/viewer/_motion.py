@@ -43,7 +43,19 @@ class Motion:
         arrows = np.mean([len(contacts[row]) for row in spread_evenly(len(contacts), 50)])
         arrows += 0 if self.forces is None else self.forces.shape[1]
         dots = 0 if self.markers is None else self.markers.shape[1]
-        return float(len(self.trajectory.skeleton.bodies) + 1 + 6 * arrows + 3 * dots)
+        skeleton = self.trajectory.skeleton
+        on_paths = sum(stop - start for _, start, stop in skeleton._path_lines())
+        return float(len(skeleton.bodies) + 1 + 6 * arrows + 3 * dots + on_paths / 2)
+
+    def activations_at(self, rows: Indices) -> Array | None:
+        """`(rows, muscles)`, if they were given or a run recorded them."""
+        if self.activations is not None:
+            return self.activations[rows]
+        skeleton, z = self.trajectory.skeleton, getattr(self.trajectory, "z", None)
+        if z is None or not np.isfinite(z).any():
+            return None
+        columns = {name: column for column, name in enumerate(skeleton.state_names)}
+        return np.asarray(z[rows][:, [columns[f"{name}.activation"] for name in skeleton.muscle_names]])
 
     def rows_at(self, times: Array) -> Indices:
         """The nearest rows."""

@@ -11,7 +11,7 @@ from condyle.viewer import View
 from condyle.viewer._raster import render
 from joint_zoo import bumpy_control, every_kind
 from PIL import Image
-from viewer_scenes import BLUE, MARKUP, PLAIN, RED, bob_angle, centre, pendulum, where
+from viewer_scenes import BLUE, MARKUP, PLAIN, RED, bob_angle, centre, muscular_arm, pendulum, where
 
 NO_TEXT = ".caption, .notes { display: none }"
 
@@ -228,3 +228,23 @@ def test_an_overlay_moves_with_the_sliders_and_can_be_hidden(visit):
     page.get_by_label("overlay").uncheck()
     layers = view._scene.layers | {"overlay": False}
     assert_same_picture(page, dataclasses.replace(view._scene, poses=moved.poses, layers=layers))
+
+
+def test_muscles_follow_the_sliders_and_take_their_colours_from_a_motion(visit):
+    arm, q, options = muscular_arm(), [0.3, 1.7], {"zoom": 0.8, **PLAIN}
+    view = View(arm, **options)
+    page = visit(view)
+    for name, value in zip(arm.coordinate_names, q, strict=True):
+        page.get_by_label(name, exact=True).fill(str(value))
+    assert_same_picture(
+        page, dataclasses.replace(View(arm, q=q, **options)._scene, camera=view._scene.camera)
+    )
+
+    class Trial:
+        def _motion_to_show(self):
+            motion = cd.Trajectory(arm, [0, 1], [[0, 0], q], np.zeros((2, 2)))
+            return {"trajectory": motion, "activations": np.array([[0, 1, 1], [1, 0, 0.5]])}
+
+    page = visit(view := View(Trial(), **options))
+    page.get_by_label("Time").fill("1")
+    assert_same_picture(page, view._scene, 1)

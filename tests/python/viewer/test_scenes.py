@@ -1,7 +1,5 @@
 """What a scene holds, against the models that it was made from."""
 
-import itertools
-
 import condyle as cd
 import numpy as np
 import pytest
@@ -9,25 +7,13 @@ from condyle.viewer import View
 from condyle.viewer._geometry import quaternions, transformed
 from joint_zoo import carrying, every_kind, exp, random_q
 from scipy.spatial.transform import Rotation
-from viewer_scenes import knee, pendulum
+from viewer_scenes import corners, knee, pendulum
 
 KINDS = every_kind()
 
 
 def layer(view, name):
     return [batch for batch in view._scene.batches if batch.layer == name]
-
-
-def looked_up(table, sliders, values):
-    """Multilinear interpolation of the table's matrices."""
-    places = [
-        np.interp(values[index], (sliders[index].low, sliders[index].high), (0, count - 1))
-        for index, count in zip(table.sliders, table.shape, strict=True)
-    ]
-    total = np.zeros((4, 4))
-    for corner in itertools.product(*({int(np.floor(place)), int(np.ceil(place))} for place in places)):
-        total += np.prod(1 - np.abs(np.subtract(corner, places))) * table.poses[corner]
-    return total
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -46,7 +32,9 @@ def test_the_sliders_tables_multiply_to_the_joints_pose(name):
             q = skeleton.integrate(q, np.eye(joint.nv)[k] * (values[k] - rig.sliders[k].value))
         pose = np.eye(4)
         for table in rig.links[0].tables:
-            pose = pose @ looked_up(table, rig.sliders, values)
+            pose = pose @ sum(
+                weight * table.poses[row] for row, weight in corners(table, rig.sliders, values)
+            )
         assert pose == pytest.approx(skeleton.body_poses(q)[0], abs=6e-3)
 
 
