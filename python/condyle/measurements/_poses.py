@@ -13,8 +13,8 @@ from condyle.errors import InputError, _warn
 RIGID_TOLERANCE = 1e-2
 #: So many identical poses in a row are a tracker's mark for lost frames. Two may be a turning point.
 _LOST_RUN = 3
-#: So many poses are worked on at a time, which keeps them in the processor's cache.
-BLOCK = 4096
+#: So many poses are worked on at a time, which keeps them in the cache. A power of two is slower.
+BLOCK = 2000
 _LAST_ROW = np.array([[0.0], [0.0], [0.0], [1.0]])
 
 #: Makes the error for a row, from the reason why it is no rigid pose.

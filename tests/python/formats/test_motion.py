@@ -89,3 +89,35 @@ def test_quaternions_become_angles_and_come_back(models, tmp_path):
 def test_faults_name_the_file(write, leg, text, message):
     with pytest.raises(cd.FileFormatError, match=f"bad.mot.*{message}"):
         cd.read_motion(write("bad.mot", text), leg)
+
+
+def turning(write, angles, unit="yes", **options):
+    top = cd.Skeleton(
+        [cd.Body("top", joint=cd.Hinge((0, 0, 1), name="turn", **options), mass=1, inertia=(1, 1, 1))]
+    )
+    rows = "\n".join(f"{k / 100}\t{angle}" for k, angle in enumerate(angles))
+    return cd.read_motion(write("w.mot", motion(rows, "time\tturn", f"inDegrees={unit}")), top)
+
+
+def test_a_wrapped_angle_is_made_continuous(write):
+    spin = turning(write, [178, 179, -180, -179])
+    assert_allclose(np.degrees(np.c_[spin.q, spin.v]), [[178, 100], [179, 100], [180, 100], [181, 100]])
+    assert_allclose(np.degrees(turning(write, [355, 358, 1, 4], limits=(-1, 2)).q[:, 0]), [-5, -2, 1, 4])
+    assert_allclose(np.degrees(turning(write, [0, 300, 600, 900]).q[:, 0]), [0, 300, 600, 900])
+    with pytest.warns(cd.CondyleWarning, match="leap by more than half a turn.*turn"):
+        assert_allclose(np.degrees(turning(write, [0, 0, 200]).q[:, 0]), [0, 0, 200])
+
+
+def test_a_header_that_contradicts_its_numbers(write, leg):
+    with pytest.warns(cd.CondyleWarning, match="says radians, but angles reach 64"):
+        turning(write, [60, 62, 64], "no")
+    rows = "\n".join(f"{x}\t{x}\t{x / 2}\t{-x}" for x in np.linspace(0, 1, 10))
+    with pytest.warns(cd.CondyleWarning, match="says degrees, but no angle passes 1"):
+        cd.read_motion(write("w.mot", motion(rows)), leg)
+    assert cd.read_motion(write("w.mot", motion(rows)), leg, degrees=False).q[-1, 0] == 1
+
+
+def test_speeds_are_not_coordinates_and_time_has_a_unit(write, leg):
+    with pytest.raises(cd.FileFormatError, match="holds speeds"):
+        cd.read_motion(write("u.sto", motion().replace("walk", "Speeds")), leg)
+    assert cd.read_motion(write("w.mot", motion().replace("time", "time (ms)")), leg).t[1] == 0.0005

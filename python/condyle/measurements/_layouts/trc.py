@@ -19,7 +19,9 @@ _NAMES = r"frame\W{1,20}time"
 
 
 def recognises(source: Source) -> bool:
-    return source.path.suffix.lower() == ".trc" or source.find("PathFileType") is not None
+    # OpenSim keeps the first line when it saves the markers as a storage file.
+    has_title = source.find("PathFileType") is not None and source.find("endheader") is None
+    return has_title or source.path.suffix.lower() == ".trc"
 
 
 def read(source: Source, kind: Kind) -> Recording:
@@ -67,15 +69,16 @@ def _names(line: Line, labels: list[str], table: Table, announced: float | None)
     slots = cells.trimmed(labels)[2:]
     given = [name for name in slots if name]
     usual, most = (int(np.median(table.filled)) - 2) / 3, (table.width - 2) / 3
-    if given and not any(slots[1::3] + slots[2::3]):
+    is_one_cell = len(given) == 1 < usual <= len(given[0].split())
+    if given and not is_one_cell and not any(slots[1::3] + slots[2::3]):
         placed = slots[::3]
         # Some writers put twice the tabs between names.
         if not (len(placed) > len(given) == most and len(placed) > (table.usual_width - 2) / 3):
             is_unnamed = most.is_integer() and (most in (usual, announced))
             return placed + [""] * (int(most) - len(placed) if is_unnamed else 0)
-    spaced = re.split(r"\s{2,}|\t", line.text.strip())[2:]
-    for names in given, spaced, line.text.split()[2:]:
-        if names and (len(names) in (most, usual) or most < len(names) == announced):
+    text = "  ".join(given) if is_one_cell else re.sub(rf"(?i)^\W*{_NAMES}\W*", "", line.text).strip()
+    for names in given, re.split(r"\s{2,}|\t", text), text.split():
+        if any(names) and (len(names) in (most, usual) or most < len(names) == announced):
             return names
     raise table.error(
         f"{len(given)} markers are named, but the rows have {table.width} columns; "

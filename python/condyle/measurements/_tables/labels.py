@@ -143,8 +143,8 @@ class Labels:
                     text = self._texts[column]
                     before, after = text[: match.start()], text[match.end() :]
                     absent = [key for key in keys if not self._siblings(before, [key], after)]
-                    # Without rw, the columns rx, ry and rz are whole angles.
-                    if len(absent) == 1 and not (absent[0][0] == "r" and absent[0][-1] == "w"):
+                    # Without rw, the columns rx, ry and rz are whole angles. And q0 would be qw.
+                    if len(absent) == 1 and not re.fullmatch("r.*w|q0", absent[0]):
                         is_upper = text[match.start() : match.end()].isupper()
                         return before + (absent[0].upper() if is_upper else absent[0]) + after
         return None
