@@ -25,9 +25,11 @@ def decode(raw: bytes, *, wide: bool = True) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
     # Numbers and markup are not prose, so no text is too untidy. Editors leave stale declarations behind.
-    match = from_bytes(
+    matches = from_bytes(
         raw, cp_isolation=_NARROW + _WIDE * wide, threshold=math.inf, preemptive_behaviour=False
-    )[0]
+    )
+    # The library ranks by tidiness, which can put "âˆ’" above a minus sign. No text is UTF-8 by chance.
+    match = next((m for m in matches if m.encoding == "utf_8" and "\0" not in str(m)[:200]), matches[0])
     return str(match), "utf_8_sig" if match.bom and match.encoding == "utf_8" else match.encoding
 
 

@@ -19,6 +19,13 @@ def test_text_comes_back_and_is_written_as_it_was(text, encoding):
     assert (found, found.encode(named)) == (text, raw)
 
 
+@pytest.mark.parametrize(
+    "text", ["x\t−1.5\t−2.5\t−3.5\n", "°,°,°,µm\n1,2,3,4\n", "ÄÖÜ_X,ÄÖÜ_Y\n1,2\n", "膝_x\n1\n"]
+)
+def test_utf_8_that_is_dense_with_signs(text):
+    assert decode(text.encode()) == (text, "utf_8")
+
+
 @pytest.mark.parametrize("raw", [b"", b"\x81", bytes(range(255))])
 def test_any_bytes_give_text(raw):
     text, encoding = decode(raw)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condyle._types import Array
+from condyle.errors import _warn
+from condyle.measurements._tables.table import Table
 
 #: No measurement is this large in any unit.
 _ABSURD = 1e12
@@ -33,6 +35,13 @@ def absurd_rows(position: Sequence[Array], scale: float, rotation: Sequence[Arra
         between = ((sizes > _LEAP / 10) & (sizes < _LEAP)).any()
         absurd |= sizes >= (_LEAP if nearest < _LEAP and not between else _ABSURD * scale)
     return absurd
+
+
+def doubt_empty_column(name: str, table: Table, columns: Sequence[int]) -> None:
+    """Warn of a track that is missing throughout only because some of its columns are empty."""
+    empty = [column for column in columns if not table.has_numbers(column)]
+    if 0 < len(empty) < len(columns) / 2:
+        _warn(f"{table.path}: {name!r} is missing in every frame, since column {empty[0] + 1} is empty")
 
 
 def zero_rows(columns: Sequence[Array]) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ import numpy as np
 from condyle._types import Array, PathLike
 from condyle.errors import FileFormatError, _warn
 from condyle.measurements._layouts import read_recording
-from condyle.measurements._lost import absurd_rows, zero_rows
+from condyle.measurements._lost import absurd_rows, doubt_empty_column, zero_rows
 from condyle.measurements._recording import Point, Recording
 from condyle.measurements._tables.table import listed
 from condyle.measurements._tables.text import checked_path
@@ -24,7 +24,7 @@ _HUDDLED = 2.5e-3
 def read_markers(path: PathLike, *, units: str | None = None) -> Tracks:
     """Read markers: a mapping from names to `(N, 3)` in metres, NaN where missing, with `.time`.
 
-    It reads .trc, .c3d (with the extra `c3d`), the exports of Vicon, Motive and Qualisys, OpenSim's tables of
+    It reads .trc, .c3d, the exports of Vicon, Motive and Qualisys, OpenSim's tables of
     Vec3, and tables with labels like `name_X` or in long form, of up to 256 MiB. `units` ("mm", "cm", "m" or
     "in") is needed if the file gives none.
     """
@@ -75,6 +75,8 @@ def _positions(
         for axis, column in enumerate(columns):
             np.multiply(column, scale, out=track[:, axis])
         missing = np.isnan(columns[0]) | np.isnan(columns[1]) | np.isnan(columns[2])
+        if missing.all():
+            doubt_empty_column(name, point.table, point.position)
         lost, zero = absurd_rows(columns, scale), zero_rows(columns)
         absurd += [name] * bool(lost.any())
         if zero.any() and (zero | missing).all():

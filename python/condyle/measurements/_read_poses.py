@@ -10,6 +10,7 @@ from condyle.errors import FileFormatError, InputError, _warn
 from condyle.measurements._bodies import body_poses
 from condyle.measurements._forms import Conventions
 from condyle.measurements._layouts import read_recording
+from condyle.measurements._lost import doubt_empty_column
 from condyle.measurements._poses import describe_lost, lost_frames
 from condyle.measurements._recording import Body
 from condyle.measurements._tables.text import checked_path
@@ -72,8 +73,15 @@ def read_poses(
             doubt_reach(file, f"{name!r} is", poses[:: len(poses) // 2000 + 1, :3, 3])
         if (lost := lost_frames(poses)).any():
             _warn(f"{file}: {describe_lost(lost, repr(name))}; relative_poses and the fits leave them out")
-    if all(np.isnan(poses[0, 0, 0]) and np.isnan(poses[:, 0, 0]).all() for poses in tracks.values()):
+    unseen = [
+        (name, body)
+        for (name, poses), body in zip(tracks.items(), recording.bodies, strict=True)
+        if np.isnan(poses[0, 0, 0]) and np.isnan(poses[:, 0, 0]).all()
+    ]
+    if len(unseen) == len(tracks):
         raise FileFormatError(f"{file}: no row holds a whole pose; is a column empty?")
+    for name, body in unseen:
+        doubt_empty_column(name, body.table, body.position + body.rotation)
     return Tracks(tracks, recording.time, left_out=recording.left_out)
 
 

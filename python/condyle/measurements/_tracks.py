@@ -1,5 +1,6 @@
 """What the readers return."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -12,6 +13,11 @@ class UnknownNameError(InputError, KeyError):
     """A name that the file does not hold."""
 
     __str__ = InputError.__str__
+
+
+def _folded(name: object) -> str:
+    # macOS writes an accent as a character of its own.
+    return unicodedata.normalize("NFC", str(name)).lower()
 
 
 class Tracks(Mapping[str, Array]):
@@ -33,8 +39,8 @@ class Tracks(Mapping[str, Array]):
         """The track of that name. Letter case and a prefix like `Subject:` matter only to tell two apart."""
         if name in self._tracks:
             return self._tracks[name]
-        alike = [known for known in self._tracks if known.lower() == str(name).lower()]
-        alike = alike or [known for known in self._tracks if known.lower().endswith(f":{name}".lower())]
+        alike = [known for known in self._tracks if _folded(known) == _folded(name)]
+        alike = alike or [known for known in self._tracks if _folded(known).endswith(_folded(f":{name}"))]
         if len(alike) != 1:
             raise UnknownNameError(f"there is no track {name!r}; there are {', '.join(map(repr, self))}")
         return self._tracks[alike[0]]

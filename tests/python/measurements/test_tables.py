@@ -84,6 +84,7 @@ def test_only_positions_are_markers(markers):
         (f"time,{LABELS}\n{rows(TIME, SEVEN)}Mean,1,2,3,0,0,0,1\n", "line 8.*got 'Mean'"),
         (f"{LABELS}\n" + "1 mm,2,3,0,0,0,1\n" * 3, "line 2.*got '1 mm'"),
         ("1," * 20_000 + "\n", "more than the limit of 16384"),
+        ("1," * 2**20, "longer than the limit"),
     ],
     ids=lambda value: value[-24:],
 )
@@ -239,6 +240,21 @@ def test_long_form(poses, change, names):
     tracks = poses("\n".join(change(POSE_FILES["long_poses.csv"].splitlines())) + "\n", quaternion="xyzw")
     assert list(tracks) == names
     assert_allclose(np.stack(list(tracks.values()), 1), POSES, atol=1e-8)
+
+
+def test_long_form_joins_spellings_but_not_phases(poses):
+    text = POSE_FILES["long_poses.csv"]
+    assert poses(text.replace("thigh", "Thigh.", 1)) == poses(text)
+    assert list(poses(text.replace("shank", "Thigh"))) == ["thigh", "Thigh"]
+    assert list(poses(f"time,segment,{LABELS}\n{rows(TIME, FRAMES // 3, SEVEN)}")) == ["a"]
+
+
+def test_a_track_with_an_empty_column_is_named(poses, markers):
+    numbers = np.c_[SEVEN, SEVEN * [1, np.nan, 1, 1, 1, 1, 1]]
+    text = POSE_FILES["plain_poses.csv"].split()[0] + "\n" + rows(TIME, numbers)
+    for read in poses, markers:
+        with pytest.warns(cd.CondyleWarning, match="'shank' is missing in every frame, since column 10"):
+            read(text)
 
 
 def test_long_form_with_a_row_absent_or_twice(poses):

@@ -1,12 +1,14 @@
 """Tables with a row for each body or marker in each frame, and a column that says which."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from condyle._types import Array
 from condyle.measurements._recording import Recording
 from condyle.measurements._tables.table import Table
 
@@ -30,26 +32,42 @@ def choose_key(recording: Recording, table: Table, labels: Sequence[str], keys: 
     if len(recording.tracks) != 1:
         return None
     time = recording.time
-    has_repeats = bool(keys) and time is not None and len(np.unique(time)) < len(time)
+    has_repeats = bool(keys) and time is not None and 4 * len(np.unique(time)) <= 3 * len(time)
     labelled = None
     for key in keys:
         names, owners = _owners(table, key)
         said = _KEY.fullmatch(labels[key]) if key < len(labels) else None
-        if time is not None and has_repeats and len(names) > 1:
-            order = np.lexsort((time, owners))
-            if ((owners[order][1:] != owners[order][:-1]) | (time[order][1:] != time[order][:-1])).all():
-                return key
+        if time is not None and has_repeats and len(names) > 1 and _once_each(time, owners):
+            return key
         # Sensors may each have their own times. But a bare ID or label may as well be the row's own.
         is_name = said is not None and (said[1] is not None or (said[2] is not None and time is None))
         is_unnamed = not recording.tracks[0].name
-        if (
-            labelled is None
-            and is_name
-            and is_unnamed
-            and (key in table.words or 1 < len(names) < len(owners))
-        ):
+        is_several = key in table.words or 1 < len(names) < len(owners)
+        # Names that follow one another as the time goes on are the phases or events of one track.
+        in_turn = "" in names or (len(names) > 1 and (np.diff(owners) >= 0).all())
+        is_phases = in_turn and time is not None and (time[1:] > time[:-1]).all()
+        if labelled is None and is_name and is_unnamed and is_several and not is_phases:
             labelled = key
     return labelled
+
+
+def _once_each(time: Array, owners: NDArray[np.intp]) -> bool:
+    """Whether no owner has two rows for one time."""
+    order = np.lexsort((time, owners))
+    return bool(((np.diff(owners[order]) != 0) | (time[order][1:] != time[order][:-1])).all())
+
+
+def _merged(names: list[str], owners: NDArray[np.intp], time: Array) -> tuple[list[str], NDArray[np.intp]]:
+    """Names like "Hip", "hip" and "hip." as the commonest of them, unless they occur at one time."""
+    spellings: dict[str, list[int]] = {}
+    for k, name in enumerate(names):
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(k)
+    counts, places = np.bincount(owners), np.empty(len(names), np.intp)
+    for place, alike in enumerate(spellings.values()):
+        places[alike] = place
+    if len(spellings) == len(names) or not _once_each(time, places[owners]):
+        return names, owners
+    return [names[alike[np.argmax(counts[alike])]] for alike in spellings.values()], places[owners]
 
 
 def _owners(table: Table, key: int) -> tuple[list[str], NDArray[np.intp]]:
@@ -79,6 +97,7 @@ def split(recording: Recording, table: Table, key: int) -> Recording:
     else:
         for row in np.flatnonzero(np.isnan(time))[:1]:
             raise table.error("the time is missing", row)
+        names, owners = _merged(names, owners, time)
         time, frames = np.unique(time, return_inverse=True)
         count = len(time)
     if len(names) * count > 2**20 + 20 * len(owners):

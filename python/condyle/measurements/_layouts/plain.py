@@ -67,7 +67,12 @@ def _labelled(
     if kind == "poses":
         recording.bodies = [_body(name, group, table, labels, heading) for name, group in groups]
         used = [column for body in recording.bodies for column in body.rotation + body.position]
-        known = [column for name, columns in places if name.lower() in expected for column in columns]
+        known = [
+            column
+            for name, columns in places
+            if name.lower().replace(" ", "_") in expected
+            for column in columns
+        ]
         recording.has_other_kind = bool(places)
     else:
         recording.points = [Point(n, table, c, _unit(n, c, table, labels, heading)) for n, c in places]

@@ -36,13 +36,15 @@ def read(source: Source, kind: Kind) -> Recording:
     header, labels, start = {}, [], len(source.text)
     for each in source.lines():
         row = cells.split(each.text, separator)
-        if each.start > line.start and any(row) and not cells.is_word(row[0]) and cells.count(row)[0]:
+        is_key = cells.is_word(row[0]) and re.fullmatch(r"[A-Za-z]\w*", row[0])
+        if each.start > line.start and cells.count(row)[0] and not (is_key or cells.is_comment(each.text)):
             start = each.start
             break
         header[row[0].upper().replace(" ", "_")] = row[1] if len(row) > 1 else ""
         if each.start > line.start and _labelled_starts(row):
             labels = row
     table = read_rows(source, start, separator)
+    table.require_unmixed_columns()
     rate, size = cells.positive(header.get("FREQUENCY")), _SIZES[kind]
     is_timed = labels[0].lower() == "frame" if labels else _is_timed(table, rate, size * len(names))
     table = table.without_empty_rows() if is_timed else table

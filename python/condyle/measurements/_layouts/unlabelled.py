@@ -22,9 +22,7 @@ def is_label_row(row: list[str], table: Table) -> bool:
 
 def read(table: Table, labels: Sequence[str] = (), heading: Heading | None = None) -> Recording:
     """`labels` are any that stand above the columns without naming a position or a rotation."""
-    for column in table.words:
-        if not table.is_text(column):
-            table.column(column)
+    table.require_unmixed_columns()
     table = _unstacked(table)
     numeric = [column for column in range(table.width) if column not in table.words]
     lead, bodies = _bodies(table, numeric, has_labels=bool(labels))

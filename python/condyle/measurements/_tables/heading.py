@@ -45,18 +45,17 @@ class Heading:
         lines, units = self.lines[-5:], list[str]()
         for index, line in reversed(list(enumerate(lines))):
             labels, fits = self._fitted(line, table)
-            bare = [label.strip("()[] ") for label in labels]
-            if (
-                index
-                and any(map(is_unit, bare))
-                and 3 * sum(is_unit(u) or not u for u in bare) >= 2 * len(bare)
-            ):
-                units = bare
+            if index and _are_units(labels):
+                units = [label.strip("()[] ") for label in labels]
                 continue
             if index and len(set(named := [label for label in labels if label])) < len(named):
                 labels = _under_names(self.cells(lines[index - 1]), labels)
             notes = [f" ({unit})" if is_unit(unit) else "" for unit in units] + [""] * len(labels)
-            yield line, [label and label + note for label, note in zip(labels, notes, strict=False)], fits
+            yield (
+                line,
+                [label + note * (label[-1:] not in ")]") for label, note in zip(labels, notes, strict=False)],
+                fits,
+            )
 
     def require_no_rows(self, labels: Line, table: Table) -> None:
         """Refuse a line of numbers between the labels and the first full row."""
@@ -87,6 +86,14 @@ class Heading:
         ):
             return ["", *own], len(table.values) > 1 and own[0].lower() not in ("time", "frame")
         return cells.trimmed(own), False
+
+
+def _are_units(row: list[str]) -> bool:
+    """Whether most cells are units, or blank or dashes, and none is a number."""
+    bare = [cell.strip("()[] -") for cell in row]
+    units = sum(map(is_unit, bare))
+    is_other = any(cells.is_number(cell) or cell.lower() == "time" for cell in bare)
+    return units > 0 and 3 * (units + bare.count("")) >= 2 * len(bare) and not is_other
 
 
 def _under_names(names: list[str], labels: list[str]) -> list[str]:
@@ -125,8 +132,8 @@ def _first_row(source: Source, top: int, separator: str, sample: list[str]) -> i
     usual, usual_words = (median_high(each) for each in zip(*counts, strict=True)) if counts else (1, 0)
 
     def is_row(line: Line) -> bool:
-        numbers, words = cells.count(cells.split(line.text, separator))
-        is_rule = not line.text.strip(separator + ' "-')
+        numbers, words = cells.count(row := cells.split(line.text, separator))
+        is_rule = not line.text.strip(separator + ' "-') or _are_units(row)
         is_like_the_rest = 2 * numbers >= usual and (numbers > words or words <= usual_words)
         return is_like_the_rest and not is_rule and not cells.is_comment(line.text)
 
@@ -138,7 +145,13 @@ def _first_row(source: Source, top: int, separator: str, sample: list[str]) -> i
     for line in source.lines_above(first.start, top):
         row = cells.split(line.text, separator)
         numbers, words = cells.count(row)
-        if words > usual_words or (words and not numbers) or len(row) < usual or "--" in line.text:
+        if (
+            words > usual_words
+            or (words and not numbers)
+            or len(row) < usual
+            or "--" in line.text
+            or _are_units(row)
+        ):
             start = above if 2 * len(cells.trimmed(row)) > usual else start
             break
         above = line.start

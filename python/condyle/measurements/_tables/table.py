@@ -120,6 +120,11 @@ class Table:
         for row in np.flatnonzero(short | (self.filled > usual))[:1]:
             raise self.error(f"expected {usual} cells as in the other rows, got {self.widths[row]}", row)
 
+    def require_unmixed_columns(self) -> None:
+        """Refuse a word among numbers, where a column's meaning is told from its contents."""
+        for index in filter(self.has_numbers, self.words):
+            self.column(index)
+
     def in_whole_groups(self, ends: Collection[int]) -> "Table":
         """The table of a program that may end a row early, but only where one of its groups `ends`."""
         width = max(ends)

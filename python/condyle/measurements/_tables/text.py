@@ -17,8 +17,19 @@ from condyle.errors import FileFormatError, InputError
 SIZE_LIMIT = 256 * 2**20
 #: A layout is recognised within so many lines.
 _HEAD_LINES = 500
+_LINE_LIMIT = 2**20
 #: Line ends, and the signs and spaces that word processors put in place of plain ones.
-_PLAIN = {"\r\r\n": "\n", "\r\n": "\n", "\r": "\n", "\u2212": "-", "\u00a0": " ", "\u202f": " ", "\ufeff": ""}
+_PLAIN = {
+    "\r\r\n": "\n",
+    "\r\n": "\n",
+    "\r": "\n",
+    "\u2212": "-",
+    "\u00a0": " ",
+    "\u202f": " ",
+    "\ufeff": "",
+    "\uff0e": ".",
+    "\uff0d": "-",
+}
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -47,6 +58,8 @@ class Source:
             start = max(start, self.text.rfind("\n", start, found.start()) + 1)
             end = self.text.find("\n", start, stop)
             line = Line(start, self.text[start : stop if end < 0 else end])
+            if len(line.text) > _LINE_LIMIT:
+                raise self.error(f"the line is longer than the limit of {_LINE_LIMIT:,} characters", start)
             yield line
             start = line.end
 
@@ -54,8 +67,7 @@ class Source:
         """The same lines, from `stop` upward."""
         while stop > start:
             begin = max(start, self.text.rfind("\n", start, stop) + 1)
-            if (text := self.text[begin:stop]).strip():
-                yield Line(begin, text)
+            yield from self.lines(begin, stop)
             stop = begin - 1
 
     @cached_property
