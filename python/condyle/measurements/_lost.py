@@ -18,17 +18,24 @@ _NINES = re.compile(r"-?9{4,}(\.9*)?|-999(\.9*)?")
 
 
 def absurd_rows(position: Sequence[Array], scale: float, rotation: Sequence[Array] = ()) -> NDArray[np.bool_]:
-    """The rows with a value like -3.7e28, or 9999 three times. `scale` is the metres in a position's unit."""
+    """The rows with a value like -3.7e28, 9999, or 32767 mm three times. `scale` is the metres in a position's unit."""
     x, y, z = position
     absurd = np.zeros(len(x), bool)
     rows = np.flatnonzero(x == y)
     rows = rows[(x[rows] == z[rows]) & (np.abs(x[rows]) >= 999)]
-    marks = [mark for mark in np.unique(x[rows]) if abs(mark) >= 1e5 or _NINES.fullmatch(f"{mark:.7g}")]
+    marks = [
+        mark for mark in np.unique(x[rows]) if abs(mark) * scale >= 30 or _NINES.fullmatch(f"{mark:.7g}")
+    ]
     absurd[rows] = np.isin(x[rows], marks)
     for column in rotation:
-        if _largest(column) >= _ABSURD:
+        if np.abs(_ends(column)).max() >= _ABSURD:
             absurd |= np.abs(column) >= _ABSURD
-    if max(map(_largest, position)) * scale >= _LEAP:
+    ends = [_ends(column) for column in position]
+    for column, both in zip(position, ends, strict=True):
+        for end in both:
+            if abs(end) >= 9999 and _NINES.fullmatch(f"{end:.9g}"):
+                absurd |= column == end
+    if np.abs(ends).max() * scale >= _LEAP:
         sizes = np.fmax.reduce(np.abs(position)) * scale
         nearest = np.fmin.reduce(np.where(sizes > 0, sizes, np.inf))
         # Coordinates on a map are all far from the origin, and a vehicle gets far step by step.
@@ -54,5 +61,5 @@ def zero_rows(columns: Sequence[Array]) -> NDArray[np.bool_]:
     return zero
 
 
-def _largest(column: Array) -> float:
-    return float(max(np.fmax.reduce(column, initial=0), -np.fmin.reduce(column, initial=0)))
+def _ends(column: Array) -> tuple[float, float]:
+    return np.fmin.reduce(column, initial=0), np.fmax.reduce(column, initial=0)

@@ -69,6 +69,13 @@ def test_vicon_gaps_subjects_and_later_frames(saved):
     assert list(tracks)[1] == "S1:knee" and tracks["knee"] is tracks["S1:knee"]
 
 
+def test_vicon_velocities_are_not_markers(saved):
+    text = lab.vicon("Trajectories", NAMES, "X,Y,Z", "mm,mm,mm", POINTS).replace(
+        "mm,mm,mm\n", "mm/s,mm/s,mm/s\n"
+    )
+    assert list(cd.read_markers(saved("a.csv", text), units="mm")) == NAMES[:2]
+
+
 def test_another_sequence_than_vicons_is_used_with_a_warning(saved):
     path = saved("a.csv", POSE_FILES["vicon.csv"])
     assert_allclose(stacked(cd.read_poses(path, sequence="rotvec", degrees=True)), POSES, atol=1e-8)

@@ -125,6 +125,7 @@ def test_row_numbers_as_r_writes_them(poses):
             for label in ("Time (ms)", "time_ms", "t [msec]", "Time in ms", "time/ms", "timeMs")
         ),
         ("timestamp_us", 1e6 * TIME),
+        ("Zeit [ms]", 1e3 * TIME),
         ("Time (Seconds)", TIME),
         ("time", [f"00:00:{t:05.2f}" for t in TIME]),
         ("timestamp", [f"2020-01-31 10:00:{t:05.2f}" for t in TIME]),
@@ -195,7 +196,9 @@ def test_a_marker_that_is_never_seen(saved):
     assert_allclose(np.stack(list(tracks.values()), 1), np.where(points == 0, np.nan, points / 1000))
 
 
-@pytest.mark.parametrize("mark", [-3.697314e28, 9999999, 99999.99, -9999, 1.7e308, (1e10, 5, 5)])
+@pytest.mark.parametrize(
+    "mark", [-3.697314e28, 9999999, 99999.99, -9999, 32767, 1.7e308, (1e10, 5, 5), (5, -9999, 5)]
+)
 def test_a_trackers_mark_for_lost(saved, poses, mark):
     points, numbers = POINTS.copy(), SEVEN.copy()
     points[2, 1] = numbers[2, :3] = mark
@@ -240,6 +243,26 @@ def test_long_form(poses, change, names):
     tracks = poses("\n".join(change(POSE_FILES["long_poses.csv"].splitlines())) + "\n", quaternion="xyzw")
     assert list(tracks) == names
     assert_allclose(np.stack(list(tracks.values()), 1), POSES, atol=1e-8)
+
+
+def test_bodies_that_take_turns_at_their_own_times(poses):
+    lines = rows(SEVEN).split()
+    text = "".join(f"{TIME[k]},{'ab'[k % 2]},{line}\n" for k, line in enumerate(lines))
+    tracks = poses(f"time,child_frame,{LABELS}\n{text}")
+    assert_allclose(tracks["b"][1::2], POSES[1::2, 0], atol=1e-8)
+    assert np.isnan(tracks["b"][::2]).all()
+
+
+def test_a_quaternion_under_unknown_labels_is_found_by_its_length(poses):
+    text = "t [ns],p_RS_x,p_RS_y,p_RS_z,q_RS_x,q_RS_y,q_RS_z,q_RS_w\n" + rows(1e9 * TIME, SEVEN)
+    tracks = poses(text, quaternion="xyzw")
+    assert_allclose(tracks["a"], POSES[:, 0], atol=1e-8)
+    assert_allclose(tracks.time, TIME)
+
+
+@pytest.mark.parametrize("row", ["100 200 300", "100.125 200.250 300.500"])
+def test_spaces_between_numbers_of_three_digits(markers, row):
+    assert_allclose(1000 * markers(f"x y z\n{row}\n")["a"][0], np.array(row.split(), float))
 
 
 def test_long_form_joins_spellings_but_not_phases(poses):

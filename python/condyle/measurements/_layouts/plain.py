@@ -1,9 +1,10 @@
 """Tables of no known program, with labels that say what each column is."""
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 
-from condyle.errors import _warn
+from condyle.errors import FileFormatError, _warn
 from condyle.measurements._forms import ROTATION_VECTOR
 from condyle.measurements._layouts import long_form, unlabelled
 from condyle.measurements._recording import Body, Kind, Point, Recording
@@ -81,6 +82,10 @@ def _labelled(
         recording.has_other_kind = bool(groups)
     if (twice := labels.repeated(used)) is not None:
         raise table.error(f"two columns are labelled {twice!r}")
+    if kind == "poses" and not groups and not labels.lacking(labels.components(range(len(labels.written)))):
+        # The numbers may show what the labels do not.
+        with contextlib.suppress(FileFormatError):
+            return unlabelled.read(table, labels.written, heading)
     key = long_form.choose_key(recording, table, labels.written, keys)
     unused = sorted(set(range(max(table.width, len(labels.written)))) - {*used, clock, key})
     _account(recording, table, labels, unused, set(known), kind)

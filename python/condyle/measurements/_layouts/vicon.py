@@ -18,7 +18,7 @@ from condyle.measurements._tables.clock import doubt_order
 from condyle.measurements._tables.rows import read_rows
 from condyle.measurements._tables.table import Table, listed
 from condyle.measurements._tables.text import Line, Source
-from condyle.measurements._units import in_degrees, length_unit
+from condyle.measurements._units import in_degrees, is_unit, length_unit
 
 _LABELS = r"frame\W{1,9}(sub.?frame)"
 #: Sections whose X, Y, Z are not markers, and whose RX … TZ are not poses in the laboratory.
@@ -141,6 +141,8 @@ def _add_tracks(recording: Recording, section: _Section, table: Table, kind: Kin
         if 0 < len(absent) <= len(needed) // 3:
             raise table.error(f"{written!r} has no column {absent[0]}")
         found = () if absent else tuple(columns[label] for label in needed)
+        if any(is_unit(section.units[c]) and not length_unit(section.units[c]) for c in found[:3]):
+            found = ()
         units = {length_unit(section.units[column]) or section.units[column] for column in found[:3]} - {""}
         if len(units) > 1:
             raise table.error(f"{written!r} has several units: {', '.join(sorted(units))}")

@@ -16,7 +16,7 @@ _COMMENT = re.compile(r"\s*(%|//|#(?!N/A|[A-Z/0]+[!?]))")
 
 def _number_pattern(mark: str, groups: str) -> re.Pattern[str]:
     plain = rf"(\d+([{mark}]\d*)?|[{mark}]\d+)([ed][-+]?\d+)?"
-    grouped = rf"[1-9]\d{{0,2}}([{groups} '’]\d{{3}})+([{mark}]\d*)?"
+    grouped = rf"[1-9]\d{{0,2}}(?P<by>[{groups} '’])\d{{3}}((?P=by)\d{{3}})*([{mark}]\d*)?"
     return re.compile(rf"[-+]?({plain}|{grouped}|inf|infinity)", re.IGNORECASE)
 
 
@@ -84,7 +84,8 @@ def separator_after(word: str, line: str) -> str:
 
 def separator_of(rows: Sequence[str]) -> str:
     """The first separator that leaves nearly as many of the rows' digits in numbers as any does."""
-    cells = {each: [cell for row in rows for cell in split(row, each)] for each in _SEPARATORS}
+    tables = {each: [split(row, each) for row in rows] for each in _SEPARATORS}
+    cells = {each: [cell for row in table if len(row) > 1 for cell in row] for each, table in tables.items()}
     digits = {
         each: sum(sum(map(str.isdigit, cell)) for cell in found if is_number(cell))
         for each, found in cells.items()

@@ -32,10 +32,17 @@ def _unit(label: str) -> str | None:
     return unit if not unit or seconds_per_unit(unit) or is_bracketed else None
 
 
+def _bracketed_unit(label: str) -> str | None:
+    found = re.search(r"[(\[](\w+)[)\]]$", label[-20:])
+    return found[1] if found and seconds_per_unit(found[1]) else None
+
+
 def clock_columns(labels: Sequence[str], *, frames: bool = True) -> list[int]:
     """The columns of times, and then those of frame numbers."""
     times = [column for column, label in enumerate(labels) if _unit(label) is not None]
     times.sort(key=lambda column: not _plain(labels[column]).startswith("time"))
+    # In another language, as "Zeit [ms]", only the unit and the place tell.
+    times = times or [column for column, label in enumerate(labels[:2]) if _bracketed_unit(label)]
     return times + [column for column, label in enumerate(labels) if frames and _plain(label) in _FRAMES]
 
 
@@ -43,7 +50,7 @@ def read_time(table: Table, column: int, label: str) -> Array:
     """A column in seconds. Dates count from the first."""
     if table.is_text(column):
         return _from_text(table, column)
-    time, unit = table.column(column), _unit(label)
+    time, unit = table.column(column), _bracketed_unit(label) or _unit(label)
     if unit and seconds_per_unit(unit) is None:
         _warn(
             f"{table.path}: the unit of {label[:40]!r} is not one of time, so its numbers are kept as written"

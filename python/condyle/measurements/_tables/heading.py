@@ -48,12 +48,16 @@ class Heading:
             if index and _are_units(labels):
                 units = [label.strip("()[] ") for label in labels]
                 continue
-            if index and len(set(named := [label for label in labels if label])) < len(named):
+            if (
+                index
+                and cells.count(labels)[1]
+                and len(set(named := [label for label in labels if label])) < len(named)
+            ):
                 labels = _under_names(self.cells(lines[index - 1]), labels)
-            notes = [f" ({unit})" if is_unit(unit) else "" for unit in units] + [""] * len(labels)
+
             yield (
                 line,
-                [label + note * (label[-1:] not in ")]") for label, note in zip(labels, notes, strict=False)],
+                list(map(_with_unit, labels, units + [""] * len(labels))),
                 fits,
             )
 
@@ -96,9 +100,14 @@ def _are_units(row: list[str]) -> bool:
     return units > 0 and 3 * (units + bare.count("")) >= 2 * len(bare) and not is_other
 
 
+def _with_unit(label: str, unit: str) -> str:
+    is_new = label and is_unit(unit) and not label.endswith((")", "]", f"_{unit}", f" {unit}"))
+    return f"{label} ({unit})" if is_new else label
+
+
 def _under_names(names: list[str], labels: list[str]) -> list[str]:
     """Labels with the name that stands above each, or nearest to its left, as in merged cells."""
-    if not any(names[1:]):
+    if not any(name.strip("-=:") for name in names[1:]):
         return labels
     joined, name = [], ""
     for label, above in zip(labels, names + [""] * len(labels), strict=False):
