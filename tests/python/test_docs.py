@@ -89,3 +89,10 @@ def test_the_readme_of_a_release_has_no_relative_link(tmp_path):
     assert "(https://example.org/condyle/raw/abc/docs/images/leg.png)" in text
     assert "(https://example.org/condyle/blob/abc/docs/joints.md)" in text
     assert re.findall(r"\]\((?!https:|#).*?\)", text) == []
+
+
+def test_the_tables_for_other_programs_name_what_exists():
+    model = cd.examples.leg()
+    owners = {"cd": cd, "model": model, "sim": cd.Simulation(model, 0.01)}
+    named = re.findall(r"\b(cd|model|sim)\.(\w+)", (ROOT / "docs" / "coming-from.md").read_text())
+    assert named and [name for owner, name in named if not hasattr(owners[owner], name)] == []
