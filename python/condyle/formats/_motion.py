@@ -201,19 +201,22 @@ def is_one_to_one(function: Function) -> bool:
     return isinstance(function, Polynomial) and np.abs(function.coefficients[1:]).tolist() == [1]
 
 
-def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
-    """The coordinates that OpenSim counts as angles: each is a rotation, one to one, and no slide."""
+def angle_flags(joint: Joint) -> list[bool]:
+    """Which coordinates OpenSim counts as angles: each is a rotation, one to one, and no slide."""
     found: list[bool] = []
-    for joint in (leaf for body in skeleton.bodies for leaf in _leaves(body.joint)):
-        roles: list[set[bool]] = [set() for _ in range(joint.nv)]
-        for factor in joint._factors if isinstance(joint, _Product) else ():
+    for leaf in _leaves(joint):
+        roles: list[set[bool]] = [set() for _ in range(leaf.nv)]
+        for factor in leaf._factors if isinstance(leaf, _Product) else ():
             if isinstance(factor, tuple) and is_one_to_one(factor[1]):
                 roles[factor[2]].add(bool(factor[0][:3].any()))
         found += [
-            k < 3 if isinstance(joint, Hinge | Ball | Free) else role == {True}
-            for k, role in enumerate(roles)
+            k < 3 if isinstance(leaf, Hinge | Ball | Free) else role == {True} for k, role in enumerate(roles)
         ]
-    return np.array(found, bool)
+    return found
+
+
+def _angles(skeleton: Skeleton) -> NDArray[np.bool_]:
+    return np.array([flag for body in skeleton.bodies for flag in angle_flags(body.joint)], bool)
 
 
 def to_columns(skeleton: Skeleton, q: Array) -> Array:

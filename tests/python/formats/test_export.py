@@ -19,6 +19,12 @@ def knee_poses(angles):
     )
 
 
+#: The synthetic knee twists by 22°, and the joints that it replaces do not.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:the new .* from where the model had it:condyle.CondyleWarning"
+)
+
+
 @pytest.fixture(scope="module")
 def knee():
     return cd.SplineCurve(knee_poses(np.linspace(-0.3, 2.2, 12)))
@@ -59,7 +65,7 @@ def test_a_knee_fitted_to_mri_goes_into_gait2392_and_opens_in_opensim(data, tmp_
     source, path = data / "osim/gait2392_thelen2003muscle.osim", tmp_path / "mine.osim"
     fit = cd.fit_curve(np.load(data / "knee_dynamic_mri/relative_poses.npy").reshape(3, 60, 4, 4).tolist())
     gait = load_quietly(source)
-    mine = cd.replace_joint(gait, "knee_r", fit.joint)
+    mine = cd.replace_joint(gait, "knee_r", fit.joint, beyond="straight")
     with pytest.warns(cd.CondyleWarning, match="extrapolation.*knee_angle_r is known from -0.9"):
         mine.save(path, into=source)
     measured = np.linspace(*mine.body("tibia_r").joint.domain[0], 40)
@@ -83,7 +89,7 @@ def test_a_knee_fitted_to_mri_goes_into_gait2392_and_opens_in_opensim(data, tmp_
 
 def test_a_replaced_joint_moves_as_the_new_one_under_the_old_coordinate(leg_file, knee):
     leg = load_quietly(leg_file)
-    mine = cd.replace_joint(leg, "knee", knee.replace(damping=0.7), align="bodies")
+    mine = cd.replace_joint(leg, "knee", knee.replace(damping=0.7), align="bodies", beyond="straight")
     new = mine.body("shank").joint
     assert (mine.coordinate_names, mine.couplings) == (leg.coordinate_names, leg.couplings)
     assert (new.limits.tolist(), new.damping[0], new.neutral[0]) == ([[-2, 0.1]], 0.7, 0)
@@ -174,7 +180,7 @@ def test_an_old_file_keeps_its_bytes_when_a_pin_becomes_a_curve(write, knee, rev
     ]
     text = model(bodies, version=30000, extra="<credits>1\x962</credits><!-- kept -->").replace("\n", "\r\n")
     source = write("old.osim", text.encode("latin-1"))
-    mine = cd.replace_joint(cd.load(source), "b_joint", knee, align="axes")
+    mine = cd.replace_joint(cd.load(source), "b_joint", knee, align="axes", beyond="straight")
     with pytest.warns(cd.CondyleWarning, match="extrapolation"):
         mine.save(source.with_name("new.osim"), into=source)
     written = source.with_name("new.osim").read_bytes()
@@ -237,7 +243,7 @@ def test_mjcf_reports_how_far_its_quartics_are_from_a_spline(leg_file, knee, tmp
         report = leg.save(tmp_path / "leg.xml")
     peer, ours, theirs = in_mujoco(tmp_path / "leg.xml"), [], []
     shank = leg.body("shank")
-    for angle in np.linspace(shank.joint.domain[0, 0], min(shank.joint.domain[0, 1], 0.1), 60):
+    for angle in np.linspace(*shank.joint.limits[0], 60):
         poses = posed(*peer, {"knee_angle": angle, "flexion": 0.4})
         ours.append(leg.body_poses([0.4, 0, 0, angle, 0])[1] @ shank.in_child)
         theirs.append(poses["shank"] @ shank.in_child)

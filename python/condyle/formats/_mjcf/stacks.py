@@ -131,10 +131,10 @@ def _scalars(joint: Joint) -> list[tuple[Array, Array]]:
     """The neutral values and the spans of a joint's freedoms, in groups. A quaternion's are placeholders."""
     if joint.nq == joint.nv:
         span = spans(joint)
-        within = np.column_stack(
-            [np.maximum(span[:, 0], joint._ranges[:, 0]), np.minimum(span[:, 1], joint._ranges[:, 1])]
-        )
-        return [(joint.neutral, np.where(within[:, :1] < within[:, 1:], within, span))]
+        for ends in (joint._ranges, joint.range):
+            within = np.column_stack([np.maximum(span[:, 0], ends[:, 0]), np.minimum(span[:, 1], ends[:, 1])])
+            span = np.where(within[:, :1] < within[:, 1:], within, span)
+        return [(joint.neutral, span)]
     if isinstance(joint, Series):
         return [group for part in joint.parts if isinstance(part, Joint) for group in _scalars(part)]
     if isinstance(joint, Inverted):

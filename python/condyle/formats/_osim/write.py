@@ -164,7 +164,8 @@ def _joint_edits(
             vector(coordinates_of(element)[0], "range", (-10, 10), infinite=True),
             joint.domain[0],
         )
-        if max(low - wanted[0], wanted[1] - high) > 0.1 * (high - low):
+        # A huge range, as a kneecap's often is, says only that the coordinate has none of its own.
+        if np.ptp(wanted) < 100 and max(low - wanted[0], wanted[1] - high) > 0.1 * (high - low):
             beyond = (
                 f"{names[0]} is known from {low:.3g} to {high:.3g} of its range {wanted[0]:.3g} to "
                 f"{wanted[1]:.3g}"
