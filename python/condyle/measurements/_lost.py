@@ -18,7 +18,7 @@ _NINES = re.compile(r"-?9{4,}(\.9*)?|-999(\.9*)?")
 
 
 def absurd_rows(position: Sequence[Array], scale: float, rotation: Sequence[Array] = ()) -> NDArray[np.bool_]:
-    """The rows with a value like -3.7e28, 9999, or 32767 mm three times. `scale` is the metres in a position's unit."""
+    """The rows with a value like -3.7e28 or 9999. `scale` is the metres in a position's unit."""
     x, y, z = position
     absurd = np.zeros(len(x), bool)
     rows = np.flatnonzero(x == y)

@@ -260,9 +260,9 @@ def test_a_quaternion_under_unknown_labels_is_found_by_its_length(poses):
     assert_allclose(tracks.time, TIME)
 
 
-@pytest.mark.parametrize("row", ["100 200 300", "100.125 200.250 300.500"])
+@pytest.mark.parametrize("row", ["100 200 300", "100.125 200.250 300.500\n100 200.251 300.501"])
 def test_spaces_between_numbers_of_three_digits(markers, row):
-    assert_allclose(1000 * markers(f"x y z\n{row}\n")["a"][0], np.array(row.split(), float))
+    assert_allclose(1000 * markers(f"x y z\n{row}\n")["a"][0], np.array(row.split()[:3], float))
 
 
 def test_long_form_joins_spellings_but_not_phases(poses):

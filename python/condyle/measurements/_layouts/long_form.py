@@ -42,7 +42,7 @@ def choose_key(recording: Recording, table: Table, labels: Sequence[str], keys: 
         # Sensors may each have their own times. But a bare ID or label may as well be the row's own.
         is_name = said is not None and (said[1] is not None or (said[2] is not None and time is None))
         # Under any label, a few names that take turns from row to row are no status or remark.
-        changes = np.count_nonzero(np.diff(owners)) / max(len(owners) - 1, 1)
+        changes = int(np.count_nonzero(np.diff(owners))) / max(len(owners) - 1, 1)
         is_name |= changes > (0.5 if said else 0.9) and 2 * len(names) <= len(owners)
         is_unnamed = not recording.tracks[0].name
         is_several = key in table.words or 1 < len(names) < len(owners)

@@ -56,19 +56,20 @@ def decimal_mark(source: Source, start: int, stop: int, separator: str) -> str:
 def _unproven_mark(source: Source, start: int, stop: int, separator: str) -> str:
     """Every mark has three digits after it. They are decimals unless whole numbers stand among them."""
     marked: dict[int, tuple[str, int]] = {}
-    whole: set[int] = set()
+    whole: dict[int, int] = {}
     grouped = re.compile(rf"[-+]?{_GROUPED % '.,'}")
     for line in islice(source.lines(start, stop), 20_000):
         for column, cell in enumerate(cells.split(line.text, separator)):
             if grouped.fullmatch(cell):
                 marked.setdefault(column, (cell, line.start))
             elif cell.lstrip("+-").isdigit() and cell.strip("+-0"):
-                whole.add(column)
+                whole[column] = max(whole.get(column, 0), len(cell.lstrip("+-")))
     marks = {mark for cell, _ in marked.values() for mark in ".," if mark in cell}
     # Decimal commas go with semicolons. Elsewhere any whole number but a frame's casts doubt on them.
     doubted = len(marks) > 1 or (marks == {","} and separator != ";" and max(whole, default=0) > 1)
     for column, (cell, offset) in marked.items():
-        if doubted or column in whole:
+        # A point is doubted only where the column seems to pass 1000, as in 999 and 1.001.
+        if doubted or (column in whole and ("," in cell or whole[column] == 3 > cell.lstrip("+-").find("."))):
             raise source.error(
                 f"{cell!r} may have a decimal mark or a thousands separator; {_ADVICE}", offset
             )
