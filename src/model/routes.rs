@@ -42,6 +42,8 @@ pub struct Route {
     pub coordinates: Vec<Coordinate>,
     /// The outermost link that carries all of `links`. No joint from there inwards changes the length.
     pub base: usize,
+    /// Whether a point inside one of its wraps deserves a warning.
+    pub strict: bool,
 }
 
 /// A taut string through points and round wraps.

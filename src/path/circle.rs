@@ -69,7 +69,8 @@ impl Circle {
     pub fn over_half(&self, direction: Vec3) -> Passage<Turn> {
         let on = |point: Vec3| point.dot(direction) >= 0.0;
         let ends_on = usize::from(on(self.from)) + usize::from(on(self.to));
-        if !self.cut && (ends_on == 2 || ends_on == 1 && on(self.along(self.nearest))) {
+        if !self.cut && (ends_on == 2 || ends_on == 1 && on(self.from + (self.to - self.from) * self.nearest))
+        {
             return Passage::Clear;
         }
         // The landing that is on that half decides, or else the leaving.
@@ -91,23 +92,15 @@ impl Circle {
         if point.norm_squared() < self.radius * self.radius {
             return if self.cut { Passage::Clear } else { Passage::Drawn(self.held_inside()) };
         }
-        if !self.cut && self.along(self.nearest.clamp(0.0, 1.0)).dot(point) >= 0.0 {
-            return Passage::Clear;
+        // The string winds as the two lines by way of the point would. The straight piece winds the other way if the
+        // centre lies between it and the point.
+        let sense = self.own_sense();
+        let opposed = sense * left(self.from).dot(point) < 0.0 && sense * left(point).dot(self.to) < 0.0;
+        match (self.cut, opposed) {
+            (false, false) => Passage::Clear,
+            (false, true) => Passage::Drawn(self.turn(-sense)),
+            (true, _) => Passage::Cut(self.turn(if opposed { -sense } else { sense })),
         }
-        // Of the two ways whose straight pieces do not cross, the one whose chord is more towards the point.
-        let nearness = |sense: f64| {
-            let [landing, leaving] = self.touches(sense);
-            let (middle, first, last) = (landing + leaving, landing - self.from, leaving - self.to);
-            let (gap, across) = (self.to - self.from, left(first).dot(last));
-            let within = |part: f64| across != 0.0 && (0.0..=1.0).contains(&(part / across));
-            let crossed = within(left(gap).dot(last)) && within(left(gap).dot(first));
-            (!crossed).then(|| middle.dot(point) / middle.norm().max(f64::MIN_POSITIVE))
-        };
-        let turn = match (nearness(1.0), nearness(-1.0)) {
-            (None, None) => return Passage::Clear,
-            (anticlockwise, clockwise) => self.turn(if anticlockwise >= clockwise { 1.0 } else { -1.0 }),
-        };
-        if self.cut { Passage::Cut(turn) } else { Passage::Drawn(turn) }
     }
 
     /// The sense in which the straight piece passes the centre.
@@ -118,11 +111,6 @@ impl Circle {
 
     pub fn is_cut(&self) -> bool {
         self.cut
-    }
-
-    #[inline(always)]
-    fn along(&self, share: f64) -> Vec3 {
-        self.from + (self.to - self.from) * share
     }
 
     #[inline(always)]

@@ -55,10 +55,8 @@ pub fn passage(radii: Vec3, from: Vec3, to: Vec3, side: Side) -> Passage {
     };
     let short = search(0.0, -1.0);
     // The other way round is taken if this one bulges away from the side, to within 45°.
-    let line = (to - from) * (1.0 / (to - from).norm());
-    let across = |vector: Vec3| (vector - line * vector.dot(line)).direction().unwrap_or_default();
-    let normal = (short.landing + short.leaving).scaled_by(shrink).scaled_by(shrink);
-    Passage::Cut(if across(normal).dot(across(half)) < -FRAC_1_SQRT_2 { search(PI, 1.0) } else { short })
+    let outward = (short.landing + short.leaving).scaled_by(shrink).scaled_by(shrink);
+    Passage::Cut(if outward.dot(half) < -FRAC_1_SQRT_2 * outward.norm() { search(PI, 1.0) } else { short })
 }
 
 /// Follows a geodesic until `target` is on its horizon, or starts to sink again without having risen. Returns the

@@ -1,6 +1,6 @@
 //! A path through the hole of a torus.
 //!
-//! The tube is taken as straight where the path touches it. Each such cylinder leaves the path more room than the ring
+//! The tube is taken as straight where the path touches it. Near there, each such cylinder leaves the path more room than the ring
 //! does, so the right one gives the longest path. There the length is stationary in the cylinder's angle, and the
 //! gradient is again that of the straight pieces.
 
@@ -21,24 +21,32 @@ pub fn passage(radius: f64, tube_radius: f64, from: Vec3, to: Vec3, side: Side) 
     let in_torus =
         |pose: Pose, arc: Arc| Arc { landing: pose * arc.landing, leaving: pose * arc.leaving, ..arc };
     let Some(start) = nearest_angle(radius, from, to, side) else { return Passage::Clear };
-    let (pose, [a, b]) = tube(start);
+    let (_, [a, b]) = tube(start);
     cylinder(tube_radius, f64::INFINITY, a, b, Side::Half(Vec3::X)).and_then(|first| {
         let sense = a.cross(first.landing).z.signum();
-        let mut arc = in_torus(pose, first);
-        // The torque of the path about the ring's axis, which is the negative slope of its length.
-        let torque = |angle: f64| {
+        let over = |angle: f64| {
             let (pose, [a, b]) = tube(angle);
             let circle = Circle::new(tube_radius, a, b)
-                .filter(|circle| circle.is_cut() || circle.own_sense() != sense);
-            let Some(own) = circle.and_then(|circle| climbing(circle.turn(sense), a, b)) else {
-                return (angle - start) * radius;
-            };
-            arc = in_torus(pose, own);
+                .filter(|circle| circle.is_cut() || circle.own_sense() != sense)?;
+            Some(in_torus(pose, climbing(circle.turn(sense), a, b)?))
+        };
+        // The torque of the path about the ring's axis, which is the negative slope of its length.
+        let torque = |arc: Arc| {
             let pull = |at: Vec3, end: Vec3| at.cross((end - at).direction().unwrap_or_default()).z;
             pull(arc.landing, from) + pull(arc.leaving, to)
         };
-        root_near(torque, start, radius, 0.1, 1e-10);
-        Some(arc)
+        let angle = root_near(
+            |angle| over(angle).map_or((angle - start) * radius, torque),
+            start,
+            radius,
+            0.1,
+            1e-10,
+        );
+        // A path that leaves nearly along the tube runs into the cylinder's far parts before it is stationary. Its
+        // angle is then held on a grid, where it has no slope either.
+        over(angle)
+            .filter(|&arc| torque(arc).abs() < 1e-7 * radius)
+            .or_else(|| over((32.0 * start).round() / 32.0))
     })
 }
 

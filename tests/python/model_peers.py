@@ -153,3 +153,13 @@ def against_mujoco(skeleton, model, count=3):
         error = skeleton.mass_matrix(q) - to_qvel.T @ mujoco_mass_matrix(model, data) @ to_qvel
         mass_error = max(mass_error, np.abs(error).max(initial=0))
     return weight_error, pose_error, mass_error
+
+
+def myosuite_file(name, folder):
+    """A model of MyoSuite. Those that its package composes are written into the folder."""
+    myo_sim = pytest.importorskip("myo_sim")
+    if name in myo_sim.REGISTRY:
+        return myo_sim.get_xml_path(name)
+    with warnings.catch_warnings(action="ignore"):
+        (folder / f"{name}.xml").write_text(myo_sim.load_spec(name).to_xml())
+    return folder / f"{name}.xml"

@@ -110,6 +110,10 @@ class Draft:
         if (left_out := tuple(self.left_out.lines())) != skeleton.left_out:
             skeleton = skeleton.replace(left_out=left_out)
         self._doubt_inertias()
+        for name in skeleton._buried_paths():
+            self.doubts.add(
+                "a point of the path lies inside its wrap, which does not act while it does", name
+            )
         sections = {"left out (see .left_out)": self.left_out.lines(8), "doubtful": self.doubts.lines(40)}
         warn_once(self.file, sections)
         return skeleton

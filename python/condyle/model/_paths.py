@@ -121,6 +121,7 @@ class Wrap(Value):
             on that point's side or, if the point is inside the shape, makes it pass through.
         between: `(first, last)` makes it act anywhere between those two points, counted from 0.
         endless: Makes a cylinder go on past its ends. Otherwise a path that is beyond them slips off.
+        strict: Whether to warn when a point lies inside the shape, so that the path goes straight through it.
     """
 
     body: str | None
@@ -128,6 +129,7 @@ class Wrap(Value):
     side: Array | PathPoint | None
     between: tuple[int, int] | None
     endless: bool
+    strict: bool
     _obstacle: tuple[str, list[float]]
 
     def __init__(
@@ -138,6 +140,7 @@ class Wrap(Value):
         *,
         between: Sequence[int] | None = None,
         endless: bool = False,
+        strict: bool = True,
     ) -> None:
         with building("Wrap"):
             if as_flag(endless, "endless") and not isinstance(shape, Cylinder):
@@ -153,6 +156,7 @@ class Wrap(Value):
                 side=None if side is None else _as_side(side, shape),
                 between=between,
                 endless=bool(endless),
+                strict=as_flag(strict, "strict"),
             )
 
 
@@ -200,7 +204,9 @@ class Pulley(Value):
 
     def __init__(self, divisor: float = 1) -> None:
         with building("Pulley"):
-            self._freeze(divisor=as_number(divisor, "divisor", above=0))
+            if abs(divisor := as_number(divisor, "divisor")) < 1e-12:
+                raise InputError(f"divisor must not be 0, got {divisor:g}")
+            self._freeze(divisor=divisor)
 
 
 class PathCoordinate(Value):

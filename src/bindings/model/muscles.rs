@@ -9,6 +9,7 @@ use super::PySkeleton;
 use super::arguments::Argument;
 use super::cases::Call;
 use crate::bindings::output::Output;
+use crate::kinematics::Frames;
 use crate::model::{Model, Muscle};
 use crate::muscle::Pull;
 use crate::path::{Trace, drawn_points};
@@ -33,7 +34,7 @@ impl Doubts {
     }
 
     fn equilibrium(&self, index: usize, muscle: &Muscle, trace: &Trace, rate: f64, activation: f64) -> Pull {
-        self.note(Doubt::Buried, index, trace.buried);
+        self.note(Doubt::Buried, index, trace.buried && muscle.route.strict);
         self.note(Doubt::TooShort, index, !muscle.law.rigid && muscle.law.is_too_short(trace.length));
         muscle.law.equilibrium(activation, trace.length, rate)
     }
@@ -93,7 +94,7 @@ impl PySkeleton {
         let lengths =
             Call::new(self, q, threads)?.map(&[model.muscles.len()], |scratch, case, lengths| {
                 scratch.paths(model).each_muscle(model, [case.q, &[]], |index, _, trace, _| {
-                    doubts.note(Doubt::Buried, index, trace.buried);
+                    doubts.note(Doubt::Buried, index, trace.buried && model.muscles[index].route.strict);
                     lengths[index] = trace.length;
                 });
                 Ok(())
@@ -109,7 +110,9 @@ impl PySkeleton {
         let (model, doubts) = (&*self.model, Doubts::default());
         let arms =
             Call::new(self, q, threads)?.map(&[model.muscles.len(), model.nv], |scratch, case, arms| {
-                let note = |index, trace: &Trace| doubts.note(Doubt::Buried, index, trace.buried);
+                let note = |index, trace: &Trace| {
+                    doubts.note(Doubt::Buried, index, trace.buried && model.muscles[index].route.strict)
+                };
                 scratch.paths(model).moment_arms(model, case.q, arms, note);
                 Ok(())
             })?;
@@ -169,6 +172,19 @@ impl PySkeleton {
             Ok(())
         })?;
         doubts.warn(model, state)
+    }
+
+    /// The names of the muscles and ligaments that have a point inside a wrap at the joints' neutral positions.
+    fn _buried_paths(&self) -> Vec<&str> {
+        let (model, mut trace) = (&*self.model, Trace::default());
+        let frames = Frames::at(model, &model.neutral);
+        let names =
+            self.muscle_names().into_iter().chain(model.ligaments.iter().map(|each| each.name.as_str()));
+        let buried = names.zip(model.routes()).filter(|(_, route)| {
+            trace.follow(route, &frames, &model.neutral);
+            trace.buried
+        });
+        buried.map(|(name, _)| name).collect()
     }
 
     /// For each line of `_path_points`: its index among the muscles and then the ligaments, and where its points

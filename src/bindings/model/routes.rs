@@ -164,6 +164,7 @@ fn wrap(model: &Model, route: &mut Route, item: &Item, [first, last]: [usize; 2]
         side if side.hasattr("body")? => Side::Towards(site(model, &side, &side, "position")?),
         side => Side::Half(vector(&side)?.direction().unwrap_or_default()),
     };
+    route.strict |= item.getattr("strict")?.extract::<bool>()?;
     let site = site(model, item, &item.getattr("shape")?, "pose")?;
     Ok(Wrap { site, slot: route.slot(site.link), obstacle, side, points: first..last + 1 })
 }

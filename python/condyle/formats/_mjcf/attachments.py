@@ -8,7 +8,10 @@ from condyle._types import Array
 from condyle.formats._draft import Draft, Names
 from condyle.formats._frames import from_wxyz, inverse, pose
 from condyle.formats._mjcf.document import Model, bounds, is_true, leading, words
+from condyle.formats._mjcf.geoms import Assets
 from condyle.formats._mjcf.joints import Stated
+from condyle.formats._mjcf.muscles import Wanted, is_muscle
+from condyle.formats._mjcf.tendons import Tendons
 from condyle.formats._mjcf.tree import Node
 from condyle.formats._xml import Element
 from condyle.joints import Ball, Fixed, Polynomial
@@ -24,11 +27,15 @@ _KNOWN_OF_EQUALITIES = words(
     "name class active solref solimp joint1 joint2 polycoef body1 body2 site1 site2 anchor relpose "
     "torquescale"
 )
+_KNOWN_OF_TENDONS = words(
+    "name class group user width rgba material springlength margin solreflimit solimplimit solreffriction "
+    "solimpfriction"
+)
 _IDENTITY_LAW = (0, 1, 0, 0, 0)
 
 
 class Attachments:
-    def __init__(self, model: Model, nodes: list[Node], draft: Draft) -> None:
+    def __init__(self, model: Model, nodes: list[Node], assets: Assets, draft: Draft) -> None:
         self._model, self._draft = model, draft
         self._bodies = {node.name or "world": node for node in nodes}
         self._joints = {joint.name: joint for node in nodes for joint in node.joints}
@@ -40,6 +47,8 @@ class Attachments:
         }
         #: The joints that an equality holds still, with their distances from `ref`.
         self.held: dict[str, float] = {}
+        self.tendons = Tendons(model, nodes, assets, self._sites, self._named, self._scalar_joint)
+        self.muscles: list[Wanted] = []
 
     def _site_pose(self, site: Element) -> Array:
         if "fromto" in site.attributes:
@@ -70,7 +79,7 @@ class Attachments:
                         f"<{element.tag}> in <{section}> that needs what is left out", element.label
                     )
         for tendon in model.entries("tendon"):
-            draft.left_out.add("tendons", tendon.label)
+            model.note_unread(model.completed(tendon), _KNOWN_OF_TENDONS)
 
     def _named(self, element: Element, attribute: str, known: dict[str, Item]) -> Item:
         name = element.required(attribute)
@@ -146,6 +155,11 @@ class Attachments:
 
     def _actuator(self, element: Element, names: Names) -> None:
         model, given = self._model, element.attributes
+        if is_muscle(element) and (
+            path := self.tendons.of_actuator(element, leading(element, "gear", (1, 0, 0, 0, 0, 0))[0])
+        ):
+            self.muscles.append(Wanted(element, names.fresh(element.name or "muscle"), path))
+            return
         law = given.get("gaintype", "fixed"), given.get("biastype", "none"), given.get("dyntype", "none")
         target = next((key for key in ("joint", "jointinparent") if key in given), None)
         if element.tag not in ("motor", "general") or law != ("fixed", "none", "none") or target is None:

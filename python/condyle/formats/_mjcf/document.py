@@ -16,7 +16,7 @@ from condyle.formats._xml import Allowance, Element, read_document
 
 ORIENTATIONS = ("quat", "axisangle", "euler", "xyaxes", "zaxis")
 #: Lists of which an element may give only the first few numbers, and keep its class's for the rest.
-_PARTIAL = ("size", "friction", "gear", "gainprm", "biasprm", "stiffness", "damping")
+_PARTIAL = ("size", "friction", "gear", "gainprm", "biasprm", "dynprm", "stiffness", "damping")
 _PLAIN_ACTUATOR = {"gaintype": "fixed", "gainprm": "1", "biastype": "none", "dyntype": "none"}
 #: All kinds of actuator share one default. Each kind but "general" overwrites the law of its force.
 _ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR} | {
@@ -35,6 +35,20 @@ _ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR} | {
     )
 }
 
+#: The attributes of a <muscle> that fill each list, and their values where the list is still a motor's.
+_MUSCLE: dict[str, dict[str, tuple[float, ...]]] = {
+    "gainprm": {
+        "range": (0.75, 1.05),
+        "force": (-1,),
+        "scale": (200,),
+        "lmin": (0.5,),
+        "lmax": (1.6,),
+        "vmax": (1.5,),
+        "fpmax": (1.3,),
+        "fvmax": (1.2,),
+    },
+    "dynprm": {"timeconst": (0.01, 0.04), "tausmooth": (0,)},
+}
 _WITH_DEFAULTS = (
     *("general", "joint", "geom", "site", "mesh", "material"),
     *("equality", "pair", "tendon", "camera", "light"),
@@ -139,6 +153,8 @@ class Model:
         kind = "general" if element.tag in _ACTUATORS else element.tag
         if element.parent is not None and element.parent.tag == "equality":
             kind = "equality"
+        elif element.tag in ("spatial", "fixed"):
+            kind = "tendon"
         defaults = self._classes[self.class_of(element, "class", childclass)].get(kind, {})
         return Element(
             element.tag, _overlaid(defaults, element), element.file, element.line, children=element.children
@@ -192,7 +208,25 @@ def _overlaid(defaults: Attributes, element: Element) -> Attributes:
         if key in own and key in defaults:
             words = own[key].split()
             result[key] = " ".join(words + defaults[key].split()[len(words) :])
-    return result
+    return _as_general_muscle(result, element) if element.tag == "muscle" else result
+
+
+def _as_general_muscle(attributes: Attributes, element: Element) -> Attributes:
+    """Move what a <muscle> says by name into the lists of a <general>, over those of its class."""
+    stated = Element(element.tag, attributes, element.file, element.line)
+    for key, parameters in _MUSCLE.items():
+        values = leading(stated, key, (1, *(0,) * 9))
+        usual = [number for numbers in parameters.values() for number in numbers]
+        start = 0
+        for index, number in enumerate(usual):
+            if values[index] == (index == 0):
+                values[index] = number
+        for name, numbers in parameters.items():
+            part = slice(start, start := start + len(numbers))
+            values[part] = leading(stated, name, tuple(values[part]))
+            attributes.pop(name, None)
+        attributes[key] = " ".join(map(repr, values.tolist()))
+    return attributes | dict.fromkeys(("gaintype", "dyntype"), "muscle") | {"biasprm": attributes["gainprm"]}
 
 
 def leading(element: Element, attribute: str, default: tuple[float, ...]) -> Array:

@@ -15,6 +15,7 @@ from condyle.formats._mjcf.contacts import (
 from condyle.formats._mjcf.document import Model, expand_includes, is_true, words
 from condyle.formats._mjcf.geoms import Assets, Geom
 from condyle.formats._mjcf.joints import read_joints
+from condyle.formats._mjcf.muscles import add_muscles
 from condyle.formats._mjcf.tree import Node, flatten
 from condyle.formats._xml import Allowance, Element
 from condyle.shapes import Shape
@@ -46,9 +47,9 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
     nodes = flatten(model)
     if len(nodes) == 1:
         raise root.error("expected at least one <body> in the <worldbody>")
-    attachments = Attachments(model, nodes, draft)
-    attachments.read()
     assets = Assets(model, draft)
+    attachments = Attachments(model, nodes, assets, draft)
+    attachments.read()
     geoms = {node: [Geom(element, holder, model, assets) for element, holder in node.geoms] for node in nodes}
     inertials = [inertia.bounded(_inertial(node, geoms[node], model), model) for node in nodes[1:]]
     wanted, total = model.compiler.number("settotalmass", -1.0), sum(each.mass for each in inertials)
@@ -66,6 +67,7 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
                 node.element, node.name, node.parent.name, joint, inertial, in_parent, in_child, shapes[node]
             )
         )
+    add_muscles(attachments.muscles, model, draft)
 
 
 def _read_options(model: Model, draft: Draft) -> None:

@@ -104,7 +104,7 @@ class PathReader:
         elif side and side.endswith("z") and isinstance(shape, Cylinder | Torus):
             self._draft.doubts.add("wraps on the half along their own axis, taken as whole", name)
             side = None
-        return Wrap(body, shape, side, between=None if between == (0, count - 1) else between)
+        return Wrap(body, shape, side, between=None if between == (0, count - 1) else between, strict=False)
 
 
 def _shape(obstacle: Element, frame: Array) -> Any:
