@@ -120,7 +120,8 @@ def _read_with_trimesh(path: Path) -> Triangles:
         part = scene.geometry[name]
         if isinstance(part, trimesh.Trimesh | trimesh.PointCloud):
             # Only COLLADA states its unit, and robot tools honour it.
-            unit = trimesh.units.unit_conversion(part.units, "meters") if part.units else 1.0
+            stated = getattr(part, "units", None)
+            unit = trimesh.units.unit_conversion(stated, "meters") if stated else 1.0
             vertices.append(unit * (part.vertices @ frame[:3, :3].T + frame[:3, 3]))
             faces.append(getattr(part, "faces", np.empty((0, 3), np.int64)) + count)
             count += len(part.vertices)

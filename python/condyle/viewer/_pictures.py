@@ -111,5 +111,5 @@ def _picture(scene: Scene, frames: Sequence[int], size: tuple[int, int]) -> "Ima
 def _font(size: int) -> "FreeTypeFont":
     """Matplotlib's DejaVu Sans, since Pillow's own font has hardly more than ASCII."""
     path = Path(import_extra("matplotlib", "plot").get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    font: FreeTypeFont = import_extra("PIL.ImageFont", "plot").truetype(path, size)
+    font: FreeTypeFont = import_extra("PIL.ImageFont", "plot").truetype(str(path), size)
     return font
