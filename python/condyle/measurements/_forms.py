@@ -157,10 +157,17 @@ def from_angles(angles: Array, sequence: str, out: Array) -> None:
         half = np.maximum(np.linalg.norm(angles, axis=0), 1e-100) / 2
         from_quaternions(np.vstack([angles * (np.sin(half) / (2 * half)), np.cos(half)]), out)
         return
-    turns = list(zip(sequence.lower(), angles, strict=True))
-    out[:] = np.eye(3)[:, :, None]
+    # A turn's quaternion is in proportion to (tan(angle / 2) axis, 1), which saves half the trigonometry.
+    turns = list(zip(sequence.lower(), np.tan(angles / 2), strict=True))
     # Turns about fixed axes are turns with the body in the opposite order.
-    for axis, angle in turns if sequence.isupper() else turns[::-1]:
-        i, j = {"x": (1, 2), "y": (2, 0), "z": (0, 1)}[axis]
-        cosine, sine = np.cos(angle), np.sin(angle)
-        out[:, i], out[:, j] = out[:, i] * cosine + out[:, j] * sine, out[:, j] * cosine - out[:, i] * sine
+    (axis, tangent), *others = turns if sequence.isupper() else turns[::-1]
+    quaternions = np.zeros((4, angles.shape[1]))
+    quaternions["xyz".index(axis)], quaternions[3] = tangent, 1
+    for axis, tangent in others:
+        i, j, k = {"x": (0, 1, 2), "y": (1, 2, 0), "z": (2, 0, 1)}[axis]
+        scaled = quaternions * tangent
+        quaternions[i] += scaled[3]
+        quaternions[j] += scaled[k]
+        quaternions[k] -= scaled[j]
+        quaternions[3] -= scaled[i]
+    from_quaternions(quaternions, out)

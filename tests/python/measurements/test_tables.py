@@ -303,8 +303,9 @@ def test_a_long_file_gives_the_same_however_each_part_is_parsed(markers):
 @pytest.mark.parametrize("sequence", ["XYZ", "ZXY", "YXZ", "ZYZ", "xyz", "zxy", "yxy", "rotvec"])
 def test_angles_against_scipy(poses, sequence):
     angles = np.random.default_rng(0).uniform(-3, 3, (50, 3)) * (np.arange(50) > 0)[:, None]
+    angles[1:4] = np.pi * np.array([[1, 1, 1], [-1, 0.5, 1], [0, 1, 0]])
     turns = Rotation.from_rotvec(angles) if sequence == "rotvec" else Rotation.from_euler(sequence, angles)
-    found = poses(rows(angles + 1, angles), sequence=sequence, degrees=False)["a"]
+    found = poses(rows(angles + 1, np.degrees(angles)), sequence=sequence, degrees=True)["a"]
     assert_allclose(found[:, :3, :3], turns.as_matrix(), atol=1e-7)
 
 

@@ -99,6 +99,7 @@ def last_number(source: Source, start: int, separator: str, mark: str) -> Ending
     size, *sizes = (abs(cells.value(cell, mark) or 0) for cell in (last[end], *others))
     # A column that holds steady does not fall to a tenth.
     lacks_digits = size and mark not in last[end] and max(5 * size, max(sizes) / 2) < min(sizes)
-    if lacks_digits or (lacks_decimals(end) and not any(map(lacks_decimals, range(end)))):
+    # A row that is short in many columns was typed so.
+    if lacks_digits or (lacks_decimals(end) and sum(map(lacks_decimals, range(end))) <= end // 5):
         return "cut"
     return "short" if places(last[end]) < median_low(map(places, others)) else "whole"
