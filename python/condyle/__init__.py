@@ -26,6 +26,7 @@ from condyle.run._simulation import Simulation as Simulation
 from condyle.run._simulation import Snapshot as Snapshot
 from condyle.run._trajectory import Trajectory as Trajectory
 from condyle.shapes import *
+from condyle.trial import *
 
 # Pickles of release 0.1 look for their classes in these modules.
 for _name in (

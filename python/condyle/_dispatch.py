@@ -16,6 +16,8 @@ def _late(module: str, function: str) -> Callable[..., Any]:
 
 
 as_html: Callable[[Any], str] = _late("views._tables", "as_html")
+plot_analysis = _late("views._analysis", "plot_analysis")
 plot_trajectory = _late("views._plots", "plot_trajectory")
+report_analysis = _late("views._analysis", "report_analysis")
 save = _late("io._saving", "save")
 show = _late("viewer", "show")

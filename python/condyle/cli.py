@@ -10,7 +10,7 @@ import condyle
 
 __all__ = ["main"]
 
-_COMMANDS = ("demo", "fit", "info", "view")
+_COMMANDS = ("analyze", "demo", "fit", "info", "view")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -65,7 +65,7 @@ pub enum Effort {
 
 pub struct InverseKinematics<'a> {
     pub(super) feasible: Feasible<'a>,
-    turns: Turns,
+    pub(super) turns: Turns,
     tolerance: f64,
     /// A step that promises to lower the cost by less than this share of it ends the search.
     pub(super) precision: f64,

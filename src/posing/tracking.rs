@@ -58,6 +58,7 @@ impl<'a> Tracker<'a> {
         }
         self.follows_on = is_determined && outcome.solved;
         if self.follows_on {
+            self.whole.turns.bring_near(&self.whole.feasible, &targets.coordinates, q, &mut found);
             (*q, self.last_cost) = (found, Some(outcome.cost));
         }
         Ok(self.follows_on)

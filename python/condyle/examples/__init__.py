@@ -6,3 +6,4 @@ from condyle.examples._leg import *
 from condyle.examples._mechanisms import *
 from condyle.examples._muscles import *
 from condyle.examples._skeletons import *
+from condyle.examples._walk import *

@@ -35,7 +35,7 @@ img { width: 100% } .note, footer { color: #5a6570; font-size: .9rem } footer { 
 
 def write_report(fit: "Fit", path: PathLike, title: str, sequence: str, trial_names: Iterable[str]) -> None:
     """See `Fit.report`."""
-    heading = escape(as_name(title, "title"))
+    title = as_name(title, "title")
     sections = {
         "Errors": _errors(fit, as_tuple(trial_names, "trial_names", str)),
         "Hinge, ball or spline": _comparison(fit),
@@ -45,6 +45,12 @@ def write_report(fit: "Fit", path: PathLike, title: str, sequence: str, trial_na
     if fit.joint.nq == 1:
         sections["The curve and its helical axis"] = _curve(fit, sequence)
     sections["Method"] = _method(fit)
+    write_page(path, title, sections)
+
+
+def write_page(path: PathLike, title: str, sections: dict[str, str]) -> None:
+    """A page that needs no other file, from the HTML of each section by its heading."""
+    heading = escape(title)
     body = "\n".join(f"<h2>{name}</h2>\n{content}" for name, content in sections.items())
     write_text(
         path,

@@ -1,5 +1,6 @@
 """OpenSim's motion files: a column for each coordinate, in a .mot or .sto."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
     storage = _without_repeats(read_storage(path), notes)
     if storage.rates is not None:
         raise FileFormatError(f"{path}: it holds {storage.rates.lower()}, not the coordinates themselves")
-    t, columns = _times(storage, path), _columns(storage, names, path)
+    t, columns = increasing_times(storage, path), _columns(storage, names, path)
     is_angle = _angles(skeleton)
     given_angles = storage.values[:, [column for k, column in columns.items() if is_angle[k]]]
     if degrees is None:
@@ -65,19 +66,28 @@ def read_motion(path: PathLike, skeleton: Skeleton, *, degrees: bool | None = No
 def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True) -> None:
     """Write the coordinates as `read_motion` and OpenSim read them."""
     skeleton = trajectory.skeleton
-    for name in skeleton.coordinate_names:
-        if name != " ".join(name.split()) or name.lower() == "time":
-            raise ModelError(f"the coordinate {name!r} cannot label a column of a motion file; rename it")
     values = to_columns(skeleton, trajectory.q) * np.where(_angles(skeleton) & bool(degrees), 180 / np.pi, 1)
+    write_storage(path, "Coordinates", trajectory.t, skeleton.coordinate_names, values, degrees=degrees)
+
+
+def write_storage(
+    path: PathLike, title: str, t: Array, labels: Sequence[str], values: Array, *, degrees: bool = False
+) -> None:
+    """Write a .mot or .sto that OpenSim opens, with all digits."""
+    seen = {"time"}
+    for label in labels:
+        if label != " ".join(label.split()) or label in seen or label.lower() == "time":
+            raise ModelError(f"{label!r} cannot label a column of a motion file; rename what it comes from")
+        seen.add(label)
     lines = [
-        "Coordinates",
+        title,
         "version=1",
         f"nRows={len(values)}",
-        f"nColumns={skeleton.nv + 1}",
+        f"nColumns={len(labels) + 1}",
         f"inDegrees={'yes' if degrees else 'no'}",
         "endheader",
-        "\t".join(["time", *skeleton.coordinate_names]),
-        *("\t".join(map(repr, row)) for row in np.column_stack([trajectory.t, values]).tolist()),
+        "\t".join(["time", *labels]),
+        *("\t".join(map(repr, row)).replace("nan", "NaN") for row in np.column_stack([t, values]).tolist()),
     ]
     write_text(path, "\n".join(lines) + "\n")
 
@@ -130,7 +140,7 @@ def _unwrap(skeleton: Skeleton, values: Array, angles: list[int], notes: Notes) 
         values[:, k] = min(shifted, key=lambda each: np.abs(each - each.clip(*span)).max())
 
 
-def _times(storage: Storage, path: PathLike) -> Array:
+def increasing_times(storage: Storage, path: PathLike) -> Array:
     t = storage.time
     if t is None:
         raise FileFormatError(f"{path}: expected a column labelled time, got {', '.join(storage.labels[:8])}")

@@ -86,8 +86,10 @@ def _options(swap: Swap, x: Array, s: Array) -> dict[str, Any]:
     """The old joint's keywords, overruled by the new one's, whose positions are moved from `s` to `x`."""
     old, given = swap.body.joint, swap.joint._options
     options: dict[str, Any] = {"default": old.neutral} | old._options | {"name": swap.name}
+    is_bounded = np.isfinite(swap.joint.measured).all()
+    options["measured"] = x[[0, -1]] if is_bounded else None
     options |= {key: value for key, value in given.items() if key not in ("name", "coordinates")}
-    for key in given.keys() & {"rest", "default", "limits", "range"}:
+    for key in given.keys() & {"rest", "default", "limits", "range", "measured"}:
         values, order = np.ravel(given[key]), np.argsort(s)
         infinite = np.where(np.isinf(values), values * np.sign(s[-1] - s[0]), 0)
         options[key] = np.sort(np.interp(values, s[order], x[order]) + infinite)

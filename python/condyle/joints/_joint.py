@@ -58,6 +58,8 @@ class Joint(Value):
         locked: Whether each freedom has zero acceleration, `(nv,)`.
         range: `(low, high)` for each coordinate: the values that it usually takes, which the viewer's sliders
             span. Unlike `limits`, it does not act on the motion.
+        measured: `(low, high)` for each coordinate: where the joint rests on measurements. A trial's frames
+            outside it are counted in a warning. By default it is the `domain` of a spline that is not closed.
 
     Each keyword is also an attribute. Methods broadcast over the leading axes of `q`, and share a large
     batch among at most `threads` threads: by default, one for each core.
@@ -152,6 +154,16 @@ class Joint(Value):
         """A ball's `Cone`, or `(low, high)` for each freedom, `(nv, 2)`, infinite where there is none."""
         limits = self._options.get("limits")
         return limits if isinstance(limits, Cone) else self._ranges
+
+    @property
+    def measured(self) -> Array:
+        """The `(low, high)` within which each freedom was measured, `(nv, 2)`; infinite if it has no ends."""
+        own = np.where(
+            self._closed[:, None],
+            _options.UNLIMITED,
+            self.domain if self.nq == self.nv else _options.UNLIMITED,
+        )
+        return np.broadcast_to(self._options.get("measured", own), (self.nv, 2))
 
     @property
     def range(self) -> Array:

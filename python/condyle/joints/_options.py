@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     default: ArrayLike | None
     locked: ArrayLike | None
     range: ArrayLike | Sequence[ArrayLike | None] | None
+    measured: ArrayLike | Sequence[ArrayLike | None] | None
 
 
 NOT_GIVEN: dict[str, Any] = dict.fromkeys(Options.__annotations__)
@@ -54,13 +55,13 @@ def build(kind: native.Kind, options: dict[str, Any]) -> tuple[native.Joint, dic
         numbers["cone"] = limits._numbers()
     elif isinstance(limits, list | tuple):
         numbers["limits"] = _without_none(limits)
-    coordinates, spans = numbers.pop("coordinates", None), numbers.pop("range", None)
+    coordinates = numbers.pop("coordinates", None)
+    spans = {key: numbers.pop(key) for key in ("range", "measured") if key in numbers}
 
     joint = native.Joint(kind, **numbers)
     if coordinates is not None:
         stored["coordinates"] = _as_coordinates(coordinates, joint.nv)
-    if spans is not None:
-        stored["range"] = _as_ranges(spans, joint.nv)
+    stored |= {key: _as_ranges(given, key, joint.nv) for key, given in spans.items()}
     for key in numbers:
         if key in PER_COORDINATE:
             values = joint.vector(key)
@@ -102,14 +103,12 @@ def _without_none(limits: Sequence[Any]) -> Sequence[Any]:
     return [_without_none(pair) if isinstance(pair, list | tuple) else pair for pair in pairs]
 
 
-def _as_ranges(spans: Any, nv: int) -> Any:
-    pairs = as_array(
-        _without_none(spans) if isinstance(spans, list | tuple) else spans, "range", infinite=True
-    )
+def _as_ranges(spans: Any, name: str, nv: int) -> Any:
+    pairs = as_array(_without_none(spans) if isinstance(spans, list | tuple) else spans, name, infinite=True)
     if pairs.shape not in ((2,), (nv, 2)):
-        raise InputError(f"range must be (low, high), or {nv} such pairs, got shape {pairs.shape}")
+        raise InputError(f"{name} must be (low, high), or {nv} such pairs, got shape {pairs.shape}")
     if (pairs[..., 0] >= pairs[..., 1]).any():
-        raise InputError(f"range must be (low, high) with low below high, got {pairs.tolist()}")
+        raise InputError(f"{name} must be (low, high) with low below high, got {pairs.tolist()}")
     return _shortest([tuple(pair) for pair in pairs.reshape(-1, 2).tolist()])
 
 

@@ -80,7 +80,7 @@ class Series(Joint):
         joints = [part for part in self.parts if isinstance(part, Joint) and part.nv]
         present = {key for joint in joints for key in joint._options}
         inherited: dict[str, Any] = {}
-        for key in present & {*PER_COORDINATE, "rest", "default", "range"}:
+        for key in present & {*PER_COORDINATE, "rest", "default", "range", "measured"}:
             inherited[key] = np.concatenate(
                 [getattr(j, "neutral" if key == "default" else key) for j in joints]
             )

@@ -59,6 +59,11 @@ class C3d:
         #: The first frame's number, counted from 0, and how many there should be.
         self.first_frame, self._count = self._frame_range(first, last)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds all the frames of points and analog samples that it announces."""
+        return bool(len(self._raw) - self._start >= self._count * self._frame_size)
+
     def numbers(self, group: str, name: str) -> Array:
         """A parameter in its own shape, or an empty array if there is no such one of numbers."""
         size, shape, data = self._parameters.get((group, name), (-1, (), b""))

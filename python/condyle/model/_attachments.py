@@ -8,6 +8,7 @@ from condyle._types import Array, ArrayLike
 from condyle._value import Value
 from condyle.errors import InputError
 from condyle.joints import Function, Joint
+from condyle.joints._options import as_flag
 
 __all__ = ["Actuator", "Coupling", "Loop", "Marker", "Motor", "Spring", "Tether"]
 
@@ -187,16 +188,21 @@ class Actuator(Value):
 
 
 class Marker(Value):
-    """A named point at `position`, `(3,)` in metres, in the frame of `body`. `None` is the world."""
+    """A named point at `position`, `(3,)` in metres, in the frame of `body`. `None` is the world.
+
+    `scale_model` does not move a marker that is `fixed`, such as one on a bony point, to where it was worn.
+    """
 
     name: str
     body: str | None
     position: Array
+    fixed: bool
 
-    def __init__(self, name: str, body: str | None, position: ArrayLike) -> None:
+    def __init__(self, name: str, body: str | None, position: ArrayLike, *, fixed: bool = False) -> None:
         with building(f"marker {name!r}"):
             self._freeze(
                 name=as_name(name, "name"),
                 body=None if body is None else as_name(body, "body"),
                 position=as_array(position, "position", (3,)),
+                fixed=as_flag(fixed, "fixed"),
             )

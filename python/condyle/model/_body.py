@@ -13,7 +13,7 @@ from condyle.errors import InputError, _warn
 from condyle.joints import Joint
 from condyle.shapes import Shape
 
-_IDENTITY = np.eye(4)
+_IDENTITY, _UNSCALED = np.eye(4), np.ones(3)
 
 
 class Body(Value):
@@ -29,6 +29,8 @@ class Body(Value):
 
     A negative moment is refused, and moments that no solid can have raise a warning, unless `strict` is
     False.
+
+    `scale`, `(3,)`, records the factors by which `Skeleton.scaled` stretched the body. It changes nothing.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Body(Value):
     in_child: Array
     shapes: tuple[Shape, ...]
     strict: bool
+    scale: Array
     _native: model.Body
 
     def __init__(
@@ -56,6 +59,7 @@ class Body(Value):
         in_child: ArrayLike | None = None,
         shapes: Iterable[Shape] = (),
         strict: bool = True,
+        scale: ArrayLike | None = None,
     ) -> None:
         with building(f"body {name!r}"):
             if not isinstance(joint, Joint):
@@ -71,6 +75,7 @@ class Body(Value):
                 in_child=_IDENTITY if in_child is None else as_pose(in_child, "in_child"),
                 shapes=as_tuple(shapes, "shapes", Shape),
                 strict=bool(strict),
+                scale=None if scale is None else as_array(scale, "scale", (3,)),
             )
             joint_name = joint.name or name
             native = model.Body(
@@ -88,7 +93,13 @@ class Body(Value):
                     "one moment exceeds the other two together"
                 )
         mass, com, inertia = native.mass_properties()
-        self._derive(mass=mass, com=com, inertia=inertia, _native=native)
+        self._derive(
+            mass=mass,
+            com=com,
+            inertia=inertia,
+            scale=_UNSCALED if scale is None else self.scale,
+            _native=native,
+        )
 
 
 def _as_inertia(value: ArrayLike) -> Array:

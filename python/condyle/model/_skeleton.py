@@ -18,6 +18,7 @@ from condyle.model._inverse_kinematics import Reach, solve
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._parts import PARTS, counted_parts
 from condyle.model._rolling import Rolling
+from condyle.model._scaling import scaled
 from condyle.run._rollout import rollout
 from condyle.run._simulation import Control, simulate
 from condyle.run._trajectory import Trajectory
@@ -222,6 +223,15 @@ class Skeleton(model.Skeleton, Value):
             tolerance: The `error` that counts as converged.
         """
         return solve(self, targets, q0, weights, points, hold, limits, tolerance)
+
+    def scaled(self, factors: Mapping[str, ArrayLike], *, mass: float | None = None) -> "Skeleton":
+        """A copy with each named body stretched, by one factor or by one along each of its own axes.
+
+        Joints, shapes, markers, wraps and paths follow their bodies, and a joint's translations its parent.
+        Fibres, tendons and other slack lengths grow as their paths do in the neutral position. Forces and
+        stiffnesses stay. So do the masses, unless `mass` gives a new total in kg, which all share as before.
+        """
+        return scaled(self, factors, mass)
 
     def marker_positions(self, q: ArrayLike, *, threads: int | None = None) -> Array:
         """The markers in the world, `(..., markers, 3)`, in metres."""

@@ -1,14 +1,15 @@
 """What a measured motion adds to a trajectory: its markers, its marks on poor frames, and its filter."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from condyle._checks import as_number
 from condyle._core.arrays import as_array
 from condyle._types import Array
-from condyle.errors import InputError
+from condyle.errors import InputError, ModelError
+from condyle.joints import Function
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton
@@ -23,6 +24,7 @@ def checked_measurements(skeleton: "Skeleton", count: int, arrays: Mapping[str, 
     """Those of `arrays` that only a measured or filtered motion has."""
     shapes = {
         "filtered_a": (count, skeleton.nv),
+        "cutoff": (),
         "solved": (count,),
         # Where each of the skeleton's markers was seen, or NaN.
         "markers": (count, len(skeleton.markers), 3),
@@ -152,13 +154,26 @@ def _states(skeleton: "Skeleton", q: Array, rate: Array, second: Array) -> tuple
 
 def _follow_couplings(skeleton: "Skeleton", q: Array, v: Array, a: Array) -> None:
     """A filtered function of a leader is not that function of the filtered leader, so it is taken anew."""
-    pending = {coupling.follower: coupling for coupling in skeleton.couplings}
-    index = {name: k for k, name in enumerate(skeleton.coordinate_names)}
-    place = {at_v: at_q for at_q, at_v, _ in skeleton._blocks()}
-    while ready := [coupling for coupling in pending.values() if coupling.leader not in pending]:
-        for coupling in ready:
-            del pending[coupling.follower]
-            follower, leader = index[coupling.follower], index[coupling.leader]
-            value, slope, bend = (coupling.function.derivative(q[:, place[leader]], k) for k in range(3))
-            q[:, place[follower]], v[:, follower] = value, slope * v[:, leader]
-            a[:, follower] = slope * a[:, leader] + bend * v[:, leader] ** 2
+    for function, follower, leader in couplings_in_order(skeleton):
+        value, slope, bend = (function.derivative(q[:, leader.q], order) for order in range(3))
+        q[:, follower.q], v[:, follower.v] = value, slope * v[:, leader.v]
+        a[:, follower.v] = slope * a[:, leader.v] + bend * v[:, leader.v] ** 2
+
+
+class Place(NamedTuple):
+    """A coordinate's index in `q` and in `v`."""
+
+    q: int
+    v: int
+
+
+def couplings_in_order(skeleton: "Skeleton") -> list[tuple[Function, Place, Place]]:
+    """Each coupling's function, follower and leader, after the coupling that its leader follows."""
+    names = skeleton.coordinate_names
+    places = {names[at_v]: Place(at_q, at_v) for at_q, at_v, _ in skeleton._blocks()}
+    pending, ordered = {coupling.follower: coupling for coupling in skeleton.couplings}, []
+    while ready := [name for name, coupling in pending.items() if coupling.leader not in pending]:
+        ordered += [pending.pop(name) for name in ready]
+    if len(ordered) < len(skeleton.couplings):
+        raise ModelError("for this, each coordinate must follow at most one coupling, and none in a circle")
+    return [(each.function, places[each.follower], places[each.leader]) for each in ordered]

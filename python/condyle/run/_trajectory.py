@@ -1,7 +1,5 @@
 """A recorded motion."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -173,7 +171,8 @@ class Trajectory:
         span = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
         q, v, a = np.array(self.q), np.zeros_like(self.v), np.zeros_like(self.v)
         q[span], v[span], a[span] = low_pass(self.skeleton, self.t[span], self.q[span], cutoff)
-        return Trajectory(self.skeleton, self.t, q, v)._with_measurements({**self._measured, "filtered_a": a})
+        measured = {**self._measured, "filtered_a": a, "cutoff": cutoff}
+        return Trajectory(self.skeleton, self.t, q, v)._with_measurements(measured)
 
     def _table(self) -> tuple[list[str], Array]:
         rates = [f"{name}_rate" for name in self.skeleton.coordinate_names]
@@ -186,13 +185,8 @@ class Trajectory:
         table: DataFrame = import_extra("pandas", "tables").DataFrame(values, columns=names)
         return table
 
-    def _csv(self) -> str:
-        names, values = self._table()
-        text = io.StringIO()
-        # A name from a model file must not run as a formula in a spreadsheet.
-        labels = [f"'{name}" if name[0] in "=+-@\t\r" else name for name in names]
-        csv.writer(text, lineterminator="\n").writerows([labels, *values.tolist()])
-        return text.getvalue()
+    def _motion_to_show(self) -> dict[str, Any]:
+        return {"trajectory": self, "markers": self._measured.get("markers")}
 
     def save(self, path: PathLike, **options: Any) -> Any:
         """Write the motion in the format of the path's ending.

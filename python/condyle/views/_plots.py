@@ -54,6 +54,24 @@ def plot_trajectory(
         if what not in ("q", "v"):
             raise InputError(f'degrees applies only to "q" and "v", not to {what!r}')
         lines = [_in_degrees(line) for line in lines]
+    if change:
+        quantity, lines = (
+            f"change in {quantity}",
+            [line._replace(values=line.values - line.values[0]) for line in lines],
+        )
+    return draw_lines(trajectory.t, lines, quantity, ax, label, style, what)
+
+
+def draw_lines(
+    t: Array,
+    lines: list[_Line],
+    quantity: str,
+    ax: "Axes | None",
+    label: str | None,
+    style: dict[str, Any],
+    what: str = "",
+) -> "Axes":
+    """Draw the lines against time, with their units and a legend."""
     pyplot = import_extra("matplotlib.pyplot", "plot")
     axes: Axes = pyplot.subplots(figsize=(7, 3.4), layout="constrained")[1] if ax is None else ax
 
@@ -72,15 +90,12 @@ def plot_trajectory(
         elif what == "energy" and line.name == "total" and len(lines) > 1:
             # Either part may be all of the total, and would hide a line of its own width.
             look["linewidth"] = 3.5
-        values = line.values - line.values[0] if change else line.values
         style = import_extra("matplotlib.cbook", "plot").normalize_kwargs(style, pyplot.Line2D)
-        axes.plot(trajectory.t, values, **look | style)
+        axes.plot(t, line.values, **look | style)
 
     shown_units = ", ".join(unit for unit in units if unit)
     axes.set_xlabel("time (s)")
-    axes.set_ylabel(
-        ("change in " if change else "") + quantity + (f" ({shown_units})" if shown_units else "")
-    )
+    axes.set_ylabel(quantity + (f" ({shown_units})" if shown_units else ""))
     # A gap is often widest in the first step, which the frame would hide.
     axes.margins(x=0.01 if what == "joint_gap" else 0)
     axes.grid(True, alpha=0.3)

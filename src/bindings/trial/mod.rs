@@ -113,6 +113,25 @@ impl Measured {
     }
 }
 
+/// The muscles' forces with rigid tendons at these path `lengths` and `rates`, `(frames, muscles)`:
+/// `(frames, muscles, 2)`, what full activation adds and what there is without any.
+#[pyfunction]
+fn rigid_forces<'py>(
+    skeleton: &PySkeleton,
+    lengths: Argument<'_, 'py>,
+    rates: Argument,
+) -> PyResult<Output<'py>> {
+    let (py, muscles) = (lengths.py(), &skeleton.model.muscles);
+    let (lengths, rates) = (Array::read(lengths, "lengths")?, Array::read(rates, "rates")?);
+    let shape = [lengths.shape.first().copied().unwrap_or(0), muscles.len()];
+    lengths.require_shape(&shape)?;
+    rates.require_shape(&shape)?;
+    let states = muscles.iter().cycle().zip(lengths.data.iter().zip(&rates.data));
+    let forces: Vec<_> =
+        states.map(|(muscle, (&length, &rate))| muscle.law.rigid_forces(1.0, length, rate)).collect();
+    copy_out(py, &[shape[0], shape[1], 2], forces.as_flattened())
+}
+
 /// For each frame, the `x` within `bounds`, `(muscles, 2)`, that makes `|x|² + |moments − x @ columns|²` least.
 /// `columns` is `(frames, muscles, rows)` and `moments` is `(frames, rows)`.
 #[pyfunction]
@@ -190,6 +209,7 @@ fn loop_forces<'py>(skeleton: &PySkeleton, q: Argument<'_, 'py>) -> PyResult<(Ou
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Measured>()?;
+    module.add_function(wrap_pyfunction!(rigid_forces, module)?)?;
     module.add_function(wrap_pyfunction!(recruit, module)?)?;
     module.add_function(wrap_pyfunction!(loop_forces, module)?)
 }

@@ -199,9 +199,9 @@ def test_an_old_file_keeps_its_bytes_when_a_pin_becomes_a_curve(write, knee, rev
 
 def test_a_copy_says_what_it_cannot_take(leg_file, knee, write, tmp_path):
     leg, path = load_quietly(leg_file), tmp_path / "out.osim"
-    heavy = leg.replace(bodies=[each.replace(mass=9) for each in leg.bodies], gravity=(0, 0, 0))
-    with pytest.warns(cd.CondyleWarning, match="changes of mass.*thigh(.|\n)*gravity"):
-        heavy.save(path, into=leg_file)
+    tethered = leg.replace(tethers=[cd.Tether("thigh", stiffness=1)])
+    with pytest.warns(cd.CondyleWarning, match="does not take, to tethers"):
+        tethered.save(path, into=leg_file)
     assert path.read_bytes() == leg_file.read_bytes()
     with pytest.raises(cd.InputError, match="into="):
         leg.save(path)

@@ -44,7 +44,7 @@ def test_a_skeleton_round_trips_exactly_through_strict_json(tmp_path):
     concrete = {
         name for name, cls in Value._classes.items() if not cls.__subclasses__() and not name.startswith("_")
     }
-    assert {name for name in concrete if f'"type": "{name}"' not in text} == set()
+    assert {name for name in concrete if f'"type": "{name}"' not in text} == {"Loads"}  # no part of a model
 
 
 def test_a_trajectory_round_trips_exactly(tmp_path):

@@ -188,10 +188,10 @@ class Components:
         tag = f"socket_{socket}"
         if self.version < versions.RELEASE_4 and element.find(tag) is None:
             tag = old_name or socket
-        frame = self._connected(element, tag)
+        frame = self.connected(element, tag)
         return Place(None, IDENTITY) if frame is None else self.place_of(frame)
 
-    def _connected(self, element: Element, tag: str) -> Element | None:
+    def connected(self, element: Element, tag: str) -> Element | None:
         """The component at the path in a property, or None for a ground that the file does not spell out."""
         path = text(element, tag, f"{tag}_connectee_name")
         steps = [step for step in path.split("/") if step not in ("", ".")]
@@ -226,7 +226,7 @@ class Components:
 
     def _locate(self, frame: Element, depth: int) -> Place:
         def at(socket: str) -> Place:
-            found = self._connected(frame, f"socket_{socket}")
+            found = self.connected(frame, f"socket_{socket}")
             return Place(None, IDENTITY) if found is None else self.place_of(found, depth + 1)
 
         match frame.tag:

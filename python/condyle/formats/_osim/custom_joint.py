@@ -1,57 +1,85 @@
 """Any joint as the parts of an OpenSim CustomJoint."""
 
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from condyle._types import Array
 from condyle.errors import ModelError
-from condyle.formats._frames import IDENTITY, X
+from condyle.formats._frames import IDENTITY, X, inverse
+from condyle.formats._osim.exact_axes import slides_then_turns
 from condyle.formats._osim.functions import constant_value
 from condyle.formats._osim.joints import AXES
 from condyle.formats._per_axis import angles_about, axes_around, gap, per_axis, spans
 from condyle.formats._report import Notes
 from condyle.formats._xml_out import block, leaf
-from condyle.joints import Custom, Function, Joint, Polynomial, Spline
+from condyle.joints import Ball, Cone, Free, Function, Joint, Polynomial, Spline
 from condyle.joints._custom import Factor
 
 #: One of the six axes: its direction, its coordinates, and its function's tag and properties.
 Axis = tuple[Array, list[str], str, list[str]]
 
 
-def coordinate_lines(joint: Joint, names: tuple[str, ...]) -> list[str]:
-    """The <Coordinate> elements. A range is a stop only where it is clamped."""
-    lines = []
-    usual = np.where(np.isfinite(joint.range), joint.range, spans(joint))
-    for name, default, span, limits, locked in zip(
-        names, joint.neutral, usual, joint._ranges, joint.locked, strict=True
-    ):
+class Written(NamedTuple):
+    """A joint as OpenSim takes it."""
+
+    tag: str
+    lines: list[str]
+    #: Where its child's frame lies in the joint's own, if it had to be moved.
+    in_child: Array = IDENTITY
+    #: How far it strays from the joint, in metres and radians.
+    deviation: tuple[float, float] = (0.0, 0.0)
+
+
+def coordinate_settings(joint: Joint) -> list[dict[str, Any]]:
+    """The properties of each <Coordinate>. A range is a stop only where it is clamped."""
+    defaults, usual = joint.neutral, np.tile([-np.pi, np.pi], (joint.nv, 1))
+    if joint.nq == joint.nv:
+        usual = np.where(np.isfinite(joint.range), joint.range, spans(joint))
+    else:
+        defaults = np.concatenate(
+            [angles_about(np.eye(3), joint.transform(defaults[None]))[0], defaults[:-4]]
+        )
+    settings = []
+    for default, span, limits, locked in zip(defaults, usual, joint._ranges, joint.locked, strict=True):
         is_limited = bool(np.isfinite(limits).any())
         reach = limits.clip(-1e9, 1e9) if is_limited else [min(span[0], default), max(span[1], default)]
-        properties = {"default_value": default, "range": reach, "clamped": is_limited, "locked": locked}
-        lines += block("Coordinate", [leaf(tag, value) for tag, value in properties.items()], name=name)
+        settings.append({"default_value": default, "range": reach, "clamped": is_limited, "locked": locked})
+    return settings
+
+
+def coordinate_lines(joint: Joint, names: tuple[str, ...]) -> list[str]:
+    """The <Coordinate> elements."""
+    lines = []
+    for name, settings in zip(names, coordinate_settings(joint), strict=True):
+        lines += block("Coordinate", [leaf(*each) for each in settings.items()], name=name)
     return lines
 
 
-def spatial_transform(
-    joint: Joint, before: Array, after: Array, name: str, is_old: bool, notes: Notes
-) -> tuple[list[str], tuple[float, float]]:
-    """The <SpatialTransform> of `before @ joint.transform(q) @ after`, and how far it strays from that."""
+def as_opensim(joint: Joint, name: str, is_old: bool, notes: Notes) -> Written:
+    """The joint itself where OpenSim has its like, and else the nearest CustomJoint."""
     names = list(joint._coordinate_names(name))
     for coordinate in names:
         if len(coordinate.split()) > 1 or set(coordinate) & set("/\\*+"):
             raise ModelError(
                 f"OpenSim allows no space or / \\ * + in the name of a coordinate, got {coordinate!r}"
             )
-    deviation = 0.0, 0.0
-    if isinstance(joint, Custom) and _is_per_axis(joint) and np.allclose([before, after], IDENTITY, 0, 1e-14):
-        axes = [_axis(factor, names) for factor in joint.factors]
+    if isinstance(joint, Ball | Free):
+        if isinstance(joint.limits, Cone):
+            notes.add("a cone of limits, which OpenSim's ball lacks", name)
+        return Written(f"{type(joint).__name__}Joint", [])
+    if not joint.nv:
+        return Written("WeldJoint", [], inverse(joint.transform(joint.neutral)))
+    deviation, in_child = (0.0, 0.0), IDENTITY
+    if exact := slides_then_turns(joint):
+        axes, in_child = [_axis(factor, names) for factor in exact[0]], exact[1]
     elif joint.nv == 1:
-        factors, deviation = per_axis(lambda q: before @ joint.transform(q[:, None]) @ after, spans(joint)[0])
+        factors, deviation = per_axis(lambda q: joint.transform(q[:, None]), spans(joint)[0])
         axes = [_axis(factor, names) for factor in factors]
     elif joint.nq == joint.nv and joint.nv in (2, 3) and np.isfinite(joint.domain).all():
-        axes, deviation = _polynomials(joint, before, after, names)
+        axes, deviation = _polynomials(joint, names)
         notes.add(
             "polynomials of several coordinates, in which OpenSim's poses are sound but not its "
             "accelerations",
@@ -60,7 +88,7 @@ def spatial_transform(
     else:
         raise ModelError(
             f"the joint {name!r} is a {type(joint).__name__} with {joint.nv} freedoms, but a CustomJoint is "
-            "written for one coordinate or for a spline surface"
+            "written for one coordinate, for a spline surface, or for slides and then turns about a point"
         )
     lines = []
     for label, (direction, used, tag, properties) in zip(AXES, axes[3:] + axes[:3], strict=True):
@@ -72,46 +100,38 @@ def spatial_transform(
             [leaf("coordinates", " ".join(used)), leaf("axis", direction), *function],
             name=label,
         )
-    return block("SpatialTransform", lines), deviation
-
-
-def _is_per_axis(joint: Custom) -> bool:
-    """Whether it is already three slides and three turns about square axes, as from `replace_joint`."""
-    moving = [f for f in joint.factors if isinstance(f, tuple) and getattr(f[1], "kind", "") != "natural"]
-    if not len(moving) == len(joint.factors) == 6:
-        return False
-    twists = np.array([factor[0] for factor in moving])
-    return not (twists[:3, :3].any() or twists[3:, 3:].any()) and np.allclose(
-        twists @ twists.T, np.eye(6), 0, 1e-12
-    )
+    return Written("CustomJoint", block("SpatialTransform", lines), in_child, deviation)
 
 
 def _axis(factor: Factor, names: list[str]) -> Axis:
     assert isinstance(factor, tuple)
     twist, function, index = factor
-    direction = twist[:3] + twist[3:]
-    if (value := constant_value(function)) is not None:
-        return direction, [], "Constant", [leaf("value", value)]
-    return direction, [names[index]], *_function(function)
+    return twist[:3] + twist[3:], [names[index]] * (constant_value(function) is None), *_function(function)
+
+
+def function_lines(function: Function) -> list[str]:
+    return block(*_function(function))
 
 
 def _function(function: Function) -> tuple[str, list[str]]:
+    if (value := constant_value(function)) is not None:
+        return "Constant", [leaf("value", value)]
     if isinstance(function, Spline):
-        tag = "SimmSpline" if function.kind == "fmm" else "PiecewiseLinearFunction"
-        return tag, [leaf("x", function.x), leaf("y", function.y)]
+        points = [leaf("x", function.x), leaf("y", function.y)]
+        if function.kind == "natural":
+            return "GCVSpline", [leaf("half_order", 2), leaf("error_variance", 0), *points]
+        return "SimmSpline" if function.kind == "fmm" else "PiecewiseLinearFunction", points
     assert isinstance(function, Polynomial)
     tag = "LinearFunction" if len(function.coefficients) == 2 else "PolynomialFunction"
     return tag, [leaf("coefficients", function.coefficients[::-1])]
 
 
-def _polynomials(
-    joint: Joint, before: Array, after: Array, names: list[str]
-) -> tuple[list[Axis], tuple[float, float]]:
+def _polynomials(joint: Joint, names: list[str]) -> tuple[list[Axis], tuple[float, float]]:
     """OpenSim has no spline of several coordinates, so each axis gets the polynomial that fits it best."""
     nodes = (1 - np.cos(np.linspace(0, np.pi, 61 if joint.nv == 2 else 17))) / 2
     low, high = joint.domain.T
     q = low + np.array(list(product(nodes, repeat=joint.nv))) * (high - low)
-    poses = before @ joint.transform(q) @ after
+    poses = joint.transform(q)
     directions = axes_around(X, poses)
     values = np.column_stack([poses[:, :3, 3], angles_about(directions, poses)])
     attempts = []

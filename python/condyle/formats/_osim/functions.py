@@ -86,3 +86,11 @@ def constant_value(function: Function) -> float | None:
     if isinstance(function, Spline) and np.ptp(function.y) == 0:
         return float(function.y[0])
     return None
+
+
+def shifted(function: Function, offset: float) -> Function:
+    """The function plus a constant."""
+    if isinstance(function, Spline):
+        return function.replace(y=function.y + offset)
+    assert isinstance(function, Polynomial)
+    return Polynomial([function.coefficients[0] + offset, *function.coefficients[1:]])

@@ -17,7 +17,7 @@ from condyle.model._paths import Ellipsoid, PathItem, PathPoint, Torus, Wrap
 from condyle.shapes import Cylinder, Sphere
 
 #: OpenSim counts a conditional point as present this far outside its range.
-_MARGIN = 1e-5
+MARGIN = 1e-5
 
 
 class PathReader:
@@ -65,7 +65,7 @@ class PathReader:
         present = None
         if point.tag == "ConditionalPathPoint":
             low, high = vector(point, "range", (0, 0), infinite=True)
-            present = (self._coordinate(point, "coordinate").name, low - _MARGIN, high + _MARGIN)
+            present = (self._coordinate(point, "coordinate").name, low - MARGIN, high + MARGIN)
         elif point.tag != "PathPoint":
             raise Unsupported(f"a {point.tag}")
         return PathPoint(body, moved(frame, vector(point, "location")), present=present)
@@ -96,8 +96,7 @@ class PathReader:
         if not flag(obstacle, "active", True) or between[0] >= between[1]:
             return None
         body, frame = self._components.place_of(holder)
-        turn = Rotation.from_euler("XYZ", vector(obstacle, "xyz_body_rotation"))
-        shape = _shape(obstacle, frame @ pose(vector(obstacle, "translation"), turn))
+        shape = obstacle_shape(obstacle, frame)
         side: str | None = text(obstacle, "quadrant").lower()
         if side in ("", "all", "unassigned"):
             side = None
@@ -107,7 +106,10 @@ class PathReader:
         return Wrap(body, shape, side, between=None if between == (0, count - 1) else between, strict=False)
 
 
-def _shape(obstacle: Element, frame: Array) -> Any:
+def obstacle_shape(obstacle: Element, holder: Array) -> Any:
+    """`holder` is the pose, on its body, of the frame that holds it."""
+    turn = Rotation.from_euler("XYZ", vector(obstacle, "xyz_body_rotation"))
+    frame = holder @ pose(vector(obstacle, "translation"), turn)
     match obstacle.tag:
         case "WrapCylinder":
             return Cylinder(numbers(obstacle, "radius", 1)[0], number(obstacle, "length", 1.0), pose=frame)

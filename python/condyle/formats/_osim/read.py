@@ -82,7 +82,7 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
             continue
         with element.located():
             name = marker_names.fresh(element.name or "marker")
-            draft.markers.append(Marker(name, body, position))
+            draft.markers.append(Marker(name, body, position, fixed=flag(element, "fixed", False)))
 
 
 def _is_joint_spring(force: Element) -> bool:

@@ -1,6 +1,5 @@
-"""Writing a joint for OpenSim: in a small model of its own, or into a copy of an existing one."""
+"""Writing for OpenSim: a joint in a small model of its own, or a skeleton into a copy of its model."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,32 +7,27 @@ import numpy as np
 
 from condyle._files import replacing, write_text
 from condyle._types import ArrayLike, PathLike
+from condyle._value import Value
 from condyle.errors import InputError, ModelError
 from condyle.formats._draft import Draft
-from condyle.formats._frames import IDENTITY, inverse
+from condyle.formats._frames import IDENTITY
 from condyle.formats._meshes import MeshFiles
 from condyle.formats._osim import read as reader
-from condyle.formats._osim.components import Components, vector
-from condyle.formats._osim.custom_joint import coordinate_lines, spatial_transform
+from condyle.formats._osim import versions, write_parts
+from condyle.formats._osim.custom_joint import as_opensim, coordinate_lines
+from condyle.formats._osim.editor import Editor, angles_of
 from condyle.formats._osim.external import references
-from condyle.formats._osim.joints import coordinates_of, joint_places
+from condyle.formats._osim.write_joints import edit_joint, note_forces
+from condyle.formats._osim.write_muscles import edit_muscles
 from condyle.formats._replace import Alignment, replace_joint
 from condyle.formats._report import ExportReport, Notes, export_report
-from condyle.formats._xml import Allowance, Document, Element, read_document
+from condyle.formats._xml import Allowance, Document, parse_document, read_document
 from condyle.formats._xml_out import block, leaf
 from condyle.joints import Joint
-from condyle.model._body import Body
+from condyle.model._muscles import Muscle
+from condyle.model._parts import PARTS
+from condyle.model._paths import PathPoint
 from condyle.model._skeleton import Skeleton
-
-#: The properties that every kind of joint has, and that a replacement therefore keeps.
-_SHARED = re.compile(
-    r"socket_\w+|connector\w+|frames|components|parent_body|(location|orientation)(_in_parent|_in_child)?|reverse"
-    r"|coordinates|CoordinateSet"
-)
-_FORCES = ("stiffness", "damping", "armature", "friction", "limit_stiffness")
-
-#: A stretch of a document's source, and what takes its place.
-Edit = tuple[int, int, str]
 
 
 def write_joint(
@@ -60,26 +54,35 @@ def write_joint(
     ):
         raise InputError('to put the joint into a model, give both into="model.osim" and replace="its joint"')
     name, notes = joint.name or "joint", Notes()
-    transform, deviation = spatial_transform(joint, IDENTITY, IDENTITY, name, False, notes)
-    _note_forces(joint, None, name, notes)
+    written = as_opensim(joint, name, False, notes)
+    note_forces(joint, None, name, notes)
     sockets = [leaf("socket_parent_frame", "/ground"), leaf("socket_child_frame", "/bodyset/child")]
+    if not np.array_equal(written.in_child, IDENTITY):
+        offset = [
+            leaf("translation", written.in_child[:3, 3]),
+            leaf("orientation", angles_of(written.in_child)),
+        ]
+        frame = block(
+            "PhysicalOffsetFrame", [leaf("socket_parent", "/bodyset/child"), *offset], name="offset"
+        )
+        sockets[1:] = [leaf("socket_child_frame", "offset"), *block("frames", frame)]
     coordinates = block("coordinates", coordinate_lines(joint, joint._coordinate_names(name)))
     body = block(
         "Body",
         [leaf("mass", 1), leaf("mass_center", (0, 0, 0)), leaf("inertia", (0.01, 0.01, 0.01, 0, 0, 0))],
         name="child",
     )
-    custom = block("CustomJoint", sockets + coordinates + transform, name=name)
+    custom = block(written.tag, sockets + coordinates + written.lines, name=name)
     sets = block("BodySet", block("objects", body), name="bodyset") + block(
         "JointSet", block("objects", custom), name="jointset"
     )
     lines = block("OpenSimDocument", block("Model", sets, name=f"{name}_model"), Version="40000")
     write_text(path, "\n".join(['<?xml version="1.0" encoding="UTF-8" ?>', *lines, ""]))
-    return export_report(path, {name: deviation}, notes)
+    return export_report(path, {name: written.deviation}, notes)
 
 
 def write_skeleton(skeleton: Skeleton, path: PathLike, *, into: PathLike | None = None) -> ExportReport:
-    """Write a copy of `into`, the model that the skeleton came from, with the changed joints."""
+    """Write a copy of `into`, the model that the skeleton came from, with whatever changed."""
     if into is None:
         raise InputError(
             'a skeleton is saved for OpenSim as a copy of the model it came from, so give into="model.osim"; '
@@ -89,126 +92,88 @@ def write_skeleton(skeleton: Skeleton, path: PathLike, *, into: PathLike | None 
 
 
 def _read(path: PathLike) -> tuple[Document, Skeleton]:
-    allowance = Allowance()
-    document = read_document(Path(path), allowance)
-    draft = Draft(document.root.file, MeshFiles(Path(path).parent, (), wanted=False))
-    reader.read(document.root, draft, allowance)
-    return document, draft.build()
+    document = read_document(Path(path), Allowance())
+    return document, _skeleton_in(document)
+
+
+def _skeleton_in(document: Document) -> Skeleton:
+    draft = Draft(document.root.file, MeshFiles(Path(document.root.file).parent, (), wanted=False))
+    reader.read(document.root, draft, Allowance())
+    return draft.build()
 
 
 def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path: PathLike) -> ExportReport:
-    if sorted(changed.body_names) != sorted(original.body_names):
-        odd = sorted(set(changed.body_names) ^ set(original.body_names))
-        raise ModelError(
-            f"the skeleton and {document.root.file} must have the same bodies, but only one has {odd[0]!r}"
-        )
-    components, notes = Components(document.root), Notes()
+    file, editor, notes = document.root.file, Editor(document), Notes()
+    if odd := sorted(set(changed.body_names) ^ set(original.body_names)):
+        raise ModelError(f"the skeleton and {file} must have the same bodies, but only one has {odd[0]!r}")
+    components, deviations = editor.components, {}
     elements = {element.name: element for element in components["joint"]}
-    edits: list[Edit] = []
-    deviations = {}
     for name, old in zip(original.joint_names, original.bodies, strict=True):
         new = changed.body(old.name)
         if new.parent != old.parent:
-            raise ModelError(
-                f"{old.name!r} must hang from {old.parent!r} as in {document.root.file}, got {new.parent!r}"
-            )
-        if not all(
-            np.array_equal(getattr(old, key), getattr(new, key)) for key in ("mass", "com", "inertia")
-        ):
-            notes.add("changes of mass, since only joints are written", old.name)
-        if new.joint != old.joint or not np.array_equal(
-            [old.in_parent, old.in_child], [new.in_parent, new.in_child]
-        ):
+            raise ModelError(f"{old.name!r} must hang from {old.parent!r} as in {file}, got {new.parent!r}")
+        if old.name in components.bodies:
+            write_parts.edit_body(editor, components.bodies[old.name], old, new)
+        is_moved = not np.array_equal([old.in_parent, old.in_child], [new.in_parent, new.in_child])
+        if new.joint != old.joint or is_moved:
             if name not in elements:
-                raise ModelError(f"{document.root.file} has no joint named {name!r} to replace")
-            more, deviations[name] = _joint_edits(elements[name], old, new, document, components, notes)
-            edits += more
-    for part in sorted(changed._arguments.keys() - {"bodies", "world", "left_out"}):
-        if list(getattr(changed, part)) != list(getattr(original, part)):
-            notes.add("other changes, since only joints are written", part)
-    if Path(path).resolve().parent != Path(document.root.file).resolve().parent:
+                raise ModelError(f"{file} has no joint named {name!r} to replace")
+            deviations[name] = edit_joint(editor, elements[name], old, new, notes)
+    if not np.array_equal(changed.gravity, original.gravity):
+        editor.set(components.model, gravity=changed.gravity)
+    write_parts.edit_geometry(editor, changed)
+    for edit in (*write_parts.EDITS, edit_muscles):
+        edit(editor, original, changed)
+    if Path(path).resolve().parent != Path(file).resolve().parent:
         for _, name in references(document.root):
             notes.add("files that the model refers to, which must be copied beside it", name)
-    source = bytearray(document.source)
-    newline = "\r\n" if b"\r\n" in source else "\n"
-    for start, end, text in sorted(edits, reverse=True):
-        source[start:end] = text.replace("\n", newline).encode()
-    with replacing(path) as file:
-        file.write(source.decode().encode(document.encoding, "xmlcharrefreplace"))
+    source = editor.source().decode()
+    # OpenSim keeps six digits of the frames and inertias in an old file.
+    tolerance = 1e-5 if components.version < versions.RELEASE_4 else 1e-10
+    _note_differences(_skeleton_in(parse_document(source, file, Allowance())), changed, tolerance, notes)
+    with replacing(path) as stream:
+        stream.write(source.encode(document.encoding, "xmlcharrefreplace"))
     return export_report(path, deviations, notes)
 
 
-def _joint_edits(
-    element: Element, old: Body, new: Body, document: Document, components: Components, notes: Notes
-) -> tuple[list[Edit], tuple[float, float]]:
-    """Turn a joint into a CustomJoint. Its frames stay, since muscles and markers may be attached to them."""
-    for part in (element, *element.children):
-        if part.file != document.root.file:
-            raise ModelError(
-                f"the joint {element.name!r} is kept in {part.file}, so it cannot be replaced in a copy of "
-                f"{document.root.file}; make the two one file"
-            )
-    joint, source = new.joint, document.source
-    before, after = inverse(old.in_parent) @ new.in_parent, inverse(new.in_child) @ old.in_child
-    if joint_places(element, components)[0].body != old.parent:
-        joint, before, after = joint.inverted(), inverse(after), inverse(before)
-    names = joint._coordinate_names(joint.name or new.name)
-    lines, deviation = spatial_transform(
-        joint.replace(coordinates=names), before, after, element.name, components.is_old, notes
-    )
-    _note_forces(joint, old.joint, element.name, notes)
-    listed = [coordinate.name for coordinate in coordinates_of(element)]
-    _refuse_orphans(set(listed) - set(names), element, document.root)
-    if len(listed) == 1 and listed == list(names):
-        wanted, (low, high) = (
-            vector(coordinates_of(element)[0], "range", (-10, 10), infinite=True),
-            joint.domain[0],
+def _note_differences(written: Skeleton, wanted: Skeleton, tolerance: float, notes: Notes) -> None:
+    """Name whatever the new file, read back, has otherwise than the skeleton."""
+    for body in wanted.bodies:
+        own = written.body(body.name)
+        if not _alike([own.mass, own.com, own.inertia], [body.mass, body.com, body.inertia], tolerance):
+            notes.add("masses that the file cannot take", body.name)
+    for kind in PARTS:
+        found, given = (
+            {getattr(each, "name", str(k)): each for k, each in enumerate(getattr(skeleton, kind), 1)}
+            for skeleton in (written, wanted)
         )
-        # A huge range, as a kneecap's often is, says only that the coordinate has none of its own.
-        if np.ptp(wanted) < 100 and max(low - wanted[0], wanted[1] - high) > 0.1 * (high - low):
-            beyond = (
-                f"{names[0]} is known from {low:.3g} to {high:.3g} of its range {wanted[0]:.3g} to "
-                f"{wanted[1]:.3g}"
-            )
-            notes.add("extrapolation, with each axis going on straight", beyond)
-    same_settings = all(
-        np.array_equal(getattr(joint, key), getattr(old.joint, key))
-        for key in ("neutral", "_ranges", "locked")
-    )
-    dropped = [child for child in element.children if not _SHARED.fullmatch(child.tag)]
-    if listed != list(names) or not same_settings:
-        dropped += element.find_all("coordinates") + element.find_all("CoordinateSet")
-        coordinates = coordinate_lines(joint, names)
-        lines = (
-            block("CoordinateSet", block("objects", coordinates))
-            if components.is_old
-            else block("coordinates", coordinates)
-        ) + lines
-    indent = source[source.rfind(b"\n", 0, element.start) + 1 : element.start].decode()
-    indent = indent if indent.isspace() else ""
-    edits = [(element.start + 1, element.start + 1 + len(element.tag.encode()), "CustomJoint")]
-    for child in dropped:
-        if element.start < child.start < element.close:
-            edits.append((len(source[: child.start].rstrip()), document.end_of(child), ""))
-    added = "".join(f"\t{line}\n{indent}" for line in lines)
-    return [*edits, (element.close, document.end_of(element), f"{added}</CustomJoint>")], deviation
+        for name in given | found:
+            if not _alike(found.get(name), given.get(name), tolerance):
+                notes.add(f"changes that the file does not take, to {kind}", name)
+    if written.exclude != wanted.exclude:
+        notes.add("pairs of bodies that never collide")
 
 
-def _refuse_orphans(lost: set[str], joint: Element, root: Element) -> None:
-    """OpenSim would not open a model that still refers to a coordinate which is gone."""
-    stack = [root] if lost else []
-    while stack:
-        element = stack.pop()
-        stack += [child for child in element.children if child is not joint]
-        if "coordinate" in element.tag:
-            for name in lost & {word.rpartition("/")[2] for word in element.text.split()}:
-                raise ModelError(
-                    f"{element.file}, line {element.line}, needs the coordinate {name!r}, which the new "
-                    "joint lacks"
-                )
+def _alike(first: Any, second: Any, tolerance: float) -> bool:
+    if isinstance(first, PathPoint) and isinstance(second, PathPoint):
+        first, second = _sampled(first), _sampled(second)
+    if isinstance(first, Muscle) and isinstance(second, Muscle) and first.range != second.range:
+        first, second = (m.replace(range=np.maximum(m.range, m.min_activation)) for m in (first, second))
+    if isinstance(first, Value) and type(first) is type(second):
+        return first == second or all(
+            _alike(getattr(first, key, value), getattr(second, key, second._arguments[key]), tolerance)
+            for key, value in first._arguments.items()
+        )
+    if isinstance(first, tuple | list) and isinstance(second, tuple | list):
+        pairs = zip(first, second, strict=False)
+        return len(first) == len(second) and all(_alike(a, b, tolerance) for a, b in pairs)
+    if isinstance(first, float | np.ndarray) and isinstance(second, float | np.ndarray):
+        return np.shape(first) == np.shape(second) and np.allclose(first, second, tolerance, tolerance)
+    return bool(np.array_equal(first, second))
 
 
-def _note_forces(joint: Joint, old: Joint | None, name: str, notes: Notes) -> None:
-    for key in _FORCES:
-        if joint._options.get(key) != (None if old is None else old._options.get(key)):
-            notes.add(f"{key}, which is no part of a joint in OpenSim", name)
+def _sampled(point: PathPoint) -> list[Any]:
+    """A moving point by where it goes, since a file may split the same motion into other terms."""
+    values = np.linspace(-2, 2, 9)
+    path = point.position + sum(move[2](values)[:, None] * move[1] for move in point.moves)
+    return [point.body, point.present, sorted({move[0] for move in point.moves}), path]

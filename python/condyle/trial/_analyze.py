@@ -1,0 +1,125 @@
+"""Net moments, muscle forces and joint reactions of a measured motion."""
+
+import numpy as np
+
+from condyle._checks import as_number
+from condyle._progress import progress_bar
+from condyle._types import Array
+from condyle.errors import InputError
+from condyle.formats._report import Notes, warn_once
+from condyle.joints._options import as_flag
+from condyle.run._trajectory import Trajectory
+from condyle.trial._analysis import Analysis
+from condyle.trial._applied import applied, covered_frames, wrenches_of
+from condyle.trial._laboratory import Up, size_of, turn_for
+from condyle.trial._loads import Loads
+from condyle.trial._recruitment import Recruiter
+from condyle.trial._tracking import beyond_measured_ranges
+
+#: Frames at a time, so that the moment arms of a long trial need little memory.
+_BLOCK = 1024
+#: Hicks and others' (2015) bounds: a reserve against its joint's peak moment, a residual force against the
+#: peak external force, and a residual moment against that force times the height of the centre of mass.
+_RESERVE, _RESIDUAL_FORCE, _RESIDUAL_MOMENT = 0.05, 0.05, 0.01
+
+
+def analyze(
+    motion: Trajectory,
+    loads: Loads | None = None,
+    *,
+    muscles: bool = True,
+    passive: bool = False,
+    reserve: float = 1.0,
+    up: Up | None = None,
+    threads: int | None = None,
+) -> Analysis:
+    """The net moments, muscle forces and joint reactions of a motion, frame by frame.
+
+    The muscles share the moments by static optimisation: the least sum of squared activations, with rigid
+    tendons. Frames that are not `solved`, or that the loads do not cover, get NaN. One warning names all that
+    is doubtful, such as large reserves and residuals.
+
+    Args:
+        motion: A tracked motion after `filtered`, or any other with good accelerations `a`.
+        loads: The measured external forces, from `read_loads`.
+        muscles: False gives only the net moments, and the reactions without muscles.
+        passive: Whether the fibres' passive forces count. OpenSim's static optimisation leaves them out.
+        reserve: The size of a reserve, in N m or N, that costs as much as one fully active muscle.
+        up: The vertical axis or the rotation of the loads, as in `track_markers`; by default the markers'.
+        threads: The most threads to use; by default one for each core.
+    """
+    if not isinstance(motion, Trajectory) or not len(motion):
+        raise InputError(f"motion must be a Trajectory with at least one frame, got {motion!r:.80}")
+    if loads is not None and not isinstance(loads, Loads):
+        raise InputError(f"loads must be what read_loads gives, got {type(loads).__name__}")
+    skeleton, known, notes = motion.skeleton, motion.solved, Notes()
+    options = as_flag(muscles, "muscles"), as_flag(passive, "passive"), as_number(reserve, "reserve", above=0)
+    recruiter = Recruiter(skeleton, *options, threads)
+    if "markers" in motion._measured and "filtered_a" not in motion._measured:
+        notes.add("the motion is not filtered, so its accelerations are mostly noise; use motion.filtered(6)")
+    if not known.all():
+        notes.add(f"{np.sum(~known)} frames are not `solved`, and their results are NaN")
+    if loads is None:
+        loads = Loads(motion.t, *np.zeros((2, len(motion), 0, 3)))
+    known = known & covered_frames(motion.t, loads, notes)
+    turn = motion._measured.get("laboratory", np.eye(3)) if up is None else turn_for(skeleton, up)
+    acting = applied(motion, loads, turn, known, notes)
+
+    wrenches, rows = wrenches_of(motion, acting), np.flatnonzero(known)
+    results = {name: np.full((len(motion), *shape), np.nan) for name, shape in recruiter.shapes.items()}
+    with progress_bar("analysis") as progress:
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            outside = {body: wrench[block] for body, wrench in wrenches.items()}
+            for name, values in recruiter.solve(motion.q[block], motion.v[block], motion.a[block], outside):
+                results[name][block] = values
+            if progress is not None:
+                progress((start + len(block)) / len(rows))
+
+    shortfalls = results.pop("shortfalls")
+    if len(rows):
+        # A filter has to guess the accelerations within a period of its cutoff from each end.
+        margin, t = 1 / motion._measured.get("cutoff", np.inf), motion.t
+        inner = rows[(t[rows] >= t[0] + margin) & (t[rows] <= t[-1] - margin)]
+        _doubt_residuals(motion, acting, results["moments"][inner if len(inner) else rows], notes)
+        _doubt_reserves(recruiter, motion.t[rows], shortfalls[rows], results["moments"][rows], notes)
+    lines = notes.lines() + beyond_measured_ranges(motion)
+    warn_once("analyze", {"doubtful": lines})
+    return Analysis(motion, acting, results, lines)
+
+
+def _doubt_residuals(motion: Trajectory, loads: Loads, moments: Array, notes: Notes) -> None:
+    """What acts on a root that is free in the world is no real force, but the error of the whole balance."""
+    skeleton, units = motion.skeleton, motion.skeleton.coordinate_units
+    weight = skeleton.mass * np.linalg.norm(skeleton.gravity)
+    force = max(weight, np.linalg.norm(loads.forces.sum(axis=1), axis=1).max())
+    # A person's centre of mass is at a little over half of their size.
+    bounds = {"m": _RESIDUAL_FORCE * force, "rad": _RESIDUAL_MOMENT * force * 0.55 * size_of(skeleton)}
+    for body, joint in zip(skeleton.bodies, skeleton.joint_names, strict=True):
+        is_free = body.parent is None and body.joint.nv == 6
+        for k in range(skeleton.nv)[skeleton.v_slice(joint)] if is_free else ():
+            sizes, bound = np.abs(moments[:, k]), bounds.get(units[k], np.inf)
+            if sizes.max() > bound > 0:
+                notes.add(
+                    "large residuals, where the forces and the motion do not agree",
+                    f"{skeleton.coordinate_names[k]} up to {sizes.max():.3g} {_unit(units[k])} "
+                    f"({np.mean(sizes > bound):.0%} of frames)",
+                )
+
+
+def _unit(coordinate_unit: str) -> str:
+    return "N" if coordinate_unit == "m" else "N m"
+
+
+def _doubt_reserves(recruiter: Recruiter, t: Array, shortfalls: Array, moments: Array, notes: Notes) -> None:
+    skeleton, peaks = recruiter.skeleton, np.abs(moments).max(axis=0)
+    units = skeleton.coordinate_units
+    for k in np.flatnonzero(recruiter.is_spanned):
+        worst = np.abs(shortfalls[:, k]).argmax()
+        # Below `reserve`, it is used because it is cheap, and not because the muscles fall short.
+        if (size := abs(shortfalls[worst, k])) > max(_RESERVE * peaks[k], recruiter.reserve):
+            notes.add(
+                "large reserves, where the muscles cannot give the moment",
+                f"{skeleton.coordinate_names[k]} up to {size:.3g} of {peaks[k]:.3g} "
+                f"{_unit(units[k])} at {t[worst]:g} s",
+            )
