@@ -11,7 +11,7 @@ from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
 from condyle.viewer import _meshes
 from condyle.viewer._drawing import BODY_COLORS, BONE, JOINT, MARKER, SCENERY, SPRING, Drawing
-from condyle.viewer._geometry import inverse, placement, size_of, unit
+from condyle.viewer._geometry import inverse, placement, size_of, transformed, unit
 from condyle.viewer._parts import Part, parts_of
 from condyle.viewer._paths import Depth, draw_axis_traces, draw_curve, draw_surface, path_poses, path_range
 from condyle.viewer._scene import WORLD, Batch, Color, Rig, TriangleMesh
@@ -22,6 +22,8 @@ _SYMBOL = 0.075
 _DEFAULT_LENGTH = 0.3
 #: Among muscles, colour is kept for their activation.
 _IVORY: Color = (0.9, 0.86, 0.76)
+#: More markers than this, such as the sites of a model's muscles, would bury the model.
+_MOST_MARKERS = 200
 _TRACES = "lines at a spline joint: the paths of its origin and of the tips of its axes"
 
 
@@ -48,6 +50,8 @@ def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array
     drawing.layers["frames"] = (
         any(body.mass > 0 and not body.shapes for body in skeleton.bodies) or not shaped
     )
+    # Among many bodies with shapes, the few without are links of a joint, whose inertia is often made up.
+    drawing.layers["inertia"] = len(shaped) <= 4 * (len(skeleton.bodies) - len(shaped))
     q_start = v_start = 0
     for index, (body, radius) in enumerate(zip(skeleton.bodies, radii, strict=True)):
         node, color = index + 1, _IVORY if skeleton.muscles else BODY_COLORS[index % len(BODY_COLORS)]
@@ -64,9 +68,14 @@ def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array
         draw_joint(drawing, nodes[body.parent], node, parts, radius, is_schematic, q, rig)
         q_start, v_start = q_start + body.joint.nq, v_start + body.joint.nv
 
+    decor = [shape for shape in skeleton.world if isinstance(shape, Mesh) and not shape.collide]
+    is_indoors = any(_is_room(mesh, skeleton.body_poses(q[0])[:, :3, 3], lengths) for mesh in decor)
     for shape in skeleton.world:
         if not isinstance(shape, Plane):
-            _draw_shape(drawing, WORLD, shape, SCENERY, 0.0)
+            _draw_shape(
+                drawing, WORLD, shape, SCENERY, 0.0, "room" if is_indoors and shape in decor else "shapes"
+            )
+    drawing.layers["markers"] = len(skeleton.markers) <= _MOST_MARKERS
     radius = float(np.median(radii)) if radii else _SYMBOL * _DEFAULT_LENGTH
     for loop in skeleton.loops:
         _draw_symbol(drawing, nodes[loop.body_b], loop.in_b, loop.joint, radius)
@@ -117,7 +126,16 @@ def _sockets(skeleton: Skeleton) -> dict[str | None, list[Array]]:
     return sockets
 
 
-def _draw_shape(drawing: Drawing, node: int, shape: Shape, default_color: Color, plane_size: float) -> None:
+def _is_room(mesh: Mesh, origins: Array, lengths: Array) -> bool:
+    """Whether a mesh of the world lies all round the bodies at `origins`, and dwarfs them."""
+    corners = transformed(mesh.pose, mesh.vertices)
+    is_around = ((corners.min(axis=0) < origins) & (origins < corners.max(axis=0))).all()
+    return bool(len(origins) and is_around and size_of(corners) > 4 * (size_of(origins) + lengths.max()))
+
+
+def _draw_shape(
+    drawing: Drawing, node: int, shape: Shape, default_color: Color, plane_size: float, layer: str = "shapes"
+) -> None:
     match shape:
         case Sphere():
             mesh, matrix = _meshes.sphere(drawing.sides), placement(scale=shape.radius)
@@ -137,7 +155,7 @@ def _draw_shape(drawing: Drawing, node: int, shape: Shape, default_color: Color,
     if opacity == 0:
         drawing.add("hidden shapes", node, mesh, shape.pose @ matrix, JOINT, opacity=0.4)
     else:
-        drawing.add("shapes", node, mesh, shape.pose @ matrix, color, opacity=opacity)
+        drawing.add(layer, node, mesh, shape.pose @ matrix, color, opacity=opacity)
 
 
 def _ellipsoid(body: Body) -> tuple[Array, Array]:

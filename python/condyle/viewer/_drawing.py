@@ -42,6 +42,7 @@ LAYERS = (
     "contacts",
     "forces",
     "overlay",
+    "room",
     "floor",
     "axes",
 )
@@ -62,7 +63,7 @@ class Drawing:
         self.sides = sides
         self.notes: list[str] = []
         #: Whether each layer is shown at first.
-        self.layers = {layer: layer not in ("hidden shapes", "axes") for layer in LAYERS}
+        self.layers = {layer: layer not in ("hidden shapes", "room", "axes") for layer in LAYERS}
         self._instances: dict[_Kind, list[tuple[Array, ...]]] = defaultdict(list)
         self._whole: list[Batch] = []
 

@@ -52,7 +52,7 @@ class Motion:
         if self.activations is not None:
             return self.activations[rows]
         skeleton, z = self.trajectory.skeleton, getattr(self.trajectory, "z", None)
-        if z is None or not np.isfinite(z).any():
+        if z is None or not z.size:
             return None
         columns = {name: column for column, name in enumerate(skeleton.state_names)}
         return np.asarray(z[rows][:, [columns[f"{name}.activation"] for name in skeleton.muscle_names]])

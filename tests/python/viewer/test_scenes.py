@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from condyle.viewer import View
 from condyle.viewer._geometry import quaternions, transformed
+from condyle.viewer._meshes import CUBE
 from joint_zoo import carrying, every_kind, exp, random_q
 from scipy.spatial.transform import Rotation
 from viewer_scenes import corners, knee, pendulum
@@ -145,6 +146,24 @@ def test_a_curve_inside_its_bones_is_traced_over_them():
     traces = [batch for batch in layer(View(cd.examples.leg()), "paths") if batch.on_top]
     assert len(traces) == 4
     assert max(np.ptp(batch.mesh.vertices, axis=0).max() for batch in traces) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("place", "collide", "hidden"), [(0, False, True), (0, True, False), (20, False, False)]
+)
+def test_a_room_around_the_model_starts_off(place, collide, hidden):
+    walls = cd.Mesh(20 * CUBE.vertices, CUBE.faces, pose=(place, 0, 0), collide=collide)
+    scene = View(pendulum().replace(world=[walls]))._scene
+    assert (scene.layers.get("room") is False) == hidden
+    assert (scene.camera.shot.half_size.max() < 2) == hidden
+
+
+@pytest.mark.parametrize(("shaped", "shown"), [(4, True), (5, False)])
+def test_a_lone_inertia_starts_off_among_many_shapes(shaped, shown):
+    bodies = [
+        cd.Body(f"{k}", joint=cd.Free(), mass=1, shapes=[cd.Sphere(1)] * (k > 0)) for k in range(shaped + 1)
+    ]
+    assert View(cd.Skeleton(bodies))._scene.layers["inertia"] == shown
 
 
 def test_a_long_run_is_thinned_but_keeps_its_ends():
