@@ -43,8 +43,9 @@ def draw_muscles(
             continue
         color, levels = _MUSCLE if layer == "muscles" else _LIGAMENT, None
         if layer == "muscles" and activations is not None:
-            color, levels = _RESTING, np.nan_to_num(activations[:, owners[chosen]]).clip(0, 1)
-            drawing.notes.append("muscles: from blue at rest to red at full activation")
+            # The root spreads out the low activations that everyday movements have.
+            color, levels = _RESTING, np.sqrt(np.nan_to_num(activations[:, owners[chosen]]).clip(0, 1))
+            drawing.notes.append("activation: blue 0, purple 0.25, red 1")
         columns = [starts[line] + np.flatnonzero(used[starts[line] : stops[line]]) for line in chosen]
         strands = Strands(
             [names[owner] for owner in owners[chosen]],
