@@ -18,18 +18,9 @@ SIZE_LIMIT = 256 * 2**20
 #: A layout is recognised within so many lines.
 _HEAD_LINES = 500
 _LINE_LIMIT = 2**20
-#: Line ends, and the signs and spaces that word processors put in place of plain ones.
-_PLAIN = {
-    "\r\r\n": "\n",
-    "\r\n": "\n",
-    "\r": "\n",
-    "\u2212": "-",
-    "\u00a0": " ",
-    "\u202f": " ",
-    "\ufeff": "",
-    "\uff0e": ".",
-    "\uff0d": "-",
-}
+#: Signs and spaces that word processors put in place of plain ones.
+_PLAIN = {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\ufeff": "", "\uff0e": ".", "\uff0d": "-"}
+_LONE_RETURN = re.compile(r"\r[^\r\n]")
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -112,7 +103,9 @@ def read_source(path: PathLike) -> Source:
     del raw
     if "\0" in text:
         raise FileFormatError(f"{file}: expected text, got binary data; save a spreadsheet as CSV")
+    if "\r" in text:
+        text = re.sub(r"\r{0,2}\n|\r", "\n", text) if _LONE_RETURN.search(text) else text.replace("\r", "")
     for odd, plain in _PLAIN.items():
-        if odd[0] in text:
+        if odd in text:
             text = text.replace(odd, plain)
     return Source(file, text.rstrip("\x1a"))
