@@ -10,6 +10,8 @@ pub enum Error {
     Input(String),
     /// A step that failed.
     Simulation(String),
+    /// Memory ran out. Nothing was changed.
+    Memory(String),
     /// The caller's poll asked a long computation to stop.
     Interrupted,
 }
@@ -26,6 +28,7 @@ impl Error {
             Self::Model(text) => Self::Model(format!("{place}: {text}")),
             Self::Input(text) => Self::Input(format!("{place}: {text}")),
             Self::Simulation(text) => Self::Simulation(format!("{place}: {text}")),
+            Self::Memory(text) => Self::Memory(format!("{place}: {text}")),
             Self::Interrupted => Self::Interrupted,
         }
     }
@@ -34,7 +37,9 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Model(text) | Self::Input(text) | Self::Simulation(text) => f.write_str(text),
+            Self::Model(text) | Self::Input(text) | Self::Simulation(text) | Self::Memory(text) => {
+                f.write_str(text)
+            }
             Self::Interrupted => f.write_str("interrupted"),
         }
     }
@@ -45,12 +50,25 @@ impl std::error::Error for Error {}
 /// Makes room for `more` entries, or fails where a plain `push` would abort the process.
 #[inline]
 pub fn reserve<T>(vector: &mut Vec<T>, more: usize) -> Result<()> {
-    vector.try_reserve(more).map_err(|_| {
-        let megabytes = vector.len().saturating_add(more).saturating_mul(size_of::<T>()) >> 20;
-        Error::Simulation(format!(
-            "there is not enough memory for the constraints, which need {megabytes} MB"
-        ))
-    })
+    let bytes = vector.len().saturating_add(more).saturating_mul(size_of::<T>());
+    vector.try_reserve(more).map_err(|_| out_of_memory(bytes, "the constraints"))
+}
+
+/// Fails unless `bytes` could be had now, ahead of work whose many allocations would abort the process instead.
+pub fn require_memory(bytes: usize, purpose: &str) -> Result<()> {
+    let mut trial = Vec::<u8>::new();
+    let outcome = trial.try_reserve_exact(bytes);
+    // Otherwise the compiler drops the allocation.
+    std::hint::black_box(&trial);
+    outcome.map_err(|_| out_of_memory(bytes, purpose))
+}
+
+#[cold]
+pub fn out_of_memory(bytes: usize, purpose: &str) -> Error {
+    Error::Memory(format!(
+        "there is not enough memory: {} MB more are needed for {purpose}",
+        bytes.div_ceil(1 << 20)
+    ))
 }
 
 /// Returns early with a formatted error of the given variant: `fail!(Model, "...")`.

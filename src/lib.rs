@@ -1,9 +1,11 @@
 //! Articulated-body dynamics with anatomical joints.
 //!
-//! Units are SI. Twists and wrenches are angular first. A module uses only those listed before it.
+//! Units are SI. Twists and wrenches are angular first. A module uses only those listed before it, except that
+//! a model holds its elements.
 
 pub mod error;
 pub mod real;
+pub mod tolerances;
 
 pub mod spatial;
 
@@ -27,7 +29,7 @@ pub mod tree;
 
 pub mod rows;
 
-pub mod forces;
+pub mod element;
 
 pub mod maximal;
 pub mod minimal;
@@ -35,10 +37,10 @@ pub mod minimal;
 pub mod closure;
 pub mod derivatives;
 
-pub mod constraint;
+pub mod contact;
 
-pub mod integrate;
 pub mod posing;
+pub mod step;
 
 pub mod batch;
 

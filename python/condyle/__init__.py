@@ -21,6 +21,7 @@ from condyle.model._rolling import Rolling as Rolling
 from condyle.model._skeleton import Energy as Energy
 from condyle.model._skeleton import Skeleton as Skeleton
 from condyle.run._contacts import *
+from condyle.run._report import Report as Report
 from condyle.run._rollout import Rollouts as Rollouts
 from condyle.run._simulation import Simulation as Simulation
 from condyle.run._simulation import Snapshot as Snapshot

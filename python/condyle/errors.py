@@ -37,6 +37,10 @@ class ControlError(SimulationError, InputError):
     """A torque or target that is not finite: a bad argument, and a step that could not be taken."""
 
 
+class OutOfMemoryError(SimulationError, MemoryError):
+    """Memory ran out while a skeleton was built or stepped. The state is left at the last good step."""
+
+
 class CondyleWarning(UserWarning):
     """Doubtful input that can still be used."""
 

@@ -7,7 +7,7 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 use super::Width;
 use super::lanes::{Job, Lanes};
 use crate::apart;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::minimal::ForwardDynamics;
 use crate::model::Model;
 use crate::real::Real;

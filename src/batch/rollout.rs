@@ -1,4 +1,4 @@
-//! Many runs of one skeleton, each from its own start and under its own torques.
+//! Many runs of one skeleton, each from its own start and under its own inputs.
 
 use std::sync::Arc;
 
@@ -6,72 +6,78 @@ use super::lanes::{Job, Lanes};
 use super::threads::{Tick, WORK_PER_TICK};
 use super::{Rows, Threads, Width};
 use crate::apart;
+use crate::element::{Loads, Power};
 use crate::error::{Error, Poll, Result};
-use crate::forces::Loads;
-use crate::integrate::{Explicit, Method, Simulation};
 use crate::model::Model;
+use crate::step::{Explicit, Input, Method, Settings, Simulation, unexplained_share};
 
 /// The starts must be usable positions and the rest finite.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Rollouts<'a> {
     pub model: &'a Arc<Model>,
-    pub method: Method,
-    pub dt: f64,
+    pub settings: Settings,
     pub steps: usize,
-    pub q: Rows<'a>,
-    pub v: Rows<'a>,
-    /// `steps` vectors for each rollout.
-    pub torques: Rows<'a>,
+    /// `q`, `v` and `z`.
+    pub starts: [Rows<'a>; 3],
+    /// What drives the rollout with an index.
+    pub input: &'a (dyn Fn(usize) -> Input<'a> + Sync),
     /// What messages call the first rollout.
     pub first_number: usize,
 }
 
-/// Where the results go: `steps + 1` rows for each rollout, which are NaN from a failed step on.
+/// Where `q`, `v` and `z` go: `steps + 1` rows for each rollout, which are NaN from a failed step on.
 #[derive(Debug)]
 pub struct Paths<'a> {
-    pub q: &'a mut [f64],
-    pub v: &'a mut [f64],
+    pub states: [&'a mut [f64]; 3],
     pub ok: &'a mut [bool],
 }
 
 /// The same for one rollout.
 struct Path<'a> {
-    q: &'a mut [f64],
-    v: &'a mut [f64],
+    states: [&'a mut [f64]; 3],
+    widths: [usize; 3],
     ok: bool,
-    /// Whether the run has, or in lanes may have, something to warn of.
-    doubtful: bool,
+    /// Above one if the run has, or in lanes may have, something to warn of; infinite unless that is its energy.
+    doubt: f64,
     warnings: Vec<String>,
 }
 
 impl Path<'_> {
-    fn row(&mut self, model: &Model, row: usize) -> (&mut [f64], &mut [f64]) {
-        (&mut self.q[row * model.nq..][..model.nq], &mut self.v[row * model.nv..][..model.nv])
+    #[inline(always)]
+    fn row(&mut self, row: usize) -> [&mut [f64]; 3] {
+        let ([q, v, z], [nq, nv, nz]) = (&mut self.states, self.widths);
+        [&mut q[row * nq..][..nq], &mut v[row * nv..][..nv], &mut z[row * nz..][..nz]]
     }
 
-    fn fail_from(&mut self, model: &Model, row: usize) {
-        self.q[row * model.nq..].fill(f64::NAN);
-        self.v[row * model.nv..].fill(f64::NAN);
+    fn fail_from(&mut self, row: usize) {
+        self.states.iter_mut().zip(self.widths).for_each(|(rows, width)| rows[row * width..].fill(f64::NAN));
         self.ok = false;
     }
 }
 
 impl Rollouts<'_> {
-    /// Each rollout equals a [`Simulation`] bit for bit. Returns the warnings of the first that has any.
-    pub fn run(&self, into: Paths, (threads, widest): (Threads, Width), poll: Poll) -> Result<Vec<String>> {
-        let (model, count) = (&**self.model, into.ok.len());
-        let (mut q, mut v) = (into.q, into.v);
+    /// Each rollout equals a [`Simulation`] bit for bit. Returns the warnings of one that has any.
+    pub fn run(
+        &self,
+        mut into: Paths,
+        (threads, widest): (Threads, Width),
+        poll: Poll,
+    ) -> Result<Vec<String>> {
+        let (model, count, widths) = (&**self.model, into.ok.len(), self.starts.map(|rows| rows.width()));
         let mut paths = Vec::with_capacity(count);
         for _ in 0..count {
-            let [q, v] = [(&mut q, model.nq), (&mut v, model.nv)]
-                .map(|(rest, width)| rest.split_off_mut(..(self.steps + 1) * width).unwrap_or_default());
-            paths.push(Path { q, v, ok: true, doubtful: false, warnings: Vec::new() });
+            let states = [0, 1, 2]
+                .map(|k| into.states[k].split_off_mut(..(self.steps + 1) * widths[k]).unwrap_or_default());
+            paths.push(Path { states, widths, ok: true, doubt: 0.0, warnings: Vec::new() });
         }
         let work = (count * self.steps).saturating_mul(self.cost());
-        // Tethers start at poses that differ between the rollouts, and closures need a scalar solver.
-        let fits_lanes = matches!(self.method, Method::Euler | Method::Rk4)
-            && model.tethers.is_empty()
-            && !model.has_closures();
+        // Closures need a scalar solver, and lanes share their setpoints.
+        let fits_lanes = matches!(self.settings.method, Method::Euler | Method::Rk4)
+            && model.elements.fit_lanes()
+            && model.resting_state.is_empty()
+            && !model.has_closures()
+            && count > 0
+            && (self.input)(0).is_plain();
         let width =
             if fits_lanes { Width::for_items(count.div_ceil(threads.for_work(work))) } else { Width::One };
         width.min(widest).run(All { rollouts: self, paths: &mut paths, threads, work, poll })?;
@@ -79,7 +85,13 @@ impl Rollouts<'_> {
         for (ok, path) in into.ok.iter_mut().zip(&paths) {
             *ok = path.ok;
         }
-        for (index, path) in paths.iter_mut().enumerate().filter(|(_, path)| path.doubtful) {
+        // Of those whose energy is in doubt, only the worst is run again to find out.
+        let worst = paths.iter().map(|path| path.doubt).filter(|doubt| doubt.is_finite()).fold(1.0, f64::max);
+        let mut tried = false;
+        for (index, path) in paths.iter_mut().enumerate() {
+            if path.doubt != f64::INFINITY && (path.doubt != worst || std::mem::replace(&mut tried, true)) {
+                continue;
+            }
             if path.warnings.is_empty() {
                 self.run_one(index, path, &mut |_| poll(1.0))?;
             }
@@ -94,54 +106,44 @@ impl Rollouts<'_> {
     /// The link visits of one step.
     fn cost(&self) -> usize {
         self.model.visits()
-            * match self.method {
+            * match self.settings.method {
                 Method::Euler => 1,
                 Method::Rk4 => 4,
-                Method::Implicit | Method::Conserving => 16,
+                Method::Sdirk2 | Method::Implicit | Method::Conserving => 16,
             }
     }
 
     fn start(&self, index: usize) -> Result<Simulation> {
-        Simulation::new(Arc::clone(self.model), self.method, self.dt, self.q.get(index), self.v.get(index))
+        Simulation::new(Arc::clone(self.model), self.settings, self.starts.map(|rows| rows.get(index)))
             .map_err(|error| match error {
                 Error::Input(_) => error.at(format_args!("rollout {}", self.first_number + index)),
                 _ => error,
             })
     }
 
-    /// The steps between two ticks.
-    fn stride(&self, lanes: usize) -> usize {
-        match self.method {
-            Method::Euler | Method::Rk4 => WORK_PER_TICK.div_ceil(lanes * self.cost()),
-            // With contacts, even a few bodies can take long.
-            _ => 1,
-        }
-    }
-
     fn run_one(&self, index: usize, path: &mut Path, tick: Tick) -> Result<()> {
-        let (model, mut simulation, stride) = (&**self.model, self.start(index)?, self.stride(1));
-        for row in 0..=self.steps {
-            if let Some(step) = row.checked_sub(1) {
-                let torques = &self.torques.get(index)[step * model.nv..][..model.nv];
-                match simulation.step(torques, &[], &mut || tick(0)) {
-                    Err(Error::Simulation(_)) => {
-                        path.fail_from(model, row);
-                        tick((self.steps - step) * self.cost())?;
-                        break;
-                    }
-                    other => other?,
-                }
-                if row % stride == 0 || row == self.steps {
-                    tick((step % stride + 1) * self.cost())?;
-                }
-            }
-            let (q, v) = path.row(model, row);
-            q.copy_from_slice(&simulation.state().q);
-            v.copy_from_slice(&simulation.state().v);
+        let (mut simulation, total) = (self.start(index)?, self.steps * self.cost());
+        let mut record = |simulation: &mut Simulation| {
+            let (state, rows) = (simulation.state(), path.row(simulation.steps() as usize));
+            rows.into_iter()
+                .zip([&state.q, &state.v, &state.z])
+                .for_each(|(row, values)| row.copy_from_slice(values));
+            Ok(())
+        };
+        record(&mut simulation)?;
+        let mut ticked = 0;
+        let mut poll = |fraction: f64| {
+            let done = (fraction * total as f64) as usize;
+            tick(done - std::mem::replace(&mut ticked, done))
+        };
+        match simulation.run(&(self.input)(index), self.steps as u64, record, &mut poll) {
+            Ok(()) => simulation.close_books(),
+            Err(Error::Simulation(_)) => path.fail_from(simulation.steps() as usize + 1),
+            Err(error) => return Err(error),
         }
-        path.warnings = std::mem::take(&mut simulation.warnings);
-        path.doubtful = !path.warnings.is_empty();
-        tick(0)
+        path.warnings = simulation.take_warnings();
+        path.doubt = if path.warnings.is_empty() { 0.0 } else { f64::INFINITY };
+        poll(1.0)
     }
 
     /// Runs the rollouts from `first` on, one in each lane.
@@ -152,40 +154,49 @@ impl Rollouts<'_> {
         paths: &mut [Path],
         tick: Tick,
     ) -> Result<()> {
-        let (model, last, stride) = (&**self.model, first + paths.len() - 1, self.stride(T::LANES));
-        let domains = model.bounded_domains();
+        let (model, last, Settings { method, dt, .. }) =
+            (&**self.model, first + paths.len() - 1, self.settings);
+        let (domains, stride) = (model.bounded_domains(), WORK_PER_TICK.div_ceil(T::LANES * self.cost()));
         // Spare lanes repeat the last rollout.
         let index = |lane: usize| (first + lane).min(last);
+        let schedules: Option<Vec<_>> = (0..T::LANES).map(|lane| (self.input)(index(lane)).torques).collect();
         let [mut q, mut v, mut torques] = [model.nq, model.nv, model.nv].map(|size| vec![T::ZERO; size]);
-        T::pack(&mut q, |lane| self.q.get(index(lane)));
-        T::pack(&mut v, |lane| self.v.get(index(lane)));
+        T::pack(&mut q, |lane| self.starts[0].get(index(lane)));
+        T::pack(&mut v, |lane| self.starts[1].get(index(lane)));
         apart!(T, model.normalize(&mut q));
+        let (initial, mut books) = (stepper.energy(model, &q, &v), Power::ZERO);
         for row in 0..=self.steps {
             if let Some(step) = row.checked_sub(1) {
-                T::pack(&mut torques, |lane| &self.torques.get(index(lane))[step * model.nv..]);
-                let loads = Loads { torques: &torques, wrenches: &[], passive: Some(&model.setpoints) };
-                match self.method {
-                    Method::Euler => apart!(T, stepper.euler(model, &mut q, &mut v, &loads, self.dt)),
-                    _ => apart!(T, stepper.rk4(model, &mut q, &mut v, &loads, self.dt)),
+                if let Some(schedules) = &schedules {
+                    T::pack(&mut torques, |lane| schedules[lane].at(step));
                 }
+                let loads = Loads { torques: &torques, wrenches: &[], passive: Some(&model.setpoints) };
+                let entered = stepper.step(method, model, [&mut q, &mut v, &mut []], &loads, dt);
+                apart!(T, books.add(entered, 1.0));
                 if row % stride == 0 || row == self.steps {
                     tick((step % stride + 1) * paths.len() * self.cost())?;
                 }
             }
             let suspect = row > 0 && apart!(T, may_have_diverged(&q, &v));
             for (lane, path) in paths.iter_mut().enumerate().filter(|(_, path)| path.ok) {
-                let (q_row, v_row) = path.row(model, row);
+                let [q_row, v_row, _] = path.row(row);
                 T::unpack(&q, lane, q_row);
                 T::unpack(&v, lane, v_row);
                 if suspect && model.diverged(q_row, v_row).is_some() {
-                    path.fail_from(model, row);
+                    path.fail_from(row);
                 } else if domains.iter().any(|(at, [low, high])| !(low..=high).contains(&&q_row[at.q])) {
-                    path.doubtful = true;
+                    path.doubt = f64::INFINITY;
                 }
             }
             if suspect && !paths.iter().any(|path| path.ok) {
                 return tick((self.steps - row) * paths.len() * self.cost());
             }
+        }
+        let energies = [initial, stepper.energy(model, &q, &v)];
+        for (lane, path) in paths.iter_mut().enumerate().filter(|(_, path)| path.ok) {
+            let books = Power { supplied: books.supplied.lane(lane), lost: books.lost.lane(lane) };
+            let share = unexplained_share(energies.map(|energy| energy.map(|part| part.lane(lane))), books);
+            path.doubt = path.doubt.max(share.min(f64::MAX));
         }
         tick(0)
     }
@@ -203,15 +214,15 @@ fn may_have_diverged<T: Lanes>(q: &[T], v: &[T]) -> bool {
     !(0..T::LANES).all(|lane| sum.lane(lane) < crate::model::LARGEST_VALUE)
 }
 
-struct All<'a, 'b, 'p> {
-    rollouts: &'a Rollouts<'a>,
+struct All<'a, 'r, 'b, 'p> {
+    rollouts: &'a Rollouts<'r>,
     paths: &'a mut [Path<'b>],
     threads: Threads,
     work: usize,
     poll: Poll<'p>,
 }
 
-impl Job for All<'_, '_, '_> {
+impl Job for All<'_, '_, '_, '_> {
     type Output = Result<()>;
 
     fn one_by_one(self) -> Result<()> {

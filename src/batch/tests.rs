@@ -3,9 +3,9 @@ use std::sync::Arc;
 use super::{Cases, Paths, Query, Rollouts, Rows, Threads, Width};
 use crate::error::Error;
 use crate::fail;
-use crate::integrate::Method;
 use crate::model::Model;
 use crate::model::random::Random;
+use crate::step::{Input, Method, Series, Settings};
 
 const COUNT: usize = 11;
 
@@ -62,11 +62,21 @@ fn rollouts_in_lanes_equal_scalar_ones_though_one_diverges() {
     for method in [Method::Euler, Method::Rk4] {
         let (q, v) = (Rows::new(&q, model.nq), Rows::new(&v, model.nv));
         let torques = Rows::new(&torques, steps * model.nv);
-        let rollouts = Rollouts { model: &model, method, dt: 0.005, steps, q, v, torques, first_number: 0 };
+        let rollouts = Rollouts {
+            model: &model,
+            settings: Settings { method, dt: 0.005, tolerance: None },
+            steps,
+            starts: [q, v, Rows::new(&[], 0)],
+            input: &|index| Input {
+                torques: Some(Series { rows: torques.get(index), width: model.nv }),
+                ..Input::default()
+            },
+            first_number: 0,
+        };
         require_equal_in_every_width(|width| {
             let ([mut q, mut v], mut ok) =
                 ([model.nq, model.nv].map(|size| vec![0.0; COUNT * (steps + 1) * size]), [false; COUNT]);
-            let paths = Paths { q: &mut q, v: &mut v, ok: &mut ok };
+            let paths = Paths { states: [&mut q, &mut v, &mut []], ok: &mut ok };
             rollouts.run(paths, (Threads(Some(1)), width), &mut |_| Ok(())).unwrap();
             assert_eq!(ok, std::array::from_fn(|index| index != 3));
             [q, v].concat()

@@ -101,6 +101,11 @@ impl<'n> Array<'n> {
         }
     }
 
+    /// All items of an array whose shape is known to be `(..., 4, 4)`.
+    pub fn poses(&self) -> Result<Vec<Pose>> {
+        (0..self.data.len() / 16).map(|index| self.pose_at(index, RIGID_TOLERANCE)).collect()
+    }
+
     /// Item `index` of an array whose shape is known to be `(..., 4, 4)`.
     pub fn pose_at(&self, index: usize, tolerance: f64) -> Result<Pose> {
         Pose::from_rigid_rows(&self.data[16 * index..16 * index + 16], tolerance).map_err(|reason| {

@@ -9,6 +9,7 @@ import_exception!(condyle.errors, ModelError);
 import_exception!(condyle.errors, InputError);
 import_exception!(condyle.errors, SimulationError);
 import_exception!(condyle.errors, ControlError);
+import_exception!(condyle.errors, OutOfMemoryError);
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
@@ -16,6 +17,7 @@ impl From<Error> for PyErr {
             Error::Model(text) => ModelError::new_err(text),
             Error::Input(text) => InputError::new_err(text),
             Error::Simulation(text) => SimulationError::new_err(text),
+            Error::Memory(text) => OutOfMemoryError::new_err(text),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         }
     }

@@ -3,6 +3,8 @@
 use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
 use parry3d_f64::partitioning::{Bvh, BvhBuildStrategy, BvhWorkspace};
 
+use crate::error::{Result, reserve};
+
 /// Up to this many boxes, trying every pair is quicker than a tree.
 const FEW: usize = 24;
 
@@ -23,16 +25,18 @@ impl BroadPhase {
         boxes: &'s [Aabb],
         room: impl Fn(usize) -> f64,
         allowed: impl Fn(usize, usize) -> bool,
-    ) -> impl Iterator<Item = [usize; 2]> + 's {
+    ) -> Result<impl Iterator<Item = [usize; 2]> + 's> {
         let few = boxes.len() <= FEW;
         let fits = || self.roomy.iter().zip(boxes).all(|(roomy, tight)| roomy.contains(tight));
         if self.roomy.len() != boxes.len() || !(few || fits()) {
             self.roomy.clear();
             self.roomy.extend(boxes.iter().enumerate().map(|(index, tight)| tight.loosened(room(index))));
             self.candidates.clear();
+            let mut outcome = Ok(());
             let mut add = |a: u32, b: u32| {
-                if allowed(a as usize, b as usize) {
-                    self.candidates.push([a.min(b), a.max(b)]);
+                if outcome.is_ok() && allowed(a as usize, b as usize) {
+                    outcome =
+                        reserve(&mut self.candidates, 1).map(|()| self.candidates.push([a.min(b), a.max(b)]));
                 }
             };
             if few {
@@ -41,9 +45,10 @@ impl BroadPhase {
                 let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &self.roomy);
                 tree.traverse_bvtt_single_tree::<false>(&mut self.workspace, &mut add);
             }
+            outcome.inspect_err(|_| *self = Self::default())?;
             self.candidates.sort_unstable();
         }
         let pairs = self.candidates.iter().map(|pair| pair.map(|index| index as usize));
-        pairs.filter(|&[a, b]| boxes[a].intersects(&boxes[b]))
+        Ok(pairs.filter(|&[a, b]| boxes[a].intersects(&boxes[b])))
     }
 }

@@ -9,6 +9,7 @@ mod tests;
 
 use parry3d_f64::bounding_volume::Aabb;
 
+use crate::error::{Result, reserve};
 use crate::shape::{Shape, Surface, to_parry};
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
 use broad::BroadPhase;
@@ -133,7 +134,7 @@ impl Detector {
         margins: &[f64],
         allowed: impl Fn([usize; 2]) -> bool,
         contacts: &mut Vec<Contact>,
-    ) {
+    ) -> Result<()> {
         let Self { poses, boxes, broad, manifold } = self;
         let (colliders, planes) = (&scene.colliders, scene.planes);
         contacts.clear();
@@ -148,7 +149,7 @@ impl Detector {
             .iter()
             .all(|bounds| bounds.mins.abs().element_sum() + bounds.maxs.abs().element_sum() < 1e30)
         {
-            return;
+            return Ok(());
         }
         let allowed = |a: usize, b: usize| allowed([colliders[a].link, colliders[b].link]);
         let on_planes =
@@ -157,23 +158,37 @@ impl Detector {
                 height <= colliders[b].size() + margins[a] + margins[b] && allowed(a, b)
             });
         let room = |index: usize| 0.2 * colliders[planes + index].size() + 8.0 * margins[planes + index];
-        let others = broad.pairs(boxes, room, |a, b| allowed(planes + a, planes + b));
+        let others = broad.pairs(boxes, room, |a, b| allowed(planes + a, planes + b))?;
         for [a, b] in on_planes.chain(others.map(|pair| pair.map(|index| planes + index))) {
-            let pose = poses[a];
-            manifold.find(
-                &colliders[a].convex,
-                &colliders[b].convex,
-                &(pose.inverse() * poses[b]),
+            let touches = in_world(
+                manifold,
+                [&colliders[a], &colliders[b]],
+                [poses[a], poses[b]],
                 margins[a] + margins[b],
             );
-            contacts.extend(manifold.touches.iter().map(|touch| Contact {
-                colliders: [a, b],
-                touch: Touch {
-                    point: pose * touch.point,
-                    normal: pose.rotation * touch.normal,
-                    gap: touch.gap,
-                },
-            }));
+            reserve(contacts, touches.len())?;
+            contacts.extend(touches.iter().map(|&touch| Contact { colliders: [a, b], touch }));
         }
+        Ok(())
     }
+
+    /// The points of one pair whose links have these poses, and the second collider's origin in the world.
+    pub fn touches(&mut self, pair: [&Collider; 2], link_poses: [Pose; 2], margin: f64) -> (&[Touch], Vec3) {
+        let poses = [0, 1].map(|side| link_poses[side] * pair[side].in_link);
+        (in_world(&mut self.manifold, pair, poses, margin), poses[1].translation)
+    }
+}
+
+/// The points within `margin` of two colliders that have these poses.
+fn in_world<'m>(
+    manifold: &'m mut Manifold,
+    [a, b]: [&Collider; 2],
+    [pose, other]: [Pose; 2],
+    margin: f64,
+) -> &'m [Touch] {
+    manifold.find(&a.convex, &b.convex, &(pose.inverse() * other), margin);
+    for touch in &mut manifold.touches {
+        (touch.point, touch.normal) = (pose * touch.point, pose.rotation * touch.normal);
+    }
+    &manifold.touches
 }

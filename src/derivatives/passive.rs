@@ -1,10 +1,9 @@
-//! The derivatives of the torques of springs, dampers and tethers.
+//! The derivatives of the torques of the passive elements and the joints' dampers.
 
 use super::dual::{Dual, hold, vary};
-use crate::forces::{bodies, joints};
-use crate::joint::Chart;
-use crate::kinematics::Frames;
-use crate::model::Model;
+use crate::element::{Forces, Scene};
+use crate::kinematics::{Frames, add_torques};
+use crate::model::{Block, Model};
 use crate::real::Real;
 use crate::spatial::{Twist, Wrench};
 
@@ -37,58 +36,61 @@ impl Passive {
         for (entry, damping) in by_v.iter_mut().step_by(model.nv + 1).zip(&model.damping) {
             *entry -= damping;
         }
-        self.add_joint_springs(model, q, by_q);
-        if model.tethers.is_empty() && model.springs.is_empty() {
-            return;
-        }
-        for column in 0..model.nv {
-            let block = model.block_of_freedom(column);
-            hold(q, &mut self.q);
-            hold(v, &mut self.v);
-            vary(block.chart, column - block.v, &mut self.q[block.q..]);
-            self.add_body_forces(model, &mut by_q[column..]);
-            hold(q, &mut self.q);
-            self.v[column].slope = 1.0;
-            self.add_body_forces(model, &mut by_v[column..]);
-        }
-    }
-
-    /// A joint spring reads its own block alone, so one pass varies a coordinate of every block.
-    fn add_joint_springs(&mut self, model: &Model, q: &[f64], by_q: &mut [f64]) {
-        for pass in 0..Chart::Rigid.nv() {
-            let blocks = || model.sprung.iter().filter(|block| pass < block.chart.nv());
-            if blocks().next().is_none() {
-                return;
+        if model.elements.on_bodies(true) {
+            for column in 0..model.nv {
+                let block = model.block_of_freedom(column);
+                for (by_rate, matrix) in [(false, &mut *by_q), (true, &mut *by_v)] {
+                    self.differentiate(model, [q, v], [block].iter(), column - block.v, by_rate);
+                    (0..model.nv).for_each(|row| matrix[row * model.nv + column] += self.torques[row].slope);
+                }
             }
-            hold(q, &mut self.q);
-            blocks().for_each(|block| vary(block.chart, pass, &mut self.q[block.q..]));
-            self.torques.fill(Dual::ZERO);
-            joints::add_springs(model, &model.setpoints.rest, &self.q, Dual::ONE, &mut self.torques);
-            for block in blocks() {
-                block
-                    .freedoms()
-                    .for_each(|row| by_q[row * model.nv + block.v + pass] += self.torques[row].slope);
+        } else if model.elements.any_passive() {
+            // Each element reads one block alone, so one pass varies a coordinate of every block.
+            let widest = model.blocks.iter().map(|block| block.chart.nv()).max().unwrap_or(0);
+            for pass in 0..widest {
+                let blocks = || model.blocks.iter().filter(|block| pass < block.chart.nv());
+                for (by_rate, matrix) in [(false, &mut *by_q), (true, &mut *by_v)] {
+                    self.differentiate(model, [q, v], blocks(), pass, by_rate);
+                    for (block, row) in
+                        blocks().flat_map(|block| block.freedoms().map(move |row| (block, row)))
+                    {
+                        matrix[row * model.nv + block.v + pass] += self.torques[row].slope;
+                    }
+                }
             }
         }
     }
 
-    /// Adds the slopes of the tethers' and springs' torques to the column that starts `matrix`.
-    fn add_body_forces(&mut self, model: &Model, matrix: &mut [f64]) {
-        self.frames.place(model, &self.q);
-        self.frames.twists(model, &self.v, &mut self.twists);
-        self.wrenches.fill(Wrench::ZERO);
-        bodies::add_wrenches(
-            model,
-            &model.setpoints.anchors,
-            &self.frames,
-            &self.twists,
-            Dual::ONE,
-            &mut self.wrenches,
-        );
-        for (index, link) in model.links.iter().enumerate().rev() {
-            let wrench = self.wrenches[index];
-            link.freedoms().for_each(|row| matrix[row * model.nv] += self.frames.axes[row].dot(wrench).slope);
-            self.wrenches[link.parent] += wrench.force_from(self.frames.links[index].offset);
+    /// Leaves in `torques` their slopes by the position or the rate of coordinate `k` of all the `blocks` at once.
+    fn differentiate<'b>(
+        &mut self,
+        model: &Model,
+        [q, v]: [&[f64]; 2],
+        blocks: impl Iterator<Item = &'b Block>,
+        k: usize,
+        by_rate: bool,
+    ) {
+        hold(q, &mut self.q);
+        hold(v, &mut self.v);
+        for block in blocks {
+            if by_rate {
+                self.v[block.v + k].slope = 1.0
+            } else {
+                vary(block.chart, k, &mut self.q[block.q..])
+            }
+        }
+        let (Self { q, v, torques, frames, twists, wrenches }, on_bodies) =
+            (self, model.elements.on_bodies(true));
+        torques.fill(Dual::ZERO);
+        if on_bodies {
+            frames.place(model, q);
+            frames.twists(model, v, twists);
+            wrenches.fill(Wrench::ZERO);
+        }
+        let scene = Scene { model, frames, q, z: &[], setpoints: &model.setpoints, stage: None };
+        Forces::new(model, twists, v, wrenches, torques).add(true, &scene);
+        if on_bodies {
+            add_torques(model, frames, wrenches, torques);
         }
     }
 }

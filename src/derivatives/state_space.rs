@@ -1,7 +1,6 @@
 //! The linear model `(A, B)` about a state, for deviations `[δq; δv]`.
 
 use super::dual::{Dual, hold, vary};
-use crate::joint::Chart;
 use crate::model::{Block, Model};
 use crate::real::Real;
 use crate::spatial::Twist;
@@ -19,30 +18,23 @@ pub fn state_space(
     system: &mut [f64],
 ) {
     let (nv, width) = (model.nv, 3 * model.nv);
-    let (positions, velocities) = system.split_at_mut(nv * width);
-    for row in 0..nv {
-        for column in 0..width {
-            velocities[row * width + column] =
-                dt.unwrap_or(1.0) * derivatives[(column / nv * nv + row) * nv + column % nv];
-        }
-    }
+    let slope = |row: usize, column: usize| derivatives[(column / nv * nv + row) * nv + column % nv];
     let Some(dt) = dt else {
-        return model.blocks.iter().for_each(|block| add_kinematics(block, v, width, positions));
+        for row in 0..nv {
+            (0..width).for_each(|column| system[(nv + row) * width + column] = slope(row, column));
+        }
+        return model.blocks.iter().for_each(|block| add_kinematics(block, v, width, system));
     };
-    for row in 0..nv {
-        velocities[row * width + nv + row] += 1.0;
-    }
     for block in &model.blocks {
-        let mut next = [0.0; 6];
-        block.freedoms().for_each(|k| next[k - block.v] = v[k] + dt * a[k]);
         for k in block.freedoms() {
-            let [by_q, by_v] =
-                [true, false].map(|position| step_slopes(block.chart, &next, dt, k - block.v, position));
-            for row in block.freedoms() {
-                positions[row * width + k] += by_q[row - block.v];
-                for column in 0..width {
-                    positions[row * width + column] += by_v[row - block.v] * velocities[k * width + column];
-                }
+            let [by_q, by_v, by_a] = [0, 1, 2].map(|varied| step_slopes(model, block, [v, a], dt, k, varied));
+            for (half, freedom) in
+                (0..2).flat_map(|half| block.freedoms().map(move |freedom| (half, freedom)))
+            {
+                let (row, entry) = (&mut system[(half * nv + freedom) * width..][..width], freedom - block.v);
+                row[k] += by_q[half][entry];
+                row[nv + k] += by_v[half][entry];
+                (0..width).for_each(|column| row[column] += by_a[half][entry] * slope(k, column));
             }
         }
     }
@@ -63,18 +55,27 @@ fn add_kinematics(block: &Block, v: &[f64], width: usize, rows: &mut [f64]) {
     }
 }
 
-/// How the end of a step at `velocity` moves with one coordinate of its start, or else of that velocity.
-/// On a group that does not depend on where the step starts.
-fn step_slopes(chart: Chart, velocity: &[f64; 6], dt: f64, freedom: usize, position: bool) -> [f64; 6] {
-    let (mut end, mut rates, mut deviation) = ([Dual::ZERO; 7], [Dual::ZERO; 6], [Dual::ZERO; 6]);
+/// How a block's position and velocity at the end of a step move with one `freedom` of its position, velocity or
+/// acceleration, as `varied` is 0, 1 or 2. On a group that does not depend on where the step starts.
+fn step_slopes(
+    model: &Model,
+    block: &Block,
+    [v, a]: [&[f64]; 2],
+    dt: f64,
+    freedom: usize,
+    varied: usize,
+) -> [[f64; 6]; 2] {
+    let (chart, mut end) = (block.chart, [Dual::ZERO; 7]);
+    let [mut rates, mut accelerations, mut deviation] = [[Dual::ZERO; 6]; 3];
     hold(chart.origin(), &mut end);
-    hold(velocity, &mut rates);
-    if position {
-        vary(chart, freedom, &mut end);
-    } else {
-        rates[freedom].slope = 1.0;
+    hold(&v[block.freedoms()], &mut rates);
+    hold(&a[block.freedoms()], &mut accelerations);
+    match varied {
+        0 => vary(chart, freedom - block.v, &mut end),
+        1 => rates[freedom - block.v].slope = 1.0,
+        _ => accelerations[freedom - block.v].slope = 1.0,
     }
-    chart.advance(&mut end, &rates, Dual::of(dt));
+    chart.step(&mut end, &mut rates, &accelerations, Dual::of(dt), model.is_loose(block));
     chart.difference(&end.map(|entry| Dual::of(entry.value)), &end, &mut deviation);
-    deviation.map(|entry| entry.slope)
+    [deviation, rates].map(|values| values.map(|entry| entry.slope))
 }

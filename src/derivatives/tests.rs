@@ -1,6 +1,6 @@
 use super::Derivatives;
 use super::dual::{Dual, hold, vary};
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::minimal::Dynamics;
 use crate::model::random::Random;
 use crate::real::Real;

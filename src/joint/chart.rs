@@ -65,6 +65,29 @@ impl Chart {
         q[turn..turn + 4].copy_from_slice(&(rotation * Quat::exp(phi)).normalized().to_array());
     }
 
+    /// A step of semi-implicit Euler at the acceleration `a`: the new velocity moves the position.
+    ///
+    /// With `straight`, a rigid block's linear velocity is stepped in fixed axes. In the turning frame its
+    /// acceleration holds `−ω × v`, and stepping that would lengthen `v`.
+    #[inline(always)]
+    pub fn step<T: Real>(self, q: &mut [T], v: &mut [T], a: &[T], time: T, straight: bool) {
+        if self != Self::Rigid || !straight {
+            for k in 0..self.nv() {
+                v[k] += a[k] * time;
+            }
+            return self.advance(q, v, time);
+        }
+        let (before, rotation) = (Twist::from_slice(v), Quat::from_slice(&q[3..]));
+        let mut after = before + Twist::from_slice(a) * time;
+        after.linear += before.angular.cross(before.linear) * time;
+        let (position, turn) =
+            (Vec3::from_slice(q) + rotation.matrix() * after.linear * time, Quat::exp(after.angular * time));
+        after.linear = turn.matrix().transpose_times(after.linear);
+        q[..3].copy_from_slice(&position.to_array());
+        q[3..7].copy_from_slice(&(rotation * turn).normalized().to_array());
+        v[..6].copy_from_slice(&after.to_array());
+    }
+
     /// The velocity that [`Self::advance`] needs to go from `from` to `to` in unit time.
     #[inline(always)]
     pub fn difference<T: Real>(self, from: &[T], to: &[T], v: &mut [T]) {

@@ -195,7 +195,7 @@ impl<T: Real> Frames<T> {
 
     /// The pose of each tethered body in the world.
     pub fn tether_poses(&self, model: &Model) -> Vec<Pose<T>> {
-        model.tethers.iter().map(|tether| self.pose(&tether.site)).collect()
+        model.elements.tethers.iter().map(|tether| self.pose(&tether.site)).collect()
     }
 
     /// From the origin of a site's link to the site, in world axes.

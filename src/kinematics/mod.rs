@@ -8,5 +8,5 @@ mod jacobian;
 mod turns;
 
 pub use frames::{Frame, Frames};
-pub use jacobian::point_jacobian;
+pub use jacobian::{add_torques, point_jacobian};
 pub use turns::HingeTurns;

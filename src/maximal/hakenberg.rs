@@ -1,8 +1,8 @@
 //! Hakenberg's dense system for a skeleton of hinges and ball joints: his equations (5) and (6).
 
+use crate::element::Loads;
 use crate::error::Result;
 use crate::fail;
-use crate::forces::{bodies, joints};
 use crate::kinematics::Frames;
 use crate::model::{Model, Path};
 use crate::spatial::{Mat3, Sym3, Twist, Vec3, Wrench};
@@ -117,10 +117,9 @@ fn applied_wrenches(
     v: &[f64],
     torques: &[f64],
 ) -> Vec<Wrench> {
+    let loads = Loads { torques, wrenches: &[], passive: Some(&model.setpoints) };
     let (mut wrenches, mut torques) = (model.per_link(Wrench::ZERO), torques.to_vec());
-    joints::add_springs(model, &model.setpoints.rest, q, 1.0, &mut torques);
-    joints::add_dampers(model, v, 1.0, &mut torques);
-    bodies::add_wrenches(model, &model.setpoints.anchors, frames, twists, 1.0, &mut wrenches);
+    loads.total(model, frames, [q, v], &mut twists.to_vec(), &mut wrenches, &mut torques);
     for (index, link) in model.links.iter().enumerate() {
         // These joints have orthonormal axes, so torques map to a wrench as rates do to a twist.
         let wrench = frames.joint_twist(link, &torques);

@@ -6,7 +6,7 @@
 use super::newton_euler::NewtonEuler;
 use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::model::{Link, Model, Path};
 use crate::real::Real;
 use crate::spatial::{Pose, SpatialInertia, Twist, Wrench};

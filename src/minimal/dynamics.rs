@@ -1,7 +1,7 @@
 //! Forward dynamics in world axes, for those who go on to use its frames and factors.
 
 use crate::apart;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::kinematics::Frames;
 use crate::model::{Link, Model, Path};
 use crate::real::Real;

@@ -2,7 +2,7 @@
 
 use super::Dynamics;
 use super::articulated::Articulated;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::model::{Model, Path};
 use crate::real::Real;
 

@@ -3,7 +3,7 @@
 use super::newton_euler::NewtonEuler;
 use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::model::{Model, Path};
 use crate::real::Real;
 

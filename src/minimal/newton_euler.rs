@@ -2,7 +2,7 @@
 
 use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::kinematics::{Frames, HingeTurns};
 use crate::model::{Link, Model, Path};
 use crate::real::Real;

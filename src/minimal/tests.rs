@@ -1,6 +1,6 @@
 use super::Dynamics;
 use super::articulated::Articulated;
-use crate::forces::Loads;
+use crate::element::Loads;
 use crate::model::random::Random;
 
 #[test]

@@ -16,6 +16,7 @@ pub fn center_of_mass<T: Real>(model: &Model, frames: &Frames<T>) -> Vec3<T> {
 }
 
 /// With that of the armature.
+#[inline(always)]
 pub fn kinetic_energy<T: Real>(model: &Model, frames: &Frames<T>, twists: &[Twist<T>], v: &[T]) -> T {
     let mut twice = T::ZERO;
     for ((link, frame), &twist) in model.links.iter().zip(&frames.links).zip(twists) {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::{Model, unknown};
+use crate::element::Motor;
 use crate::error::Result;
 use crate::fail;
 use crate::joint::{Chart, Kind};
-use crate::spatial::{Pose, Twist, Vec3};
+use crate::spatial::{Pose, Vec3};
 use crate::spline::Function;
 
 /// A frame that is fixed on a link, or in the world.
@@ -22,23 +23,6 @@ pub struct Site {
 pub struct Coordinate {
     pub q: usize,
     pub v: usize,
-}
-
-/// A spring and a damper along the line between the origins of two sites.
-#[derive(Clone, Debug)]
-pub struct Spring {
-    pub ends: [Site; 2],
-    pub stiffness: f64,
-    pub damping: f64,
-    pub length: f64,
-}
-
-/// A six-axis spring from a body's frame to its anchor in the world. The gains are along the anchor's axes.
-#[derive(Clone, Debug)]
-pub struct Tether {
-    pub site: Site,
-    pub stiffness: Twist,
-    pub damping: Twist,
 }
 
 /// `follower = function(leader)`.
@@ -66,12 +50,6 @@ pub struct Rolling {
     pub directions: Vec<Vec3>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Motor {
-    pub coordinate: Coordinate,
-    pub max_torque: f64,
-}
-
 impl Model {
     /// The frame at `pose` in the named body's frame, or in the world for `None`.
     pub fn site(&self, body: Option<&str>, pose: Pose) -> Result<Site> {
@@ -84,10 +62,16 @@ impl Model {
         self.bodies.iter().flat_map(|body| &body.coordinate_names).map(String::as_str)
     }
 
+    /// The entry of `v` that has this name.
+    pub fn freedom(&self, name: &str) -> Result<usize> {
+        match self.freedom_by_name.get(name) {
+            Some(&freedom) => Ok(freedom),
+            None => unknown("coordinate", name, self.coordinate_names()),
+        }
+    }
+
     pub fn coordinate(&self, name: &str) -> Result<Coordinate> {
-        let Some(v) = self.coordinate_names().position(|known| known == name) else {
-            return unknown("coordinate", name, self.coordinate_names());
-        };
+        let v = self.freedom(name)?;
         let block = self.block_of_freedom(v);
         if block.chart != Chart::Line {
             fail!(
@@ -131,14 +115,15 @@ impl Model {
 
     /// Adds a motor, commanded to stand still, to the named joint.
     pub fn add_motor(&mut self, joint: &str, max_torque: f64) -> Result<()> {
-        let link = &self.links[self.joint_link(joint)?];
+        let index = self.joint_link(joint)?;
+        let link = &self.links[index];
         if link.nv != 1 {
             fail!(Model, "a motor needs a joint with one coordinate, but '{joint}' has {}", link.nv);
         }
         if self.joint_inertia[link.v].is_infinite() {
             fail!(Model, "a motor cannot drive joint '{joint}', which is locked");
         }
-        self.motors.push(Motor { coordinate: Coordinate { q: link.q, v: link.v }, max_torque });
+        self.elements.motors.push(Motor { link: index, max_torque });
         self.setpoints.speeds.push(0.0);
         Ok(())
     }

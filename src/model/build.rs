@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Block, Link, Model, Path, Site, Stop};
+use super::{Block, Link, Model, Path, Site};
+use crate::element::{Friction, JointSpring, Stop};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::joint::Joint;
@@ -46,7 +47,7 @@ impl Model {
             collides: true,
             ..Self::default()
         };
-        index_names("coordinate", model.coordinate_names())?;
+        model.freedom_by_name = index_names("coordinate", model.coordinate_names())?;
         let parents = model.find_parents()?;
         model.body_of_link = model.depth_first(&parents)?;
         model.place_body_frames();
@@ -114,9 +115,9 @@ impl Model {
                 self.blocks.push(block);
                 self.quaternions.extend(chart.quaternion_offset().map(|offset| block.q + offset));
                 if block.freedoms().any(|v| joint.stiffness[v - first] != 0.0) {
-                    self.sprung.push(block);
+                    self.elements.joint_springs.push(JointSpring(block));
                 }
-                self.stops.extend(Stop::on_block(joint, block, self.nv - first));
+                self.elements.limits.extend(Stop::on_block(joint, block, self.nv - first));
                 self.nq += chart.nq();
                 self.nv += chart.nv();
             }
@@ -125,7 +126,8 @@ impl Model {
             self.armature.extend(&joint.armature);
             let held = |(&armature, &locked)| if locked { f64::INFINITY } else { armature };
             self.joint_inertia.extend(joint.armature.iter().zip(&joint.locked).map(held));
-            self.friction.extend(&joint.friction);
+            let brakes = (first..).zip(&joint.friction).filter(|(_, limit)| **limit > 0.0);
+            self.elements.friction.extend(brakes.map(|(freedom, &limit)| Friction { freedom, limit }));
             self.link_of_freedom.resize(self.nv, site.link);
             self.neutral.extend(&joint.neutral);
             self.setpoints.rest.extend(&joint.rest);

@@ -68,6 +68,11 @@ impl Model {
         Some(self.link_of_freedom[freedom])
     }
 
+    /// Whether a locked coordinate moves at `v`, and so drives the rest.
+    pub fn drives(&self, v: &[f64]) -> bool {
+        self.joint_inertia.iter().zip(v).any(|(inertia, &rate)| inertia.is_infinite() && rate != 0.0)
+    }
+
     /// The coordinates that a spline defines over a range only, with those ranges.
     pub fn bounded_domains(&self) -> Vec<(Coordinate, [f64; 2])> {
         let curved = self.links.iter().filter(|link| link.path == Path::General);
@@ -91,6 +96,12 @@ impl Model {
         for block in &self.blocks {
             block.chart.advance(&mut q[block.q..], &v[block.v..], time);
         }
+    }
+
+    /// Whether no coordinate of a block is locked.
+    #[inline(always)]
+    pub fn is_loose(&self, block: &Block) -> bool {
+        self.joint_inertia[block.freedoms()].iter().all(|inertia| inertia.is_finite())
     }
 
     /// The velocity that [`Self::advance`] needs to go from `from` to `to` in unit time.

@@ -6,18 +6,17 @@ mod coordinates;
 #[cfg(test)]
 pub mod random;
 mod routes;
-mod stop;
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use attachments::{Coordinate, Coupling, Loop, Motor, Rolling, Site, Spring, Tether};
+pub use attachments::{Coordinate, Coupling, Loop, Rolling, Site};
 pub use build::{Body, check_inertia};
 pub use coordinates::LARGEST_VALUE;
 pub use routes::{Ligament, Muscle, Obstacle, Point, Route, Shift, Side, Strand, Wrap};
-pub use stop::Stop;
 
+use crate::element::Elements;
 use crate::error::Result;
 use crate::fail;
 use crate::joint::{Chart, Joint, Kind};
@@ -92,6 +91,8 @@ pub struct Setpoints {
     pub anchors: Vec<Pose>,
     /// The commanded speed of each motor.
     pub speeds: Vec<f64>,
+    /// `u`, which is empty until a run is given one.
+    pub commands: Vec<f64>,
 }
 
 impl Setpoints {
@@ -100,6 +101,7 @@ impl Setpoints {
         self.rest.clone_from(&other.rest);
         self.anchors.clone_from(&other.anchors);
         self.speeds.clone_from(&other.speeds);
+        self.commands.clone_from(&other.commands);
     }
 }
 
@@ -120,6 +122,7 @@ pub struct Model {
     pub body_of_link: Vec<usize>,
     body_by_name: HashMap<String, usize>,
     body_by_joint_name: HashMap<String, usize>,
+    freedom_by_name: HashMap<String, usize>,
 
     pub blocks: Vec<Block>,
     /// Where each quaternion starts in `q`.
@@ -129,27 +132,25 @@ pub struct Model {
     /// The links, parents first, with neighbouring branches interleaved: a sweep in this order need not wait for
     /// one link to finish before it starts the next.
     pub sweep: Vec<usize>,
-    /// The blocks that have a spring.
-    pub sprung: Vec<Block>,
-    /// Per velocity coordinate, like the five after it.
+    /// Per velocity coordinate, like the four after it.
     pub stiffness: Vec<f64>,
     pub damping: Vec<f64>,
     pub armature: Vec<f64>,
     /// The armature, but infinite on a locked coordinate, which thus keeps its speed.
     pub joint_inertia: Vec<f64>,
-    pub friction: Vec<f64>,
     pub link_of_freedom: Vec<usize>,
-    pub stops: Vec<Stop>,
     pub neutral: Vec<f64>,
     /// The setpoints when nothing has moved them.
     pub setpoints: Setpoints,
 
-    pub springs: Vec<Spring>,
-    pub tethers: Vec<Tether>,
+    pub elements: Elements,
+    /// The length of `u`.
+    pub commands: usize,
+    /// The elements' own state `z` when nothing else is known.
+    pub resting_state: Vec<f64>,
     pub couplings: Vec<Coupling>,
     pub loops: Vec<Loop>,
     pub rollings: Vec<Rolling>,
-    pub motors: Vec<Motor>,
     pub muscles: Vec<Muscle>,
     pub ligaments: Vec<Ligament>,
     /// Shapes that are fixed in the world.
@@ -160,8 +161,8 @@ pub struct Model {
     pub excluded: Vec<[usize; 2]>,
     /// False once contacts have been left out on purpose.
     pub collides: bool,
-    /// True once parts that store energy have been left out on purpose.
-    pub lacks_springs: bool,
+    /// True once elements have been left out on purpose, so that the energy is not the whole skeleton's.
+    pub lacks_elements: bool,
 }
 
 impl Model {

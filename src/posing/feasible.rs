@@ -4,8 +4,9 @@ use rand::Rng;
 use rand_pcg::Pcg64;
 
 use crate::closure::{Rows, Span};
+use crate::element::Stop;
 use crate::kinematics::Frames;
-use crate::model::{Model, Stop};
+use crate::model::Model;
 
 /// Rows within this, in metres or radians, count as closed, and stops as touched.
 pub const CLOSED: f64 = 1e-10;
@@ -31,7 +32,7 @@ impl<'a> Feasible<'a> {
         let mut held: Vec<bool> = model.joint_inertia.iter().map(|inertia| inertia.is_infinite()).collect();
         hold.iter().for_each(|&freedom| held[freedom] = true);
         let binds = |stop: &&Stop| limited && !held[stop.block.freedoms()].iter().all(|&held| held);
-        let stops = model.stops.iter().filter(binds).collect();
+        let stops = model.elements.limits.iter().filter(binds).collect();
         Self { model, frames: Frames::new(model), rows: Rows::new(model), span: Span::default(), stops, held }
     }
 

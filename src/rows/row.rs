@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::model::Model;
+use crate::real::Real;
 use crate::spatial::{Twist, Wrench};
 
 /// A place on which a row acts, by its link. The world is a link too.
@@ -31,24 +32,35 @@ impl End {
 
     /// The power of `side` when links move with `twists` and joints with `rates`.
     #[inline(always)]
-    pub fn rate(self, model: &Model, side: Wrench, twists: &[Twist], rates: &[f64]) -> f64 {
+    pub fn rate<T: Real>(self, model: &Model, side: Wrench<T>, twists: &[Twist<T>], rates: &[T]) -> T {
         match self {
             Self::Link(link) => side.dot(twists[link]),
             Self::Joint(link) => {
-                side.to_array().iter().zip(&rates[model.links[link].freedoms()]).map(|(a, b)| a * b).sum()
+                let mut sum = T::ZERO;
+                for (&rate, torque) in rates[model.links[link].freedoms()].iter().zip(side.to_array()) {
+                    sum += rate * torque;
+                }
+                sum
             }
         }
     }
 
     /// Adds `side` to the loads on links and joints.
     #[inline(always)]
-    pub fn load(self, model: &Model, side: Wrench, wrenches: &mut [Wrench], torques: &mut [f64]) {
+    pub fn load<T: Real>(
+        self,
+        model: &Model,
+        side: Wrench<T>,
+        wrenches: &mut [Wrench<T>],
+        torques: &mut [T],
+    ) {
         match self {
             Self::Link(link) => wrenches[link] += side,
-            Self::Joint(link) => torques[model.links[link].freedoms()]
-                .iter_mut()
-                .zip(side.to_array())
-                .for_each(|(t, s)| *t += s),
+            Self::Joint(link) => {
+                for (sum, torque) in torques[model.links[link].freedoms()].iter_mut().zip(side.to_array()) {
+                    *sum += torque;
+                }
+            }
         }
     }
 }
@@ -76,8 +88,10 @@ impl Row {
 /// What a group of rows stands for, by its index among its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// With the name of the skeleton's list that holds it.
-    Element(&'static str, usize),
+    /// By the place of its measure among those that a stage remembers.
+    Element(usize),
+    /// It exerts nothing once a stage has converged.
+    Stiffness,
     Coupling(usize),
     Loop(usize),
     Rolling(usize),

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Self, final
+from typing import Any, Self, final
 
 import numpy as np
 from condyle._core.model import Skeleton
@@ -11,16 +11,24 @@ __all__ = ["Plan", "count_forward_operations", "idle_arithmetic", "lane_counts",
 @final
 class Plan:
     def __new__(
-        cls, skeleton: Skeleton, arrays: Sequence[ArrayLike], dt: float, method: str, ignore: Sequence[str]
+        cls,
+        skeleton: Skeleton,
+        starts: Sequence[ArrayLike | None],
+        inputs: dict[str, Any],
+        steps: int | None,
+        options: tuple[float, str, float | None],
+        ignore: Sequence[str],
     ) -> Self: ...
     @property
     def shape(self) -> list[int]: ...
     @property
     def steps(self) -> int: ...
-    def chunk(self, start: int, stop: int) -> list[Array]: ...
+    @property
+    def widths(self) -> list[int]: ...
+    def chunk(self, start: int, stop: int) -> tuple[list[Array], dict[str, Any]]: ...
     def run(
         self, threads: int | None, progress: Callable[[float], None] | None, first_number: int
-    ) -> tuple[Array, Array, NDArray[np.bool_], list[str]]: ...
+    ) -> tuple[list[Array], NDArray[np.bool_], list[str]]: ...
 
 def count_forward_operations(skeleton: Skeleton) -> int: ...
 def idle_arithmetic(operations: int) -> None: ...

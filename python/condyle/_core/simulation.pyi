@@ -13,14 +13,22 @@ class State: ...
 @disjoint_base
 class Simulation:
     def __new__(
-        cls, skeleton: Skeleton, dt: float, q: ArrayLike, v: ArrayLike, method: str, ignore: Sequence[str]
+        cls,
+        skeleton: Skeleton,
+        q: ArrayLike,
+        v: ArrayLike,
+        z: ArrayLike | None,
+        options: tuple[float, str, float | None],
+        ignore: Sequence[str],
     ) -> Self: ...
     def step(
         self,
         tau: ArrayLike | None = None,
         *,
         target: ArrayLike | None = None,
+        target_velocity: ArrayLike | None = None,
         speeds: ArrayLike | None = None,
+        u: ArrayLike | None = None,
         anchors: Mapping[str, ArrayLike] | None = None,
         wrenches: Mapping[str, ArrayLike] | None = None,
         n: int = 1,
@@ -32,12 +40,18 @@ class Simulation:
     @property
     def v(self) -> Array: ...
     @property
+    def z(self) -> Array: ...
+    @property
+    def work(self) -> float: ...
+    @property
+    def dissipation(self) -> float: ...
+    @property
     def joint_gap(self) -> float: ...
     def touching(self, body_a: str, body_b: str | None = None) -> bool: ...
     def _contacts(self) -> Array: ...
     def _state(self) -> State: ...
     def _restore(self, state: State) -> None: ...
-    def _solves(self) -> int: ...
+    def _report(self) -> list[int]: ...
 
 def run(
     simulation: Simulation,

@@ -12,7 +12,7 @@ from condyle._types import Array, ArrayLike
 from condyle.control._arguments import actuation, as_skeleton, as_vector, narrowed
 from condyle.errors import InputError
 from condyle.model._skeleton import Skeleton
-from condyle.run._simulation import Simulation, as_parts
+from condyle.run._simulation import DEFAULT_METHOD, Simulation, as_parts
 
 Start = Callable[[np.random.Generator], tuple[ArrayLike, ArrayLike]]
 
@@ -43,7 +43,7 @@ class SkeletonEnv(gymnasium.Env[Array, NDArray[np.float32]]):
         substeps: int = 1,
         actuated: Iterable[str] | None = None,
         max_command: ArrayLike | None = None,
-        method: str = "implicit",
+        method: str = DEFAULT_METHOD,
         ignore: Iterable[str] = (),
     ) -> None:
         self._matrix, ranges = actuation(as_skeleton(skeleton), actuated)

@@ -166,7 +166,7 @@ class Motor(Value):
 class Actuator(Value):
     """A column of `Skeleton.actuator_matrix`: a command of 1 puts the torque `gear` on the named coordinate.
 
-    `range` is `(low, high)` for the command, or None. It is there for controllers to clip to.
+    `range` is `(low, high)` for the command, or None. A run clips its entry of `u` to that.
     """
 
     name: str

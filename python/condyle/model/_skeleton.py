@@ -20,7 +20,7 @@ from condyle.model._parts import PARTS, counted_parts
 from condyle.model._rolling import Rolling
 from condyle.model._scaling import scaled
 from condyle.run._rollout import rollout
-from condyle.run._simulation import Control, simulate
+from condyle.run._simulation import DEFAULT_METHOD, Control, Simulation
 from condyle.run._trajectory import Trajectory
 from condyle.shapes import Shape
 
@@ -115,12 +115,6 @@ class Skeleton(model.Skeleton, Value):
             if marker.body is not None:
                 with building(f"marker {marker.name!r}"):
                     self.body(marker.body)
-        known = set(self.coordinate_names) if self.actuators else set()
-        for actuator in self.actuators:
-            if actuator.coordinate not in known:
-                raise ModelError(
-                    f"actuator {actuator.name!r}: there is no coordinate named {actuator.coordinate!r}"
-                )
 
     def body(self, name: str) -> Body:
         """The body with this name."""
@@ -173,6 +167,11 @@ class Skeleton(model.Skeleton, Value):
         for _, start, size in self._blocks():
             units += [coordinates[start]] if size == 1 else ["m"] * (size - 3) + [""] * 4
         return units
+
+    @property
+    def command_names(self) -> list[str]:
+        """A name for each entry of the commands `u` that a run takes."""
+        return [actuator.name for actuator in self.actuators]
 
     @property
     def actuator_matrix(self) -> Array:
@@ -321,21 +320,25 @@ class Skeleton(model.Skeleton, Value):
         *,
         q: ArrayLike | None = None,
         v: ArrayLike | None = None,
+        z: ArrayLike | None = None,
         control: Control = None,
-        method: str = "implicit",
+        method: str = DEFAULT_METHOD,
+        tolerance: float | None = None,
         record_every: int = 1,
         progress: Literal["auto"] | bool = "auto",
         ignore: Iterable[str] = (),
     ) -> Trajectory:
         """Take `round(duration / dt)` steps, recording the start, every `record_every`th step and the last.
 
-        `q`, `v`, `method` and `ignore` are as in `Simulation`. `control` is torques of shape `(nv,)` or
-        `(steps, nv)`, or `f(t, q, v)` returning torques or a dict of `Simulation.step`'s keywords; it is
-        sampled once a step and held. `progress="auto"` shows a bar after about two seconds.
+        `q`, `v`, `z`, `method`, `tolerance` and `ignore` are as in `Simulation`. `control` is torques, or a
+        dict of `Simulation.step`'s keywords; each is constant or has a row for every step. It may also be
+        a function `f(t, q, v)`, which is asked for one of these once a step. `progress="auto"` shows a bar
+        after about two seconds.
 
         If a step fails, the `SimulationError` has the run so far as its `trajectory`.
         """
-        return simulate(self, duration, dt, q, v, control, method, record_every, progress, ignore)
+        run = Simulation(self, dt, q=q, v=v, z=z, method=method, tolerance=tolerance, ignore=ignore)
+        return run.run(duration, control=control, record_every=record_every, progress=progress)
 
     rollout = rollout
 

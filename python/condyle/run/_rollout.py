@@ -1,20 +1,20 @@
 """Many runs of one skeleton at once, on this machine's cores or through an executor."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle._checks import as_count, as_number
+from condyle._checks import as_count
 from condyle._core import batch
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, _warn
-from condyle.run._simulation import as_parts, warn_of_muscles
+from condyle.run._simulation import DEFAULT_METHOD, as_parts, as_settings, warn_of_muscles
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton
@@ -24,12 +24,12 @@ _MOST_CHUNKS = 64
 #: A chunk of explicit rollouts is a multiple of this, to fill the widest lanes.
 _LANES = 8
 
-_Results = tuple[Array, Array, NDArray[np.bool_], list[str]]
+_Results = tuple[list[Array], NDArray[np.bool_], list[str]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rollouts:
-    """From `Skeleton.rollout`: `q`, `(B, T + 1, nq)`, and `v`, `(B, T + 1, nv)`. Row 0 is the start.
+    """From `Skeleton.rollout`: `q`, `(B, T + 1, nq)`, and likewise `v` and `z`. Row 0 is the start.
 
     `ok`, `(B,)`, is False where a step failed; the rows of that rollout are NaN from the failure on.
     """
@@ -37,6 +37,7 @@ class Rollouts:
     q: Array
     v: Array
     ok: NDArray[np.bool_]
+    z: Array = field(default_factory=lambda: np.zeros(0))
 
     def __repr__(self) -> str:
         failed = self.ok.size - np.count_nonzero(self.ok)
@@ -47,10 +48,19 @@ def rollout(
     self: "Skeleton",
     q: ArrayLike,
     v: ArrayLike,
-    tau: ArrayLike,
+    tau: ArrayLike | None = None,
     *,
     dt: float,
-    method: str = "implicit",
+    steps: int | None = None,
+    z: ArrayLike | None = None,
+    target: ArrayLike | None = None,
+    target_velocity: ArrayLike | None = None,
+    speeds: ArrayLike | None = None,
+    u: ArrayLike | None = None,
+    anchors: Mapping[str, ArrayLike] | None = None,
+    wrenches: Mapping[str, ArrayLike] | None = None,
+    method: str = DEFAULT_METHOD,
+    tolerance: float | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
     chunk_size: int | None = None,
@@ -59,17 +69,23 @@ def rollout(
 ) -> Rollouts:
     """Take `T` steps of `dt` seconds from each of `B` starts.
 
-    `q` is `(B, nq)`, `v` is `(B, nv)` and the torques `tau` are `(B, T, nv)`. The leading axes broadcast, so
-    one start may meet many schedules of torques. Each rollout equals `simulate` bit for bit, with `method`,
-    `ignore` and `progress` as there. One that fails is marked in `ok` and harms no other.
+    `q` is `(B, nq)`, and `v` and `z` are alike. `tau` and the other inputs of `Simulation.step` have the axes
+    `(B, T)` before their own. The leading axes broadcast, so one start may meet many schedules, and an input
+    without them is constant. `steps` is `T`, for when no input gives it.
+
+    Each rollout equals `simulate` bit for bit, with `method`, `tolerance`, `ignore` and `progress` as there.
+    One that fails is marked in `ok` and harms no other.
 
     `threads` is the most threads to use, by default one for each core. An `executor` from
     `concurrent.futures` or Dask is sent chunks of `chunk_size` rollouts, each of which uses `threads`
     threads, by default one.
     """
-    options = (as_number(dt, "dt", above=0), method, as_parts(ignore))
+    inputs = {"tau": tau, "target": target, "target_velocity": target_velocity, "speeds": speeds, "u": u}
+    inputs_by_body = {"anchors": anchors, "wrenches": wrenches}
+    options = (as_settings(dt, method, tolerance), as_parts(ignore))
     warn_of_muscles(self)
-    plan = batch.Plan(self, (q, v, tau), *options)
+    steps = None if steps is None else as_count(steps, "steps")
+    plan = batch.Plan(self, (q, v, z), {**inputs, **inputs_by_body}, steps, *options)
     threads = None if threads is None else as_count(threads, "threads", least=1)
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise InputError(f"executor must be a concurrent.futures executor, got {type(executor).__name__}")
@@ -79,20 +95,20 @@ def rollout(
             raise InputError("chunk_size divides the work of an executor, but none was given")
     with progress_bar("rollout", progress) as report:
         if executor is None:
-            positions, rates, ok, warnings = plan.run(threads, report, 0)
+            states, ok, warnings = plan.run(threads, report, 0)
         else:
             fill = _LANES if method in ("euler", "rk4") else 1
             size = chunk_size or fill * max(1, math.ceil(math.prod(plan.shape) / (fill * _MOST_CHUNKS)))
-            positions, rates, ok, warnings = _in_chunks(
-                executor, size, self, plan, (options, threads or 1), report
+            states, ok, warnings = _in_chunks(
+                executor, size, self, plan, ((plan.steps, *options), threads or 1), report
             )
     for warning in warnings:
         _warn(warning)
-    return Rollouts(positions, rates, ok.reshape(plan.shape))
+    return Rollouts(states[0], states[1], ok.reshape(plan.shape), states[2])
 
 
-def _run_chunk(skeleton: "Skeleton", arrays: list[Array], first: int, options: Any, threads: int) -> _Results:
-    return batch.Plan(skeleton, arrays, *options).run(threads, None, first)
+def _run_chunk(skeleton: "Skeleton", arrays: Any, first: int, options: Any, threads: int) -> _Results:
+    return batch.Plan(skeleton, *arrays, *options).run(threads, None, first)
 
 
 def _in_chunks(
@@ -104,7 +120,7 @@ def _in_chunks(
     report: Callable[[float], None] | None,
 ) -> _Results:
     count, rows = math.prod(plan.shape), plan.steps + 1
-    q, v = np.empty((count, rows, skeleton.nq)), np.empty((count, rows, skeleton.nv))
+    states = [np.empty((count, rows, width)) for width in plan.widths]
     ok = np.empty(count, np.bool_)
     warnings: list[str] = []
     pending = {}
@@ -115,7 +131,9 @@ def _in_chunks(
             )
         for start in list(pending):
             chunk = slice(start, start + size)
-            q[chunk], v[chunk], ok[chunk], doubts = pending[start].result()
+            parts, ok[chunk], doubts = pending[start].result()
+            for whole, part in zip(states, parts, strict=True):
+                whole[chunk] = part
             del pending[start]
             warnings = warnings or doubts
             if report:
@@ -123,4 +141,4 @@ def _in_chunks(
     finally:
         for future in pending.values():
             future.cancel()
-    return q.reshape(*plan.shape, rows, skeleton.nq), v.reshape(*plan.shape, rows, skeleton.nv), ok, warnings
+    return [state.reshape(*plan.shape, *state.shape[1:]) for state in states], ok, warnings

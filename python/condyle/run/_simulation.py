@@ -12,12 +12,15 @@ from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, SimulationError, _warn
 from condyle.run._contacts import Contact, as_contacts
+from condyle.run._report import Report
 from condyle.run._trajectory import Trajectory
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton
 
-Control: TypeAlias = ArrayLike | Callable[[float, Array, Array], ArrayLike | dict[str, Any]] | None
+Control: TypeAlias = ArrayLike | dict[str, Any] | Callable[[float, Array, Array], Any] | None
+
+DEFAULT_METHOD = "sdirk2"
 
 _UNPICKLABLE = (
     "a Simulation and its snapshots hold the solver's memory and cannot be pickled; "
@@ -46,12 +49,15 @@ class Snapshot:
 class Simulation(simulation.Simulation):
     """A skeleton in motion, in steps of `dt` seconds from `q` and `v`: by default `neutral()` and at rest.
 
-    `method` is "implicit", "conserving", "euler" or "rk4". One that cannot honour a part of the skeleton says
-    so here; `ignore` names parts to leave out on purpose: "limits", "friction", "contacts", "motors",
-    "loops", "couplings", "rolling", "springs".
+    `method` is "sdirk2", "implicit", "conserving", "euler" or "rk4". One that cannot honour a part of the
+    skeleton says so here. `ignore` names parts to leave out on purpose: "limits", "friction", "contacts",
+    or one of the skeleton's lists, such as "motors", "loops", "couplings" or "springs".
+
+    With a `tolerance` in metres, "sdirk2" chooses its own steps inside each `dt`. `z` is the starting state
+    of parts that have one of their own, such as muscles.
     """
 
-    _setup: tuple["Skeleton", float, str, frozenset[str]]
+    _setup: tuple["Skeleton", float, str, float | None, frozenset[str]]
 
     def __new__(
         cls,
@@ -60,18 +66,19 @@ class Simulation(simulation.Simulation):
         *,
         q: ArrayLike | None = None,
         v: ArrayLike | None = None,
-        method: str = "implicit",
+        z: ArrayLike | None = None,
+        method: str = DEFAULT_METHOD,
+        tolerance: float | None = None,
         ignore: Iterable[str] = (),
     ) -> Self:
         if not isinstance(skeleton, model.Skeleton):
             raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
-        dt = as_number(dt, "dt", above=0)
-        ignored = as_parts(ignore)
+        settings, ignored = as_settings(dt, method, tolerance), as_parts(ignore)
         warn_of_muscles(skeleton)
         q = skeleton.neutral() if q is None else q
         v = np.zeros(skeleton.nv) if v is None else v
-        self = super().__new__(cls, skeleton, dt, q, v, method, ignored)
-        self._setup = (skeleton, dt, method, frozenset(ignored))
+        self = super().__new__(cls, skeleton, q, v, z, settings, ignored)
+        self._setup = (skeleton, *settings, frozenset(ignored))
         return self
 
     @property
@@ -88,6 +95,16 @@ class Simulation(simulation.Simulation):
     def method(self) -> str:
         """The name of the method."""
         return self._setup[2]
+
+    @property
+    def tolerance(self) -> float | None:
+        """The error in metres that each step may make, or None if the steps are fixed."""
+        return self._setup[3]
+
+    @property
+    def report(self) -> Report:
+        """The steps, solves, fall-backs and steps with drag so far."""
+        return Report(*self._report())
 
     @property
     def body_poses(self) -> Array:
@@ -109,7 +126,8 @@ class Simulation(simulation.Simulation):
     ) -> Trajectory:
         """Go on for `duration` seconds and record the motion, as `Skeleton.simulate` does from a start.
 
-        A `control` function may read this simulation, for instance to ask what is `touching`.
+        A `control` function may read this simulation, for instance to ask what is `touching`, but not
+        step it.
         """
         steps = as_number(duration, "duration", least=0) / self.dt
         if steps >= 2**53:
@@ -130,19 +148,19 @@ class Simulation(simulation.Simulation):
         return Snapshot(self.time, self._state(), self._setup)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot of a simulation with an equal skeleton, `dt`, `method` and `ignore`."""
+        """Go back to a snapshot of a simulation with an equal skeleton and equal settings."""
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"snapshot must come from Simulation.snapshot(), got {type(snapshot).__name__}")
         for name, own, other in zip(
-            ("skeleton", "dt", "method", "ignore"), self._setup, snapshot._setup, strict=True
+            ("skeleton", "dt", "method", "tolerance", "ignore"), self._setup, snapshot._setup, strict=True
         ):
             if own != other:
                 raise InputError(f"the snapshot must be of a simulation with {name} {own!r}, got {other!r}")
         self._restore(snapshot._state)
 
     def __copy__(self) -> Self:
-        skeleton, dt, method, ignore = self._setup
-        twin = type(self)(skeleton, dt, method=method, ignore=ignore)
+        skeleton, dt, method, tolerance, ignore = self._setup
+        twin = type(self)(skeleton, dt, method=method, tolerance=tolerance, ignore=ignore)
         twin._restore(self._state())
         return twin
 
@@ -168,18 +186,7 @@ def as_parts(ignore: Iterable[str]) -> tuple[str, ...]:
     return (ignore,) if isinstance(ignore, str) else as_tuple(ignore, "ignore", str)
 
 
-def simulate(
-    skeleton: "Skeleton",
-    duration: float,
-    dt: float,
-    q: ArrayLike | None,
-    v: ArrayLike | None,
-    control: Control,
-    method: str,
-    record_every: int,
-    progress: Literal["auto"] | bool,
-    ignore: Iterable[str],
-) -> Trajectory:
-    """See `Skeleton.simulate`."""
-    run = Simulation(skeleton, dt, q=q, v=v, method=method, ignore=ignore)
-    return run.run(duration, control=control, record_every=record_every, progress=progress)
+def as_settings(dt: float, method: str, tolerance: float | None) -> tuple[float, str, float | None]:
+    """How a run is stepped, as the native side takes it."""
+    tolerance = None if tolerance is None else as_number(tolerance, "tolerance", above=0)
+    return as_number(dt, "dt", above=0), method, tolerance

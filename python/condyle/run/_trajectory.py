@@ -16,6 +16,7 @@ from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.run._contacts import WIDTH, Contact, ContactRows, checked_contacts
 from condyle.run._measured import checked_measurements, low_pass, slopes
+from condyle.run._report import Report
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,13 +36,22 @@ class Trajectory:
     `joint_gap`, `(N,)` in metres, is the widest opening that the solver left in any joint or loop since the
     row before. The arrays are read-only, because `body_poses`, `energy` and `momentum` are computed from them
     on demand.
+
+    A run also records `z`, the state of parts such as muscles, and its books: `work` and `dissipation`,
+    `(N,)`, are the joules since the first row that the inputs gave and that dampers, friction and impacts
+    took. What they leave unexplained of `energy` is the method's error. They are NaN where no run kept
+    them. `report` counts what the run needed.
     """
 
     skeleton: "Skeleton"
     t: Array
     q: Array
     v: Array
+    z: Array
     joint_gap: Array
+    work: Array
+    dissipation: Array
+    report: Report = Report()
     #: The potential energy of the rows at which a target or an anchor had been moved; NaN at the others.
     _potential: Array
     #: The arguments of `ContactRows`.
@@ -67,6 +77,9 @@ class Trajectory:
             q=as_array(q, "q", (len(t), skeleton.nq)),
             v=as_array(v, "v", (len(t), skeleton.nv)),
             joint_gap=np.zeros(len(t)) if joint_gap is None else as_array(joint_gap, "joint_gap", t.shape),
+            z=np.zeros((len(t), 0)),
+            work=np.full(len(t), np.nan),
+            dissipation=np.full(len(t), np.nan),
             _potential=np.full(len(t), np.nan),
             _contact_counts=np.zeros(0),
             _contacts=np.zeros((0, WIDTH)),
@@ -79,13 +92,14 @@ class Trajectory:
     def _recorded(cls, skeleton: "Skeleton", rows: dict[str, Any]) -> Self:
         """From the flat arrays of a run, without copying them."""
         self, count = cls.__new__(cls), len(rows["t"])
-        potential = np.full(count, np.nan)
-        potential[rows["potential_rows"]] = rows["potentials"]
-        q, v = rows["q"].reshape(count, skeleton.nq), rows["v"].reshape(count, skeleton.nv)
-        self._keep(skeleton, t=rows["t"], q=q, v=v, joint_gap=rows["joint_gap"], _potential=potential)
-        self._keep(
-            skeleton, _contact_counts=rows["contact_counts"], _contacts=rows["contacts"].reshape(-1, WIDTH)
-        )
+        states = {name: rows[name].reshape(count, len(rows[name]) // count) for name in ("q", "v", "z")}
+        series = {name: rows[name] for name in ("t", "joint_gap", "work", "dissipation")}
+        contacts = {
+            "_contact_counts": rows["contact_counts"],
+            "_contacts": rows["contacts"].reshape(-1, WIDTH),
+        }
+        self._keep(skeleton, **states, **series, **contacts, _potential=rows["potential"])
+        self.report = Report(*map(int, rows["report"]))
         return self
 
     def _arrays(self) -> dict[str, Array]:
@@ -94,7 +108,11 @@ class Trajectory:
             "t": self.t,
             "q": self.q,
             "v": self.v,
+            "z": self.z,
             "joint_gap": self.joint_gap,
+            "work": self.work,
+            "dissipation": self.dissipation,
+            "report": np.array(self.report, float),
             "potential": self._potential,
             "contact_counts": self._contact_counts,
             "contacts": self._contacts,
@@ -110,6 +128,13 @@ class Trajectory:
             len(skeleton.bodies), len(self), arrays["contact_counts"], arrays["contacts"]
         )
         self._keep(skeleton, _contact_counts=counts, _contacts=contacts)
+        # Version 1 of the format has none of these.
+        if arrays.keys() & {"z", "work", "dissipation", "report"}:
+            books = {
+                name: as_array(arrays[name], name, self.t.shape, nan=True) for name in ("work", "dissipation")
+            }
+            self._keep(skeleton, z=as_array(arrays["z"], "z", (len(self), None)), **books)
+            self.report = Report(*map(int, as_array(arrays["report"], "report", (len(Report._fields),))))
         return self._with_measurements(arrays)
 
     def _with_measurements(self, arrays: Mapping[str, Any]) -> Self:

@@ -3,20 +3,22 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use numpy::{PyArray1, PyUntypedArrayMethods};
+use numpy::PyArray1;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use super::array::{as_floats, show_index, show_shape};
 use super::broadcast::{Batch, Vectors, thread_limit};
 use super::long_call;
 use super::model::PySkeleton;
-use super::model::arguments::{Argument, name_of, positions, rates};
+use super::model::arguments::{Argument, positions, rates};
 use super::output::{Output, copy_out, unzeroed_output};
-use crate::batch::{Paths, Rollouts, Width, peak};
+use super::simulation::inputs::{Axes, Inputs};
+use super::simulation::stepping::settings;
+use crate::batch::{Paths, Rollouts, Rows, Width, peak};
 use crate::fail;
-use crate::integrate::{Method, leave_out};
 use crate::model::Model;
 use crate::real::all_below;
+use crate::step::{Settings, leave_out};
 
 static MOST_LANES: AtomicUsize = AtomicUsize::new(usize::MAX);
 
@@ -52,17 +54,24 @@ fn idle_arithmetic(operations: u32) {
     peak::idle_arithmetic(operations.into(), widest());
 }
 
-type Results<'py> = (Output<'py>, Output<'py>, Bound<'py, PyArray1<bool>>, Vec<String>);
+type Results<'py> = ([Output<'py>; 3], Bound<'py, PyArray1<bool>>, Vec<String>);
 
 /// The checked arguments of `Skeleton.rollout`.
 #[pyclass(frozen, module = "condyle._core.batch")]
 struct Plan {
     model: Arc<Model>,
-    method: Method,
-    dt: f64,
+    settings: Settings,
     steps: usize,
-    batch: Batch,
-    arrays: [Vectors<'static>; 3],
+    /// `q`, `v` and, if it was given, `z`.
+    starts: Vec<Vectors<'static>>,
+    inputs: Inputs,
+}
+
+impl Plan {
+    fn starts(&self) -> [Rows<'_>; 3] {
+        let resting = Rows::new(&self.model.resting_state, self.model.resting_state.len());
+        [0, 1, 2].map(|k| self.starts.get(k).map_or(resting, |start| self.inputs.batch.rows(start)))
+    }
 }
 
 #[pymethods]
@@ -70,38 +79,31 @@ impl Plan {
     #[new]
     fn new(
         skeleton: &PySkeleton,
-        arrays: [Bound<'_, PyAny>; 3],
-        dt: f64,
-        method: Argument,
+        starts: [Bound<'_, PyAny>; 3],
+        inputs: Argument,
+        steps: Option<usize>,
+        options: (f64, Bound<'_, PyAny>, Option<f64>),
         ignore: Vec<String>,
     ) -> PyResult<Self> {
-        let (model, method) =
-            (leave_out(&skeleton.model, &ignore)?, Method::named(&name_of(method, "the method")?)?);
-        method.check(&model)?;
+        let (model, settings) = (leave_out(&skeleton.model, &ignore)?, settings(options)?);
+        settings.check(&model)?;
         skeleton.require_inertia()?;
-        let ([q, v, tau], mut batch) = (&arrays, Batch::default());
-        let (q, v) = (positions(&mut batch, &model, q, "q")?, rates(&mut batch, &model, v, "v")?);
-        let tau = as_floats(tau, "tau")?;
-        let shape = tau.shape();
-        let steps = match *shape {
-            [.., steps, nv] if nv == model.nv => steps,
-            _ => fail!(Input, "tau must have shape (..., steps, {}), got {}", model.nv, show_shape(shape)),
-        };
-        let torques = batch.include(&tau, "tau", &[steps, model.nv])?;
-        if !all_below(torques.data(), f64::INFINITY) {
-            for (index, row) in torques.data().chunks(model.nv).enumerate() {
-                if let Err(error) = model.check_rates(row, "tau") {
-                    fail!(Input, "{error}{}", show_index(index, &shape[..shape.len() - 1]));
-                }
+        let ([q, v, z], mut batch) = (&starts, Batch::default());
+        let mut starts = vec![positions(&mut batch, &model, q, "q")?, rates(&mut batch, &model, v, "v")?];
+        if !z.is_none() {
+            starts.push(batch.include(z, "z", &[model.resting_state.len()])?);
+            if !all_below(starts[2].data(), f64::INFINITY) {
+                fail!(Input, "z must be finite");
             }
         }
-        Ok(Self { model, method, dt, steps, batch, arrays: [q, v, torques] })
+        let inputs = Inputs::of_control(&model, inputs, Axes::Rollouts, batch, "tau")?;
+        Ok(Self { steps: inputs.steps(steps)?, model, settings, starts, inputs })
     }
 
     /// The leading axes that the arguments broadcast to.
     #[getter]
     fn shape(&self) -> Vec<usize> {
-        self.batch.shape().to_vec()
+        self.inputs.batch.shape().to_vec()
     }
 
     #[getter]
@@ -109,18 +111,31 @@ impl Plan {
         self.steps
     }
 
-    /// Copies of `q`, `v` and `tau` for the rollouts from `start` to `stop`, in row order.
-    fn chunk<'py>(&self, py: Python<'py>, start: usize, stop: usize) -> PyResult<Vec<Output<'py>>> {
-        let (range, model) = (start..stop.min(self.batch.count()), &self.model);
-        let items: [&[usize]; 3] = [&[model.nq], &[model.nv], &[self.steps, model.nv]];
-        let copy = |(vectors, item): (_, &[usize])| {
-            let entries: Vec<&[f64]> = range.clone().map(|index| self.batch.item(vectors, index)).collect();
-            copy_out(py, &[&[range.len()], item].concat(), &entries.concat())
-        };
-        self.arrays.iter().zip(items).map(copy).collect()
+    /// The widths of `q`, `v` and `z`.
+    #[getter]
+    fn widths(&self) -> [usize; 3] {
+        self.starts().map(|rows| rows.width())
     }
 
-    /// Returns `q`, `v`, `ok` in row order, and warnings. Messages number the rollouts from `first_number`.
+    /// Copies of the starts and the inputs of the rollouts from `start` to `stop`, in row order.
+    fn chunk<'py>(
+        &self,
+        py: Python<'py>,
+        start: usize,
+        stop: usize,
+    ) -> PyResult<(Vec<Output<'py>>, Bound<'py, PyDict>)> {
+        let range = start..stop.min(self.inputs.batch.count());
+        let copy = |rows: &Rows| {
+            let entries: Vec<&[f64]> = range.clone().map(|index| rows.get(index)).collect();
+            copy_out(py, &[range.len(), rows.width()], &entries.concat())
+        };
+        Ok((
+            self.starts().iter().map(copy).collect::<PyResult<_>>()?,
+            self.inputs.chunk(py, &self.model, range)?,
+        ))
+    }
+
+    /// Returns `q`, `v` and `z`, `ok` in row order, and warnings. Messages number the rollouts from `first_number`.
     fn run<'py>(
         &self,
         py: Python<'py>,
@@ -128,23 +143,27 @@ impl Plan {
         progress: Option<Py<PyAny>>,
         first_number: usize,
     ) -> PyResult<Results<'py>> {
-        let Self { model, method, dt, steps, batch, arrays } = self;
-        let (limits, [q, v, torques]) =
-            ((thread_limit(threads)?, widest()), arrays.each_ref().map(|array| batch.rows(array)));
-        let rollouts =
-            Rollouts { model, method: *method, dt: *dt, steps: *steps, q, v, torques, first_number };
-        let (mut rates, mut ok, mut warnings) = (None, Vec::new(), Vec::new());
-        let shape = |width: usize| [batch.shape(), &[steps + 1, width]].concat();
-        let q = unzeroed_output(py, &shape(model.nq), |q| {
-            rates = Some(unzeroed_output(py, &shape(model.nv), |v| {
-                ok = vec![false; batch.count()];
-                let paths = Paths { q, v, ok: &mut ok };
-                warnings = long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))?;
-                Ok(())
-            })?);
-            Ok(())
+        let (Self { model, settings, steps, inputs, .. }, limits) =
+            (self, (thread_limit(threads)?, widest()));
+        let (starts, input) = (self.starts(), &|index| inputs.input(index));
+        let rollouts = Rollouts { model, settings: *settings, steps: *steps, starts, input, first_number };
+        let [q_shape, v_shape, z_shape] =
+            self.widths().map(|width| [inputs.batch.shape(), &[steps + 1, width]].concat());
+        let (mut later, mut ok, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let q = unzeroed_output(py, &q_shape, |q| {
+            let v = unzeroed_output(py, &v_shape, |v| {
+                let z = unzeroed_output(py, &z_shape, |z| {
+                    ok = vec![false; inputs.batch.count()];
+                    let paths = Paths { states: [q, v, z], ok: &mut ok };
+                    warnings =
+                        long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))?;
+                    Ok(())
+                });
+                z.map(|z| later.push(z))
+            });
+            v.map(|v| later.push(v))
         })?;
-        Ok((q, rates.expect("it is set unless there was an error"), PyArray1::from_vec(py, ok), warnings))
+        Ok(([q, later[1].clone(), later[0].clone()], PyArray1::from_vec(py, ok), warnings))
     }
 }
 

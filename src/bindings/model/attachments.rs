@@ -7,9 +7,11 @@ use pyo3::prelude::*;
 use crate::bindings::array::Array;
 use crate::bindings::joints::{PyFunction, PyJoint};
 use crate::bindings::shapes::PyShape;
+use crate::element::{Actuator, Spring, Tether};
 use crate::fail;
 use crate::kinematics::Frames;
-use crate::model::{Coupling, Loop, Model, Site, Spring, Tether};
+use crate::model::{Coupling, Loop, Model, Site};
+use crate::rows::UNBOUNDED;
 use crate::spatial::{Pose, Twist};
 
 type Item<'py> = Bound<'py, PyAny>;
@@ -24,6 +26,7 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
         ("loops", add_loop),
         ("rolling", |model, rolling| Ok(model.add_rolling(&text(rolling, "joint")?)?)),
         ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
+        ("actuators", add_actuator),
         ("muscles", super::routes::add_muscle),
         ("ligaments", super::routes::add_ligament),
         ("world", add_world_shape),
@@ -37,7 +40,7 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
             }
         }
     }
-    if !model.tethers.is_empty() {
+    if !model.elements.tethers.is_empty() {
         model.setpoints.anchors = Frames::at(model, &model.neutral).tether_poses(model);
     }
     Ok(())
@@ -61,7 +64,7 @@ fn ends(model: &Model, item: &Item, fields: [&str; 2]) -> PyResult<[Site; 2]> {
 }
 
 fn add_spring(model: &mut Model, spring: &Item) -> PyResult<()> {
-    model.springs.push(Spring {
+    model.elements.springs.push(Spring {
         ends: ends(model, spring, ["point_a", "point_b"])?,
         stiffness: number(spring, "stiffness")?,
         damping: number(spring, "damping")?,
@@ -75,7 +78,20 @@ fn add_tether(model: &mut Model, tether: &Item) -> PyResult<()> {
         Ok(Twist::from_slice(&Array::vector(&tether.getattr(field)?, field, 6)?))
     };
     let site = model.site(Some(&text(tether, "body")?), Pose::IDENTITY)?;
-    model.tethers.push(Tether { site, stiffness: gains("stiffness")?, damping: gains("damping")? });
+    model.elements.tethers.push(Tether { site, stiffness: gains("stiffness")?, damping: gains("damping")? });
+    Ok(())
+}
+
+fn add_actuator(model: &mut Model, actuator: &Item) -> PyResult<()> {
+    let range = actuator.getattr("range")?.extract::<Option<[f64; 2]>>()?.unwrap_or(UNBOUNDED);
+    let freedom = model.freedom(&text(actuator, "coordinate")?)?;
+    model.elements.actuators.push(Actuator {
+        freedom,
+        gear: number(actuator, "gear")?,
+        command: model.commands,
+        range,
+    });
+    model.commands += 1;
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use crate::bindings::array::Array;
 use crate::bindings::joints::PyJoint;
 use crate::bindings::output::{Output, copy_out};
 use crate::bindings::shapes::PyShape;
+use crate::error::require_memory;
 use crate::model::{Body, check_inertia};
 use crate::spatial::{MassProperties, Mat3, Pose, Sym3, Vec3};
 
@@ -31,6 +32,8 @@ impl PyBody {
         com: Option<[f64; 3]>,
         inertia: Option<[[f64; 3]; 3]>,
     ) -> PyResult<Self> {
+        // Of a million bodies, the one that finds memory nearly gone says so before a small allocation aborts.
+        require_memory(1 << 20, "more bodies")?;
         let (name, parent, joint_name, coordinate_names) = names;
         let shapes: Vec<_> = shapes.iter().map(|shape| Arc::clone(&shape.shape)).collect();
         let mut solid = MassProperties::ZERO;

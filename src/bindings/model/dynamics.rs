@@ -10,8 +10,8 @@ use crate::batch::{Case, Query};
 use crate::bindings::array::Array;
 use crate::bindings::broadcast::{Batch, thread_limit};
 use crate::bindings::output::{Output, copy_out, output};
+use crate::element::{Scene, potential_energy};
 use crate::fail;
-use crate::forces::potential_energy;
 use crate::kinematics::Frames;
 use crate::maximal;
 use crate::minimal::{self, Dynamics};
@@ -200,7 +200,9 @@ impl PySkeleton {
     ) -> PyResult<Output<'py>> {
         let model = &*self.model;
         self.totals([q, v], threads, |frames, twists, case| {
-            let potential = potential_energy(model, &model.setpoints, frames, case.q);
+            let (q, z) = (case.q, &model.resting_state[..]);
+            let potential =
+                potential_energy(&Scene { model, frames, q, z, setpoints: &model.setpoints, stage: None });
             [minimal::kinetic_energy(model, frames, twists, case.v), potential]
         })
     }

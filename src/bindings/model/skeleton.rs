@@ -9,11 +9,14 @@ use super::attachments::attach;
 use super::body::PyBody;
 use crate::batch::Scratch;
 use crate::bindings::array::Array;
-use crate::constraint::tied_pairs;
-use crate::error::Result;
+use crate::contact::tied_pairs;
+use crate::error::{Result, require_memory};
 use crate::model::Model;
 use crate::spatial::Vec3;
 use crate::tree::carried_inertia;
+
+/// A bound on the bytes that a model takes for each freedom, and twice that for each body.
+const BYTES_PER_PART: usize = 800;
 
 /// The scratch that a skeleton keeps between calls, or else scratch of the caller's own.
 pub(super) enum Lease<'a> {
@@ -57,6 +60,8 @@ impl PySkeleton {
     #[new]
     fn new(bodies: Vec<PyRef<'_, PyBody>>, gravity: Argument, attachments: Argument) -> PyResult<Self> {
         let gravity = Vec3::from_slice(&Array::vector(gravity, "gravity", 3)?);
+        let parts: usize = bodies.iter().map(|body| 2 + body.body.coordinate_names.len()).sum();
+        require_memory(parts * BYTES_PER_PART, "this skeleton")?;
         let bodies = bodies.iter().map(|body| body.body.clone()).collect();
         let mut model = attachments.py().detach(|| Model::new(bodies, gravity))?;
         attach(&mut model, attachments)?;

@@ -1,8 +1,8 @@
 //! `condyle._core.simulation`: stepping and recording.
 
-mod controls;
+pub mod inputs;
 mod run;
-mod stepping;
+pub mod stepping;
 
 use pyo3::prelude::*;
 

@@ -1,34 +1,39 @@
 //! The native class that `condyle.Simulation` extends.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
 
-use super::controls::Controls;
-use crate::bindings::broadcast::BRIEF_WORK;
+use super::inputs::{Axes, Inputs};
+use crate::bindings::array::Array;
+use crate::bindings::broadcast::{BRIEF_WORK, Batch};
 use crate::bindings::long_call;
 use crate::bindings::model::PySkeleton;
 use crate::bindings::model::arguments::{Argument, name_of, one_vector};
 use crate::bindings::output::{Output, copy_out};
-use crate::error::{Poll, Result};
+use crate::error::Poll;
 use crate::fail;
-use crate::integrate::{Method, Simulation, State, leave_out};
+use crate::step::{Method, Report, Settings, Simulation, Snapshot, leave_out};
 
 /// A thread waits for its turn this many times, a millisecond each, before it gives up.
 const PATIENCE: u32 = 2000;
 
 #[pyclass(frozen, name = "State", module = "condyle._core.simulation")]
-pub struct PyState(State);
+pub struct PyState(Snapshot);
 
 #[pyclass(frozen, subclass, name = "Simulation", module = "condyle._core.simulation")]
-pub struct PySimulation(Mutex<Simulation>);
+pub struct PySimulation {
+    simulation: Mutex<Simulation>,
+    pub is_in_controller: AtomicBool,
+}
 
 impl PySimulation {
     /// Waits for another thread's short call. A long one, or a signal handler inside one, gets an error instead.
     pub fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, Simulation>> {
         for _ in 0..PATIENCE {
-            match self.0.try_lock() {
+            match self.simulation.try_lock() {
                 Ok(guard) => return Ok(guard),
                 Err(TryLockError::Poisoned(poisoned)) => return Ok(poisoned.into_inner()),
                 Err(TryLockError::WouldBlock) => py.detach(|| std::thread::sleep(Duration::from_millis(1))),
@@ -40,49 +45,41 @@ impl PySimulation {
             "this Simulation is busy with another call; give each thread a Simulation of its own"
         )
     }
-}
 
-/// Takes `count` steps with the same controls. If not even the first succeeds, the setpoints stay as they were.
-fn take_steps(simulation: &mut Simulation, controls: &mut Controls, count: u64, poll: Poll) -> Result<()> {
-    let swap_setpoints = |simulation: &mut Simulation, controls: &mut Controls| {
-        controls.setpoints.as_mut().map(|setpoints| std::mem::swap(setpoints, simulation.setpoints_mut()))
-    };
-    swap_setpoints(simulation, controls);
-    let stride = poll_stride(simulation);
-    for done in 0..count {
-        let mut pause = || poll(done as f64 / count as f64);
-        if let Err(error) = simulation.step(&controls.torques, &controls.wrenches, &mut pause) {
-            if done == 0 {
-                swap_setpoints(simulation, controls);
-            }
-            return Err(error);
+    /// The lock for a call that changes the state, which a run that is asking its controller would not notice.
+    pub fn lock_to_move(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, Simulation>> {
+        if self.is_in_controller.load(Relaxed) {
+            fail!(
+                Simulation,
+                "this Simulation is in a run, so its control function may read it but not step or restore it; to \
+                 look ahead, step a copy.copy() of it"
+            );
         }
-        if done & stride == stride && done + 1 < count {
-            pause()?;
-        }
+        self.lock(py)
     }
-    Ok(())
 }
 
-/// A mask of low bits: polling after the steps whose count has all of them set costs little, yet is frequent.
-pub fn poll_stride(simulation: &Simulation) -> u64 {
-    (32 / simulation.model().links.len().max(1)).next_power_of_two() as u64 - 1
-}
-
-/// Like [`take_steps`], releasing the interpreter and showing progress if the work is worth it.
-pub fn step_with(
-    py: Python<'_>,
-    simulation: &mut Simulation,
-    mut controls: Controls,
-    count: u64,
-) -> PyResult<()> {
-    let work = (count as usize).saturating_mul(simulation.model().links.len().max(1));
-    let steps = |poll: Poll| take_steps(simulation, &mut controls, count, poll);
+/// Takes `count` steps, releasing the interpreter and showing progress if the work is worth it.
+#[inline]
+pub fn take_steps(py: Python<'_>, simulation: &mut Simulation, inputs: &Inputs, count: u64) -> PyResult<()> {
+    let (work, input) = ((count as usize).saturating_mul(simulation.model().visits()), inputs.input(0));
+    let steps = |poll: Poll| simulation.run(&input, count, |_| Ok(()), poll);
     match work / BRIEF_WORK {
         0 => long_call::run_attached(py, steps),
         1..16 => long_call::run(py, None, steps),
         _ => long_call::run_with_bar(py, "step", steps),
     }
+}
+
+/// The report, in the order of its fields in Python.
+pub fn counts(simulation: &Simulation) -> [u64; 4] {
+    let Report { steps, solves, fall_backs, drag_steps } = simulation.report();
+    [steps, solves, fall_backs, drag_steps]
+}
+
+/// The arguments `dt`, `method` and `tolerance`.
+pub fn settings((dt, method, tolerance): (f64, Bound<'_, PyAny>, Option<f64>)) -> PyResult<Settings> {
+    Ok(Settings { method: Method::named(&name_of(&method, "the method")?)?, dt, tolerance })
 }
 
 /// Raises the warnings that a simulation has gathered.
@@ -97,33 +94,44 @@ impl PySimulation {
     #[new]
     fn new(
         skeleton: &PySkeleton,
-        dt: f64,
         q: Argument,
         v: Argument,
-        method: Argument,
+        z: Option<Argument>,
+        options: (f64, Bound<'_, PyAny>, Option<f64>),
         ignore: Vec<String>,
     ) -> PyResult<Self> {
-        let (py, model) = (q.py(), leave_out(&skeleton.model, &ignore)?);
-        let method = Method::named(&name_of(method, "the method")?)?;
+        let (py, model, settings) = (q.py(), leave_out(&skeleton.model, &ignore)?, settings(options)?);
         let (q, v) = (one_vector(q, "q", model.nq)?, one_vector(v, "v", model.nv)?);
-        Ok(Self(Mutex::new(py.detach(|| Simulation::new(model, method, dt, &q, &v))?)))
+        let resting = &model.resting_state;
+        let z = z.map_or_else(|| Ok(resting.clone()), |z| Array::vector(z, "z", resting.len()))?;
+        let simulation = py.detach(|| Simulation::new(model, settings, [&q, &v, &z]))?;
+        Ok(Self { simulation: Mutex::new(simulation), is_in_controller: AtomicBool::new(false) })
     }
 
     /// Take `n` steps.
     ///
-    /// `tau`, `(nv,)`, are joint torques, and `wrenches` maps body names to `[torque; force]` in world axes at the
-    /// body's origin; both last for this call. `target`, `(nq,)`, moves the joint springs' rest position, `speeds`
-    /// commands the motors, and `anchors` maps body names to the world poses of their tethers; these persist.
+    /// These last for this call: the joint torques `tau`, `(nv,)`; `wrenches`, which maps body names to
+    /// `[torque; force]` in world axes at the body's origin; and `target_velocity`, `(nv,)`, to which the joints'
+    /// dampers pull, or "auto" for the velocity of the `target`.
+    ///
+    /// These last until changed: `target`, `(nq,)`, the joint springs' rest position; `anchors`, which maps body
+    /// names to the world poses of their tethers; the motors' `speeds`; and the commands `u`. The implicit methods
+    /// move `target` and `anchors` evenly through the first step.
     ///
     /// A step that fails raises `SimulationError` and leaves the state at the last good step.
-    #[pyo3(signature = (tau=None, *, target=None, speeds=None, anchors=None, wrenches=None, n=None), text_signature = "($self, tau=None, *, target=None, speeds=None, anchors=None, wrenches=None, n=1)")]
+    #[pyo3(
+        signature = (tau=None, *, target=None, target_velocity=None, speeds=None, u=None, anchors=None, wrenches=None, n=None),
+        text_signature = "($self, tau=None, *, target=None, target_velocity=None, speeds=None, u=None, anchors=None, wrenches=None, n=1)"
+    )]
     #[expect(clippy::too_many_arguments, reason = "these are the Python keywords")]
     fn step(
         &self,
         py: Python<'_>,
         tau: Option<Argument>,
         target: Option<Argument>,
+        target_velocity: Option<Argument>,
         speeds: Option<Argument>,
+        u: Option<Argument>,
         anchors: Option<Argument>,
         wrenches: Option<Argument>,
         n: Option<Argument>,
@@ -133,14 +141,11 @@ impl PySimulation {
             Some((_, Ok(count))) => count,
             Some((n, Err(_))) => fail!(Input, "n must be an integer that is not negative, got {}", n.repr()?),
         };
-        let mut simulation = self.lock(py)?;
-        let controls = Controls::read(
-            simulation.model(),
-            &simulation.state().setpoints,
-            [tau, target, speeds, anchors, wrenches],
-        )?;
-        let result = step_with(py, &mut simulation, controls, count);
-        let warnings = std::mem::take(&mut simulation.warnings);
+        let mut simulation = self.lock_to_move(py)?;
+        let keywords = [tau, target, target_velocity, speeds, u, anchors, wrenches];
+        let inputs = Inputs::read(simulation.model(), keywords, Axes::None, Batch::default(), "tau")?;
+        let result = take_steps(py, &mut simulation, &inputs, count);
+        let warnings = simulation.take_warnings();
         drop(simulation);
         result.and(warn(py, warnings))
     }
@@ -163,6 +168,24 @@ impl PySimulation {
         read_only(py, &self.lock(py)?.state().v)
     }
 
+    /// The state of the skeleton's parts, such as its muscles' activations: a copy that is read-only.
+    #[getter]
+    fn z<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
+        read_only(py, &self.lock(py)?.state().z)
+    }
+
+    /// The work that the inputs have done so far, in joules.
+    #[getter]
+    fn work(&self, py: Python<'_>) -> PyResult<f64> {
+        Ok(self.lock(py)?.state().books.supplied)
+    }
+
+    /// The energy that dampers, friction and impacts have taken so far, in joules.
+    #[getter]
+    fn dissipation(&self, py: Python<'_>) -> PyResult<f64> {
+        Ok(self.lock(py)?.state().books.lost)
+    }
+
     /// The widest opening that the last step's solver left in any joint or loop, in metres.
     #[getter]
     fn joint_gap(&self, py: Python<'_>) -> PyResult<f64> {
@@ -178,30 +201,29 @@ impl PySimulation {
             Ok(model.body_sites[model.body_index(&name_of(name, "a body")?)?].link)
         };
         let (a, b) = (link(body_a)?, body_b.map(link).transpose()?);
-        let mut pairs = simulation.state().contacts().iter().map(|contact| contact.links);
+        let mut pairs = simulation.contacts().iter().map(|contact| contact.links);
         Ok(pairs.any(|links| b.map_or(links.contains(&a), |b| links == [a, b] || links == [b, a])))
     }
 
     /// Twelve numbers for each contact of the last step.
     fn _contacts<'py>(&self, py: Python<'py>) -> PyResult<Output<'py>> {
         let mut numbers = Vec::new();
-        self.lock(py)?.list_contacts(&mut numbers);
+        self.lock(py)?.list_contacts(&mut numbers)?;
         copy_out(py, &[numbers.len() / 12, 12], &numbers)
     }
 
     fn _state(&self, py: Python<'_>) -> PyResult<PyState> {
-        Ok(PyState(self.lock(py)?.state().clone()))
+        Ok(PyState(self.lock(py)?.snapshot()?))
     }
 
     /// The state must be from a simulation of an equal skeleton with the same parts left out.
     fn _restore(&self, py: Python<'_>, state: &PyState) -> PyResult<()> {
-        self.lock(py)?.restore(&state.0);
+        self.lock_to_move(py)?.restore(&state.0);
         Ok(())
     }
 
-    /// The factorizations that "implicit" has needed so far.
-    fn _solves(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(self.lock(py)?.solves())
+    fn _report(&self, py: Python<'_>) -> PyResult<[u64; 4]> {
+        Ok(counts(&*self.lock(py)?))
     }
 }
 

@@ -6,9 +6,11 @@ from joint_zoo import every_kind
 from numpy.testing import assert_allclose
 
 
-def driven(joint, max_torque):
+def driven(joint, max_torque, **keywords):
     wheel = cd.Body("wheel", joint=joint, mass=2, inertia=(0.1, 0.1, 0.1))
-    return cd.Simulation(cd.Skeleton([wheel], gravity=(0, 0, 0), motors=[cd.Motor("wheel", max_torque)]), DT)
+    return cd.Simulation(
+        cd.Skeleton([wheel], gravity=(0, 0, 0), motors=[cd.Motor("wheel", max_torque)]), DT, **keywords
+    )
 
 
 def test_a_motor_gives_its_torque_until_it_has_its_speed():
@@ -34,7 +36,7 @@ def test_a_motor_drives_any_joint_of_one_coordinate(name):
 @pytest.mark.parametrize("axis", np.eye(3))
 @pytest.mark.parametrize("max_torque", [100, 1e4])
 def test_a_motor_stops_at_a_limit_and_leaves_it_again(axis, max_torque):
-    simulation = driven(cd.Hinge(axis, limits=(-1, 0.5)), max_torque)
+    simulation = driven(cd.Hinge(axis, limits=(-1, 0.5)), max_torque, method="implicit")
     simulation.step(speeds=[1], n=1000)
     assert simulation.q[0] == pytest.approx(0.5, abs=1e-6)
     simulation.step(speeds=[-1], n=150)

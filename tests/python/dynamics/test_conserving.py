@@ -62,12 +62,12 @@ def test_gravity_adds_its_impulse_exactly():
     np.testing.assert_allclose(run.momentum[:, 3:], expected, atol=1e-11)
 
 
-@pytest.mark.parametrize("method", ["conserving", "implicit"])
-def test_a_spinner_keeps_flipping_about_its_middle_axis(method):
+@pytest.mark.parametrize(("method", "dt"), [("conserving", 1 / 60), ("sdirk2", 2e-3)])
+def test_a_spinner_keeps_flipping_about_its_middle_axis(method, dt):
     skeleton = cd.Skeleton([cd.Body("top", joint=cd.Free(), mass=1, inertia=(1, 2, 2.5))], gravity=(0, 0, 0))
-    run = skeleton.simulate(100, 1 / 60, v=[0.1, 20, 0.1, 0, 0, 0], method=method)
+    run = skeleton.simulate(100, dt, v=[0.1, 20, 0.1, 0, 0, 0], method=method)
     np.testing.assert_allclose(run.energy, 400.0175, rtol=1e-3)
-    assert np.count_nonzero(np.diff(np.sign(run.v[-1200:, 1]))) >= 5
+    assert np.count_nonzero(np.diff(np.sign(run.v[-round(20 / dt) :, 1]))) >= 5
 
 
 def test_a_step_too_long_for_the_motion_is_split():

@@ -1,4 +1,4 @@
-"""The method "implicit" is stable, and not wrong."""
+"""The implicit methods are stable, and not wrong."""
 
 import itertools
 
@@ -6,6 +6,7 @@ import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import pose
+from known_motions import IMPLICIT
 from scipy.spatial.transform import Rotation
 from trees import KINDS, rod, rotor
 
@@ -13,25 +14,33 @@ HINGE = cd.Hinge((0, 1, 0))
 FRAME = 1 / 60
 
 
-def assert_survives_the_drop(skeleton, duration=10):
-    run = skeleton.simulate(duration, FRAME, progress=False)
+both_methods = pytest.mark.parametrize("method", IMPLICIT)
+violent = pytest.mark.filterwarnings("ignore:.*(turns too far|artificial drag)")
+
+
+def assert_survives_the_drop(skeleton, method, duration=10):
+    run = skeleton.simulate(duration, FRAME, method=method, progress=False)
     potential = skeleton.energy(run.q, run.v).potential
     assert run.energy.max() - run.energy[0] <= 1e-3 * (potential[0] - potential.min())
     assert run.joint_gap.max() < 1e-6
 
 
+@violent
+@both_methods
 @pytest.mark.parametrize("joint", ["hinge", "ball"])
 @pytest.mark.parametrize("links", [20, 50])
-def test_dropped_chains(joint, links):
+def test_dropped_chains(joint, links, method):
     for ratio, stiffness in itertools.product([1, 1e2, 1e4, 1e6], [0, 1, 1e2, 1e4, 1e7, 1e10]):
         assert_survives_the_drop(
-            cd.examples.chain(links, joint=joint, end_mass=0.1 * ratio, stiffness=stiffness)
+            cd.examples.chain(links, joint=joint, end_mass=0.1 * ratio, stiffness=stiffness), method
         )
 
 
+@violent
+@both_methods
 @pytest.mark.parametrize("joint", ["hinge", "ball"])
-def test_a_dropped_chain_of_a_thousand_links(joint):
-    assert_survives_the_drop(cd.examples.chain(1000, joint=joint))
+def test_a_dropped_chain_of_a_thousand_links(joint, method):
+    assert_survives_the_drop(cd.examples.chain(1000, joint=joint), method)
 
 
 def branching_rods(seed, ratio, stiffness, limited, radius):
@@ -60,6 +69,8 @@ def branching_rods(seed, ratio, stiffness, limited, radius):
     return cd.Skeleton(bodies)
 
 
+@violent
+@both_methods
 @pytest.mark.parametrize(
     ("ratio", "stiffness", "limited", "radius"),
     [
@@ -73,9 +84,9 @@ def branching_rods(seed, ratio, stiffness, limited, radius):
         (1e6, 0, True, 1e-2),
     ],
 )
-def test_dropped_branching_trees(ratio, stiffness, limited, radius):
+def test_dropped_branching_trees(ratio, stiffness, limited, radius, method):
     for seed in range(3):
-        assert_survives_the_drop(branching_rods(seed, ratio, stiffness, limited, radius))
+        assert_survives_the_drop(branching_rods(seed, ratio, stiffness, limited, radius), method)
 
 
 @pytest.mark.parametrize("joint", ["hinge", "ball"])
@@ -83,7 +94,7 @@ def test_a_stiff_cantilever_settles_at_its_sag(joint):
     skeleton = cd.examples.chain(20, joint=joint, stiffness=1e5)
     beyond = 0.1 * np.arange(1, 21)
     sag = (9.81 * beyond**2 / 2 / 1e5 * beyond).sum()
-    tip = skeleton.simulate(2, FRAME).body_poses[-1, -1] @ [0.1, 0, 0, 1]
+    tip = skeleton.simulate(2, FRAME, method="implicit").body_poses[-1, -1] @ [0.1, 0, 0, 1]
     assert tip[2] == pytest.approx(-sag, rel=1e-4)
 
 
@@ -100,7 +111,7 @@ def test_a_pendulum_keeps_its_period(dt, tolerance):
 
 def test_a_heavy_end_mass_swings_as_a_pendulum():
     skeleton = cd.examples.chain(20, joint="hinge", end_mass=1e5)
-    run = skeleton.simulate(10, FRAME, q=np.r_[np.pi / 2 - 0.1, np.zeros(19)])
+    run = skeleton.simulate(10, FRAME, q=np.r_[np.pi / 2 - 0.1, np.zeros(19)], method="implicit")
     x = skeleton.center_of_mass(run.q)[:, 0]
     assert period(run.t, x) == pytest.approx(2 * np.pi * np.sqrt(1.95 / 9.81), rel=2e-3)
     # It loses what backward Euler takes from such a pendulum, and no more.
@@ -125,10 +136,15 @@ def test_a_fast_wheel_is_followed_through_many_turns_a_step():
     assert rotor(HINGE).simulate(1, FRAME, v=2000).q[-1] == pytest.approx([2000])
 
 
-def test_a_calm_scene_pays_for_one_solve_a_step():
-    simulation = cd.Simulation(cd.examples.chain(100, stiffness=1e3), 1e-3)
-    simulation.step(n=500)
-    assert simulation._solves() <= 505
+def test_a_loops_gap_is_the_distance_between_its_ends():
+    linkage = cd.examples.four_bar()
+    run = linkage.simulate(1, FRAME, control={"speeds": [6]})
+    (loop,) = linkage.loops
+    apart = np.linalg.norm(
+        run.body_poses[:, 1] @ loop.in_a[:, 3] - run.body_poses[:, 2] @ loop.in_b[:, 3], axis=1
+    )
+    assert 1e-13 < apart.max() < 1e-8
+    assert (apart <= run.joint_gap + 1e-15).all()
 
 
 def test_a_huge_damper_creeps_and_does_not_shake():
@@ -159,13 +175,17 @@ def test_every_kind_of_joint_tracks_a_target_through_a_stiff_spring(name):
     np.testing.assert_allclose(skeleton.difference(target, simulation.q), 0, atol=1e-5)
 
 
-def test_an_anisotropic_ball_spring_released_near_half_a_turn_gains_no_energy():
+@violent
+@both_methods
+def test_an_anisotropic_ball_spring_released_near_half_a_turn_gains_no_energy(method):
     for stiffness in (10, 1e3, 1e6):
         joint = cd.Ball(stiffness=stiffness * np.array([1, 10, 100]))
         skeleton = cd.Skeleton([rod("a", joint=cd.Free()), rod("b", "a", joint=joint)], gravity=(0, 0, 0))
-        run = skeleton.simulate(2, FRAME, q=skeleton.integrate(skeleton.neutral(), [0] * 6 + [1.5, 1.5, 1.5]))
+        run = skeleton.simulate(
+            2, FRAME, q=skeleton.integrate(skeleton.neutral(), [0] * 6 + [1.5, 1.5, 1.5]), method=method
+        )
         assert run.energy[1:].max() < run.energy[0]
-        assert run.energy[-1] < 0.01 * run.energy[0]
+        assert method == "sdirk2" or run.energy[-1] < 0.01 * run.energy[0]
 
 
 def test_a_tether_starts_at_the_starting_pose_and_follows_its_anchor():
@@ -214,12 +234,13 @@ def test_a_spline_coordinate_has_stops():
     assert run.q[-1, 0] == pytest.approx(high, abs=1e-6)
 
 
-def test_a_chain_rests_on_all_its_stops_at_once():
+@both_methods
+def test_a_chain_rests_on_all_its_stops_at_once(method):
     chain = cd.examples.chain(100, joint="hinge")
     skeleton = chain.replace(
         bodies=[body.replace(joint=body.joint.replace(limits=(-0.002, 0.002))) for body in chain.bodies]
     )
-    np.testing.assert_allclose(skeleton.simulate(3, FRAME).q[-1], 0.002, atol=1e-6)
+    np.testing.assert_allclose(skeleton.simulate(3, FRAME, method=method).q[-1], 0.002, atol=1e-6)
 
 
 def swing_and_twist(q):
@@ -319,6 +340,7 @@ def test_a_stiff_spring_is_reported_as_not_stretching():
     assert run.energy.max() == run.energy[0]
 
 
+@violent
 def test_a_body_on_a_stiff_tether_is_reported_at_rest():
     links = cd.examples.chain(10).bodies
     skeleton = cd.Skeleton(

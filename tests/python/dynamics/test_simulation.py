@@ -11,9 +11,9 @@ import condyle as cd
 import numpy as np
 import pytest
 from joint_zoo import pose
+from known_motions import METHODS
 from trees import any_joint, gentle_state, random_tree, rod, rotor
 
-METHODS = ["implicit", "conserving", "euler", "rk4"]
 HINGE = cd.Hinge((0, 1, 0))
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -37,7 +37,7 @@ def test_methods_agree_as_dt_shrinks_on_random_trees_of_every_kind(seed):
         return skeleton.simulate(0.1, dt, q=q, v=v, method=method, control=lambda *_: control).q[-1]
 
     exact = end("rk4", 2.5e-4)
-    for method, order in (("implicit", 1), ("euler", 1), ("conserving", 2)):
+    for method, order in (("implicit", 1), ("euler", 1), ("conserving", 2), ("sdirk2", 2)):
         coarse, fine = (np.linalg.norm(skeleton.difference(exact, end(method, dt))) for dt in (2e-3, 5e-4))
         assert fine < 5e-3
         assert coarse / fine > 0.75 * 4**order, method
@@ -174,7 +174,7 @@ def test_a_restored_snapshot_repeats_bit_for_bit(method):
         assert (run.time, *run.q, *run.v) == expected
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize("method", METHODS[2:])
 @pytest.mark.parametrize(
     ("keywords", "part"), [({"limits": (-1, 1)}, "limits"), ({"friction": 1}, "friction")]
 )

@@ -1,0 +1,120 @@
+//! The forces on a skeleton besides gravity, the joints' dampers, contacts and closures.
+//!
+//! An element gives measures of the motion, and a law for each. Every method, the derivatives and the energy take it
+//! from the registry below, by static dispatch.
+
+mod actuator;
+mod friction;
+mod joint_spring;
+mod law;
+mod loads;
+mod motor;
+mod spring;
+mod stop;
+mod tether;
+mod triad;
+
+pub use actuator::Actuator;
+pub use friction::Friction;
+pub use joint_spring::JointSpring;
+pub use law::{Gradient, Law, Measure, Role, Scene, Sink, Stage};
+pub use loads::{Forces, Loads, Power, potential_energy};
+pub use motor::Motor;
+pub use spring::Spring;
+pub use stop::Stop;
+pub use tether::Tether;
+
+use crate::model::Model;
+use crate::real::Real;
+
+pub trait Element {
+    /// Whether it counts in `forward_dynamics` and `inverse_dynamics`, and not only in a run.
+    const PASSIVE: bool;
+    /// Whether it reads the links' frames.
+    const ON_BODIES: bool;
+    /// Whether rollouts may share it in vector lanes.
+    const IN_LANES: bool = true;
+
+    /// Gives its measures and laws to the `sink`. `index` is its place among its kind.
+    fn act<T: Real>(&self, index: usize, scene: &Scene<T>, sink: &mut impl Sink<T>);
+
+    /// Whether only an implicit method can honour it.
+    fn is_rigid(&self) -> bool {
+        false
+    }
+
+    /// Brings its entries of `z` back into their range after a step.
+    fn confine(&self, _z: &mut [f64]) {}
+}
+
+/// A kind of part that a run can leave out.
+pub struct Part {
+    /// As `ignore` takes it.
+    pub name: &'static str,
+    /// For a message about those that a method cannot honour.
+    pub description: &'static str,
+    /// Whether the model has one that only an implicit method can honour.
+    pub is_rigid: fn(&Model) -> bool,
+    pub remove: fn(&mut Model),
+}
+
+macro_rules! elements {
+    ($($name:ident: $kind:ty => $description:literal,)+) => {
+        /// A model's elements, by kind.
+        #[derive(Clone, Debug, Default)]
+        pub struct Elements {
+            $(pub $name: Vec<$kind>,)+
+        }
+
+        impl Elements {
+            pub const PARTS: &[Part] = &[$(Part {
+                name: stringify!($name),
+                description: $description,
+                is_rigid: |model| model.elements.$name.iter().any(Element::is_rigid),
+                remove: |model| model.elements.$name.clear(),
+            },)+];
+
+            /// Lets all elements act or, if `passive`, only those that are so.
+            #[inline(always)]
+            pub fn act<T: Real>(&self, passive: bool, scene: &Scene<T>, sink: &mut impl Sink<T>) {
+                $(if <$kind>::PASSIVE || !passive {
+                    for (index, element) in self.$name.iter().enumerate() {
+                        element.act(index, scene, sink);
+                    }
+                })+
+            }
+
+            /// Whether any of those that [`Self::act`] would ask reads the links' frames.
+            #[inline(always)]
+            pub fn on_bodies(&self, passive: bool) -> bool {
+                $((<$kind>::ON_BODIES && (<$kind>::PASSIVE || !passive) && !self.$name.is_empty()))||+
+            }
+
+            pub fn any_passive(&self) -> bool {
+                $((<$kind>::PASSIVE && !self.$name.is_empty()))||+
+            }
+
+            pub fn fit_lanes(&self) -> bool {
+                $((<$kind>::IN_LANES || self.$name.is_empty()))&&+
+            }
+
+            pub fn count(&self) -> usize {
+                0 $(+ self.$name.len())+
+            }
+
+            pub fn confine(&self, z: &mut [f64]) {
+                $(self.$name.iter().for_each(|element| element.confine(z));)+
+            }
+        }
+    };
+}
+
+elements! {
+    joint_springs: JointSpring => "joint springs",
+    limits: Stop => "hard joint limits",
+    friction: Friction => "joints with dry friction",
+    springs: Spring => "springs between bodies",
+    tethers: Tether => "tethers",
+    motors: Motor => "motors",
+    actuators: Actuator => "actuators",
+}

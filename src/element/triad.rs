@@ -1,0 +1,35 @@
+//! The deflection of a frame from its rest frame, as two sets of three measures along the rest frame's axes.
+
+use crate::real::Real;
+use crate::spatial::{Mat3, Twist, Vec3, left_jacobian_inverse};
+
+pub struct Triad<T> {
+    pub values: [T; 3],
+    /// The gradient of each, in the deflected frame.
+    pub gradients: [Vec3<T>; 3],
+    pub drifts: [T; 3],
+}
+
+impl<T: Real> Triad<T> {
+    /// For the rotation vector `turn`, while the rest frame moves with the twist `rest`.
+    ///
+    /// Springs that are `isotropic` pull along the rotation vector. If only their force matters, and not the rate of
+    /// each measure, they need no Jacobian.
+    #[inline(always)]
+    pub fn rotation(turn: Vec3<T>, isotropic: bool, rest: Option<Twist>) -> Self {
+        let map = if isotropic { Mat3::IDENTITY } else { left_jacobian_inverse(turn) };
+        let drifts = if let Some(rest) = rest { -(map * rest.angular.lift()) } else { Vec3::ZERO };
+        Self { values: turn.to_array(), gradients: map.columns(), drifts: drifts.to_array() }
+    }
+
+    /// For a frame that is shifted by `shift` and turned by `rotation`.
+    #[inline(always)]
+    pub fn translation(shift: Vec3<T>, rotation: &Mat3<T>, rest: Option<Twist>) -> Self {
+        let drifts = if let Some(rest) = rest { -rest.lift().velocity_at(shift) } else { Vec3::ZERO };
+        Self {
+            values: shift.to_array(),
+            gradients: rotation.transpose().columns(),
+            drifts: drifts.to_array(),
+        }
+    }
+}

@@ -1,0 +1,413 @@
+//! The one Newton iteration: a stage of backward Euler on the bodies' positions, with the joints closed at its end.
+//!
+//! From a predicted end, each iteration assembles the system of Hernández et al. at the present guess and solves it
+//! on the tree. The unknown is the joints' constant velocity `u*` from the stage's starting place `q̃` to its end.
+
+use super::drag::Drag;
+use super::equations::Equations;
+use super::inertia::Inertial;
+use super::placement::{Placed, Placement};
+use super::rows::Beside;
+use super::tension;
+use crate::contact::Iterate;
+use crate::element::{Power, Role, Scene, Stage};
+use crate::error::Result;
+use crate::joint::Chart;
+use crate::kinematics::Frames;
+use crate::model::{Model, Setpoints};
+use crate::spatial::{Twist, Vec3};
+use crate::step::chord::{Chord, Largest, largest_turn, widest_gap};
+use crate::step::pieces::{Notes, Parting, Pause, Step};
+use crate::step::state::{Energy, Memory, Point};
+use crate::step::warnings::Doubt;
+use crate::tolerances::{
+    CORRECTION, CORRECTION_SPEED, FAR_TURN, GAP, HALVINGS_FOR_FRICTION, LARGEST_CORRECTION, LARGEST_TURN,
+    MOST_SOLVES, PATIENCE,
+};
+
+/// One stage.
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub step: &'a Step<'a>,
+    /// Where the step starts and, for a second stage, where the first one ended.
+    pub from: &'a Point,
+    pub via: Option<&'a Point>,
+    /// At `from` and at the stage's end.
+    pub setpoints: [&'a Setpoints; 2],
+    /// As in [`Iterate`].
+    pub length: f64,
+    pub elapsed: f64,
+    pub horizon: f64,
+    pub second_order: bool,
+}
+
+impl<'a> Problem<'a> {
+    /// How far ahead of `from` the stage starts, in seconds.
+    #[inline(always)]
+    pub fn lead(&self) -> f64 {
+        self.elapsed - self.length
+    }
+
+    /// What the stage before left.
+    pub fn memory(&self) -> &'a Memory {
+        &self.via.unwrap_or(self.from).state.memory
+    }
+
+    pub fn energies(&self, end: &Point) -> [Energy; 2] {
+        [self.from.energy(self.step.model, self.setpoints[0]), end.energy(self.step.model, self.setpoints[1])]
+    }
+
+    /// The part of the change between these `energies` that the books do not explain.
+    pub fn unexplained(&self, end: &Point, [before, after]: [Energy; 2]) -> f64 {
+        let (first, last) = (self.from.state.books, end.state.books);
+        (after.total() - before.total()) - (last.supplied - first.supplied) + (last.lost - first.lost)
+    }
+
+    #[inline(always)]
+    pub(super) fn iterate(&self, guess: &'a Frames, inertial: &'a Inertial) -> Iterate<'a> {
+        let Self { step, from, via, length, elapsed, horizon, second_order, .. } = *self;
+        let (start, initial, motion, lead) =
+            (&from.frames, &from.twists, &inertial.motion, via.map(|_| &inertial.lead[..]));
+        Iterate {
+            model: step.model,
+            length,
+            elapsed,
+            horizon,
+            second_order,
+            start,
+            initial,
+            guess,
+            motion,
+            lead,
+        }
+    }
+}
+
+/// What happened in a stage that converged.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outcome {
+    /// Shapes struck each other, or a joint its stop.
+    pub impact: bool,
+    /// An overlap, of shapes or at a stop, is being undone.
+    pub easing: bool,
+    /// In a second stage: a stop, a friction, a motor or a contact is not as it was in the first.
+    pub switched: bool,
+    pub parting: Option<Parting>,
+    pub turns_far: bool,
+    /// The link that needed the most drag.
+    pub drag: Option<usize>,
+    pub doubts: [Option<Doubt>; 3],
+}
+
+impl Outcome {
+    pub fn is_smooth(&self) -> bool {
+        !self.impact && !self.switched && self.drag.is_none()
+    }
+
+    /// Notes a stage that stands for this `share` of the step, and that ended at `end`.
+    #[inline(always)]
+    pub fn note(&self, end: &Point, share: f64, notes: &mut Notes) -> Result<()> {
+        notes.was_rough |= !self.is_smooth() || self.turns_far;
+        if let Some(parting) = self.parting {
+            let before = notes.parting.map_or(0.0, |parting| parting.joules);
+            notes.parting = Some(Parting { joules: before + parting.joules, ..parting });
+        }
+        notes.report.drag_steps += u64::from(self.drag.is_some());
+        notes
+            .doubts
+            .extend(self.doubts.iter().flatten().copied().chain(self.drag.map(|link| Doubt::Drag { link })));
+        notes.touched.add(&end.state.memory.contacts, share)
+    }
+}
+
+#[derive(Clone)]
+pub struct Newton {
+    /// The inertia that each coordinate carries.
+    pub inertia: Vec<f64>,
+    /// At the guess of the stage's end that was last solved at.
+    pub(super) guess: Frames,
+    pub(super) chord: Chord,
+    /// `q̃` and `z̃`, and the armature's `ṽ`.
+    origin: Vec<f64>,
+    pub(super) given_state: Vec<f64>,
+    given_rates: Vec<f64>,
+    pub(super) inertial: Inertial,
+    pub(super) placed: Placed,
+    pub(super) equations: Equations,
+    pub(super) beside: Beside,
+    /// The links' twists that `u*` gives at the stage's end.
+    pub(super) allowed: Vec<Twist>,
+    /// The power at the end of the last first stage.
+    pub(super) first_power: Power,
+}
+
+impl Newton {
+    pub fn new(model: &Model, inertia: Vec<f64>) -> Self {
+        Self {
+            inertia,
+            guess: Frames::new(model),
+            chord: Chord::new(model),
+            origin: model.neutral.clone(),
+            given_state: model.resting_state.clone(),
+            given_rates: vec![0.0; model.nv],
+            inertial: Inertial::new(model),
+            placed: Placed { z_rates: vec![0.0; model.resting_state.len()], ..Placed::default() },
+            equations: Equations::new(model),
+            beside: Beside::new(model),
+            allowed: model.per_link(Twist::ZERO),
+            first_power: Power::ZERO,
+        }
+    }
+
+    /// Gives a run's placed `start` the values of its measures.
+    #[cold]
+    pub fn survey(&mut self, step: &Step, setpoints: &Setpoints, start: &mut Point) {
+        let (mut memory, time) = (Memory::default(), step.dt);
+        let setpoints = [setpoints; 2];
+        let problem = Problem {
+            step,
+            from: start,
+            via: None,
+            setpoints,
+            length: time,
+            elapsed: time,
+            horizon: time,
+            second_order: false,
+        };
+        self.inertial.motion.fill(Twist::ZERO);
+        self.chord.rates.copy_from_slice(&start.state.v);
+        self.chord.q.copy_from_slice(&start.state.q);
+        self.given_state.clone_from(&start.state.z);
+        self.guess.clone_from(&start.frames);
+        self.place_elements(&problem, &mut memory);
+        self.placed.survey(&mut memory.slots);
+        start.state.memory.slots = memory.slots;
+    }
+
+    /// Solves a stage, whose end it leaves in `to`, and counts the `solves`. If that fails, gives the link that was
+    /// furthest from converging.
+    pub fn solve(
+        &mut self,
+        problem: &Problem,
+        to: &mut Point,
+        solves: &mut u64,
+        pause: Pause,
+    ) -> Result<std::result::Result<Outcome, usize>> {
+        crate::apart!(f64, self.iterate(problem, to, solves, pause))
+    }
+
+    #[inline(always)]
+    fn iterate(
+        &mut self,
+        problem: &Problem,
+        to: &mut Point,
+        solves: &mut u64,
+        pause: Pause,
+    ) -> Result<std::result::Result<Outcome, usize>> {
+        let (Problem { length, via, .. }, model) = (*problem, problem.step.model);
+        let coasting = self.inertial.begin(problem);
+        // Links that whirl are slowed within the step, so only a much faster one is hopeless.
+        if coasting.size > 2.0 * LARGEST_TURN {
+            return Ok(Err(coasting.link));
+        }
+        self.predict(problem, &mut to.state.memory);
+        if let Some(link) = self.passed_cone(problem) {
+            return Ok(Err(link));
+        }
+        let tolerance = CORRECTION.min(CORRECTION_SPEED * length);
+        let (mut worst, mut drag) = (Largest::default(), Drag::default());
+        // A second stage that is slow to converge is not smooth, and the fall-back will serve better.
+        for iteration in 1..=if via.is_some() { 2 * PATIENCE } else { MOST_SOLVES } {
+            let memory = &mut to.state.memory;
+            let turn = self.assemble(problem, memory);
+            tension::stiffen(
+                model,
+                &memory.tensions,
+                (&self.guess, &self.chord.q),
+                length * length,
+                &mut self.equations,
+            );
+            if via.is_none() {
+                drag.update(iteration, turn.size > LARGEST_TURN, worst.size);
+            }
+            let dragged =
+                drag.add(model, length, &memory.tensions, (&self.guess, &self.chord), &mut self.equations);
+            let Some(count) = self.solve_equations(problem, pause)? else { break };
+            *solves += count;
+            let Self { equations, beside, chord, .. } = self;
+            let stretch = self.placed.note(model, length, equations, &beside.rows, &mut memory.slots);
+            beside.remember(length, &mut memory.closures);
+            worst = largest_turn(model, &equations.twists, length);
+            if worst.size.is_infinite() || beside.is_unmet() {
+                break;
+            }
+            chord.correct(model, &equations.rates, (LARGEST_CORRECTION / worst.size).min(1.0), length);
+            chord.follow(model, &self.origin, length);
+            to.frames.place(model, &chord.q);
+
+            if worst.size.max(stretch) <= tolerance {
+                if let Some(link) =
+                    (turn.size > LARGEST_TURN).then_some(turn.link).or(self.passed_cone(problem))
+                {
+                    return Ok(Err(link));
+                }
+                let gap = widest_gap(model, &self.guess, &to.frames, &self.equations.twists, length);
+                if gap.size <= GAP
+                    && let Some(loop_gap) = self.beside.gap(model, &to.frames, &self.chord.q)
+                {
+                    let unconverged = self.beside.unconverged();
+                    if let Some((link, _, true)) =
+                        unconverged.filter(|_| may_halve_for_friction(problem.step))
+                    {
+                        return Ok(Err(link));
+                    }
+                    let mut outcome =
+                        Outcome { turns_far: turn.size > FAR_TURN, drag: dragged, ..Outcome::default() };
+                    outcome.doubts[0] =
+                        unconverged.map(|(link, error, _)| Doubt::Unconverged { link, error });
+                    outcome.doubts[1] = self.beside.wedged.map(Doubt::Wedged);
+                    to.state.joint_gap = gap.size.max(loop_gap);
+                    return self.finish(problem, (outcome, worst.size), to, pause);
+                }
+                worst.link = gap.link;
+            }
+            self.measure_tensions(problem, &mut to.state.memory);
+            std::mem::swap(&mut self.guess, &mut to.frames);
+            pause()?;
+        }
+        Ok(Err(worst.link))
+    }
+
+    /// Sets the stage's starting values, the first guess of its end, and the `memory` that it starts with.
+    #[inline(always)]
+    fn predict(&mut self, problem: &Problem, memory: &mut Memory) {
+        let (start, last, model) = (&problem.from.state, problem.memory(), problem.step.model);
+        memory.trend.copy_from_slice(&last.trend);
+        memory.tensions.copy_from_slice(&last.tensions);
+        memory.age = last.age + 1;
+        memory.slots.clone_from(&last.slots);
+        memory.closures.clone_from(&last.closures);
+        self.origin.copy_from_slice(&start.q);
+        self.given_rates.copy_from_slice(&start.v);
+        self.given_state.clone_from(&start.z);
+        if let Some(via) = problem.via {
+            let (first, reach) = (&via.state, problem.lead() / problem.length);
+            model.advance(&mut self.origin, &first.v, problem.lead());
+            self.given_state.iter_mut().zip(&first.z).for_each(|(z, later)| *z += (later - *z) * reach);
+            for (freedom, given) in self.given_rates.iter_mut().enumerate() {
+                let change = first.v[freedom] - *given;
+                *given += change * reach;
+                self.chord.rates[freedom] =
+                    if last.trend[freedom] == 0.0 { first.v[freedom] } else { *given + change };
+            }
+        } else {
+            self.chord.predict(&start.v, &last.trend, problem.length);
+        }
+        self.chord.follow(model, &self.origin, problem.length);
+        self.guess.place(model, &self.chord.q);
+        self.beside.begin(problem.via.is_some());
+    }
+
+    /// The link of a ball joint that turns so far that it may pass right through its cone's stop.
+    #[inline(always)]
+    fn passed_cone(&self, problem: &Problem) -> Option<usize> {
+        let model = problem.step.model;
+        let mut cones = model.elements.limits.iter().filter(|stop| stop.block.chart != Chart::Line);
+        let turn = |first: usize| problem.elapsed * Vec3::from_slice(&self.chord.rates[first..]).norm();
+        let stop = cones.find(|stop| stop.may_be_passed(&problem.from.state.q, turn(stop.block.v)))?;
+        Some(model.link_of_freedom[stop.block.v])
+    }
+
+    /// Fills the equations at the guess. Returns the largest turn of a body in the step.
+    #[inline(always)]
+    fn assemble(&mut self, problem: &Problem, memory: &mut Memory) -> Largest {
+        let (step, length, model) = (problem.step, problem.length, problem.step.model);
+        let Equations { blocks, joint_rows, wrenches, torques, .. } = &mut self.equations;
+        let turn = self.inertial.assemble(problem, &self.guess, wrenches, blocks);
+        for (site, wrench) in step.wrenches {
+            wrenches[site.link] += (*wrench * length).force_from(self.guess.lever(site));
+        }
+        for freedom in 0..model.nv {
+            let (rate, damping) = (self.chord.rates[freedom], model.damping[freedom]);
+            let lag = model.armature[freedom] * (self.given_rates[freedom] - rate);
+            torques[freedom] = lag + length * (step.torques[freedom] - damping * rate);
+            joint_rows[freedom] = [model.joint_inertia[freedom] + length * damping, 0.0, 0.0];
+        }
+        self.place_elements(problem, memory);
+        turn
+    }
+
+    fn place_elements(&mut self, problem: &Problem, memory: &mut Memory) {
+        let Self { guess, chord, inertia, equations, placed, beside, .. } = self;
+        let (Problem { step, from, length, elapsed, .. }, model) = (*problem, problem.step.model);
+        beside.close(model, (guess, &chord.q, &chord.rates), length, &memory.closures);
+        equations.locals.clear();
+        placed.clear();
+        let (rest_rates, anchor_twists) = (&step.ramp.rest_rates[..], &step.ramp.anchor_twists[..]);
+        let stage = Stage {
+            length,
+            elapsed,
+            start: [&from.state.q, &from.state.v],
+            inertia,
+            rest_rates,
+            anchor_twists,
+        };
+        let (q, z, setpoints) = (&chord.q[..], &self.given_state[..], problem.setpoints[1]);
+        let mut placement = Placement {
+            problem,
+            guess,
+            motion: &self.inertial.motion,
+            rates: &chord.rates,
+            inertia,
+            equations,
+            rows: &mut beside.rows,
+            placed,
+            slots: &mut memory.slots,
+            used: 0,
+        };
+        crate::apart!(
+            f64,
+            model.elements.act(
+                false,
+                &Scene { model, frames: guess, q, z, setpoints, stage: Some(&stage) },
+                &mut placement
+            )
+        );
+    }
+
+    #[inline(always)]
+    fn solve_equations(&mut self, problem: &Problem, pause: Pause) -> Result<Option<u64>> {
+        let Self { guess, inertial, equations, beside, .. } = self;
+        let (at, has_rows) = (problem.iterate(guess, inertial), beside.seal());
+        let mut rows =
+            |equations: &mut Equations| beside.solve(&at, equations, &problem.memory().contacts, pause);
+        equations.solve((at.model, guess), problem.length, true, has_rows.then_some(&mut rows))
+    }
+
+    #[inline(always)]
+    pub(super) fn measure_tensions(&self, problem: &Problem, memory: &mut Memory) {
+        memory.age = 0;
+        tension::measure(
+            problem.step.model,
+            problem.length,
+            &self.guess,
+            &self.inertial,
+            &self.equations,
+            &mut memory.tensions,
+        );
+    }
+
+    /// Whether the last solve pressed a joint on a stop that it came at, and on one that it is being eased back from.
+    #[inline(always)]
+    pub(super) fn stop_events(&self) -> [bool; 2] {
+        let pressed = self.equations.locals.iter().filter(|local| local.side.is_none());
+        pressed.fold([false; 2], |[impact, easing], local| match local.role {
+            Role::Stop { allowance, struck } => [impact || struck, easing || allowance > 0.0],
+            _ => [impact, easing],
+        })
+    }
+}
+
+fn may_halve_for_friction(step: &Step) -> bool {
+    step.share > 0.5f64.powi(HALVINGS_FOR_FRICTION as i32)
+}

@@ -1,0 +1,83 @@
+//! Every threshold of a step, each with its reason. Lengths are in metres, angles in radians and times in seconds.
+
+// The Newton iteration.
+
+/// A stage has converged once a solve turns no body and stretches no element by more than this…
+pub const CORRECTION: f64 = 1e-4;
+/// …nor by more than this speed times the stage's length, or short steps would stop gaining accuracy…
+pub const CORRECTION_SPEED: f64 = 0.02;
+/// …and leaves no joint open by more than this, and no loop or coupling by more than a tenth of it.
+pub const GAP: f64 = 1e-8;
+/// A correction is scaled down so that it turns no body further than its linearization holds.
+pub const LARGEST_CORRECTION: f64 = 0.5;
+/// A step in which a body turns further is split: past a quarter turn, the iteration has more than one answer.
+pub const LARGEST_TURN: f64 = 1.2;
+/// An iteration that is going to converge has done so by then.
+pub const MOST_SOLVES: usize = 40;
+/// The last step predicts the next one only if its acceleration moved no coordinate by more than this.
+pub const PREDICTABLE: f64 = 0.05;
+/// The loads on the joints, which shape the matrix, are read at least once in this many stages.
+pub const OLDEST_TENSIONS: u32 = 8;
+/// A stiffness below this share of the inertia that it acts on stays out of the matrix. The iteration then gains
+/// two digits a solve without it.
+pub const WEAK: f64 = 0.01;
+/// While a loop is open, its redundant rows are not quite redundant and would lock it. So they yield by this share
+/// of their mobility for each metre or radian of the opening.
+pub const YIELDING: f64 = 1e-2;
+/// A speed below this is round-off.
+pub const STILL: f64 = 1e-11;
+
+// Fall-backs.
+
+/// "sdirk2" does not extrapolate a step whose energy rose, for no input, by this share of its kinetic energy…
+pub const ENERGY_RISE: f64 = 1e-3;
+/// …and by this share of what a fall-back would take. In a smooth step that share vanishes with the step, and after
+/// a snap in the first stage it is a half.
+pub const RISE_OVER_LOSS: f64 = 0.1;
+/// The drag starts after this many solves that have not converged, and grows fourfold after as many again.
+pub const PATIENCE: usize = 8;
+/// A step is halved at most this often…
+pub const MOST_HALVINGS: u32 = 14;
+/// …and this often for friction that does not converge, since only fewer contacts in reach can help that.
+pub const HALVINGS_FOR_FRICTION: u32 = 3;
+/// Error control gives up on a step after this many pieces, about a second of work on a small skeleton.
+pub const MOST_PIECES: u32 = 200_000;
+/// No tolerance can be met that is within a few digits of the round-off in a position.
+pub const FINEST_TOLERANCE: f64 = 1e-12;
+
+// Stops, dry friction and contacts.
+
+/// A hard stop's least stiffness, in N m/rad or N/m: a load of a million presses it in by 1e-6.
+pub const HARD: f64 = 1e12;
+/// Its part of the matrix is at least this many times the inertia, or a short step would resolve it and bounce…
+pub const HARD_OVER_INERTIA: f64 = 1e6;
+/// …and on a cone, which mixes three coordinates, at most this many times, to leave digits for the other two.
+pub const CONE_OVER_INERTIA: f64 = 1e11;
+/// The speed at which dry friction or a motor that holds gives way under its full load.
+pub const CREEP: f64 = 1e-10;
+/// Gaps in this range count as closed, so that the points of a face ask for one and the same motion. A deeper
+/// overlap, of shapes or at a stop, is undone…
+pub const CLOSED: [f64; 2] = [-1e-6, 1e-9];
+/// …with these time constants, and for shapes no faster than this.
+pub const SHAPE_EASING_TIME: f64 = 0.02;
+pub const STOP_EASING_TIME: f64 = 0.05;
+pub const EASING_SPEED: f64 = 0.1;
+/// Above this slip a contact has its sliding coefficient, and rows that miss by more contradict each other.
+pub const SLIDING: f64 = 1e-5;
+/// A slower approach is no impact; nor is one that two steps of gravity could cause. Bouncing thus comes to an end.
+pub const SLOWEST_IMPACT: f64 = 1e-3;
+/// An overlap of more than this share of a shape's size is no small error of a step.
+pub const DEEP: f64 = 0.02;
+/// A hard stop that is passed by this much, or an overlap whose parting is slowed to this share, is reported.
+pub const FORCED: f64 = 1e-3;
+
+// Warnings.
+
+/// The books are checked once in this many steps, which costs a few percent of the cheapest method.
+pub const AUDIT_INTERVAL: u64 = 32;
+/// Shares of the energy in play that a run may gain: beyond the work of its inputs, under an implicit method; and
+/// beyond what its books explain, under any.
+pub const GAIN: [f64; 2] = [0.01, 0.1];
+/// A run is warned once it has lost this share of the energy in play to bodies that turn by more than this in a step.
+pub const LOSS: f64 = 0.1;
+pub const FAR_TURN: f64 = 0.2;
