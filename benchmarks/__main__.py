@@ -70,6 +70,8 @@ def main() -> int:
             report.write(DOCS / "performance.md", machine, section)
             if any(result.links for result in results):
                 report.draw_scaling(results, DOCS / "images" / "scaling.png")
+            if any(result.errors for result in results):
+                report.draw_errors(results, DOCS / "images" / "accuracy.png")
     for result in missed:
         print(f"Missed: {result.work}, against {result.peer}: {result.ratio:.3g}, not {result.at_least:g}")
     if broken:

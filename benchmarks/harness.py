@@ -29,6 +29,8 @@ class Result:
     note: str = ""
     #: The length of the chain, on a row that belongs in the scaling plot.
     links: int | None = None
+    #: By integrator, the seconds and the errors in metres of its runs, on a row that belongs in their plot.
+    errors: dict[str, list[tuple[float, float]]] | None = None
 
     @property
     def ratio(self) -> float:

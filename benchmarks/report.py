@@ -67,6 +67,8 @@ def section(area: str, results: Sequence[Result]) -> str:
     parts.append("\n".join(f"- {result.work}: {result.note}" for result in results if result.note))
     if any(result.links for result in results):
         parts.append("![Time per link against the number of links](images/scaling.png)")
+    if any(result.errors for result in results):
+        parts.append("![The error of a double pendulum against the time that it took](images/accuracy.png)")
     return "\n\n".join(filter(None, parts))
 
 
@@ -107,4 +109,22 @@ def draw_scaling(results: Sequence[Result], path: Path) -> None:
         axes.legend(frameon=False)
     all_axes[0].set_ylabel("µs per link")
     path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=110)
+
+
+def draw_errors(results: Sequence[Result], path: Path) -> None:
+    """A line of error against time for each integrator."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, points in {
+        name: points for result in results for name, points in (result.errors or {}).items()
+    }.items():
+        axes.loglog(
+            *np.transpose(points), "o-" if name.startswith("condyle") else "s--", label=name.replace("`", "")
+        )
+    axes.set(xlabel="time taken (s)", ylabel="error of the tip after 2 s (m)")
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     figure.savefig(path, dpi=110)

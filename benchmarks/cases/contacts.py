@@ -1,4 +1,4 @@
-"""Contacts and motors, at a step of 2 ms"""
+"""Contacts and motors, under "implicit" at a step of 2 ms."""
 
 import tempfile
 import warnings
@@ -46,7 +46,7 @@ class Race:
 
     def __init__(self, skeleton: cd.Skeleton, schedule: Schedule) -> None:
         self.schedule, self.steps = schedule, sum(steps for _, steps in schedule)
-        self.simulation = cd.Simulation(skeleton, DT)
+        self.simulation = cd.Simulation(skeleton, DT, method="implicit")
         self.start = self.simulation.snapshot()
         self.model = mujoco_twin(skeleton)
         self.data = mujoco.MjData(self.model)

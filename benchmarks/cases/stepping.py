@@ -18,7 +18,7 @@ STIFFNESS = 100.0
 _BUILD = """
 import time, condyle as cd
 start = time.perf_counter()
-simulation = cd.Simulation(cd.examples.chain({links}, stiffness={stiffness}), {dt})
+simulation = cd.Simulation(cd.examples.chain({links}, stiffness={stiffness}), {dt}, method="implicit")
 seconds = time.perf_counter() - start
 simulation.step()
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
@@ -26,7 +26,7 @@ print(seconds, int(peak.split()[1]) * 1024)
 """
 
 
-def _stepper(simulation: cd.Simulation, steps: int) -> Work:
+def stepper(simulation: cd.Simulation, steps: int) -> Work:
     """The same steps over and over, one call from Python each."""
     start = simulation.snapshot()
 
@@ -46,7 +46,7 @@ def _against_mujoco(
         cd.Simulation(skeleton, DT, q=q, v=v, method=methods[0]),
         to_mujoco(skeleton, DT, methods[1]),
     )
-    ours, qpos, qvel = _stepper(simulation, steps), twin.qpos(q), twin.qvel(q, v)
+    ours, qpos, qvel = stepper(simulation, steps), twin.qpos(q), twin.qvel(q, v)
 
     def theirs() -> None:
         twin.data.qpos, twin.data.qvel = qpos, qvel
@@ -61,17 +61,17 @@ def _against_mujoco(
 
 
 def _scaling(method: str, stiffness: float, aims: dict[int, float]) -> Iterator[Result]:
-    def stepper(links: int) -> Work:
+    def of_chain(links: int) -> Work:
         simulation = cd.Simulation(chain(links, stiffness=stiffness), DT, method=method)
         simulation.step(n=3)
-        return _stepper(simulation, steps)
+        return stepper(simulation, steps)
 
     steps = 10
-    short = stepper(100)
+    short = of_chain(100)
     for links, factor in aims.items():
         work, peer = f'"{method}" step, balls: {links} links', "condyle's 100 links, scaled up"
         units = (steps, steps * 100 / links)
-        row = compare(work, stepper(links), peer, short, units=units, at_least=1 / factor, repeats=7)
+        row = compare(work, of_chain(links), peer, short, units=units, at_least=1 / factor, repeats=7)
         yield replace(row, note=_cost_of_building(links)) if links >= 100_000 else row
 
 
