@@ -132,7 +132,9 @@ def _check(skeleton: object, joints: object, align: object, beyond: object) -> N
     for name, joint in joints.items():
         if not isinstance(skeleton, Skeleton) or not isinstance(joint, Joint):
             got = f"{type(skeleton).__name__} and {type(joint).__name__}"
-            raise InputError(f"expected a Skeleton and a Joint, such as fit.joint, got {got}")
+            raise InputError(
+                f"expected a Skeleton and a Joint, such as fit.joint or one of fit.joints, got {got}"
+            )
         if name not in (names := skeleton.joint_names):
             raise InputError(f"there is no joint named {name!r}; there are {', '.join(names[:40])}")
     if align not in ("origins", "axes", "joint", "bodies"):
