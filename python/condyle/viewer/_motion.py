@@ -51,8 +51,8 @@ class Motion:
         """`(rows, muscles)`, if they were given or a run recorded them."""
         if self.activations is not None:
             return self.activations[rows]
-        skeleton, z = self.trajectory.skeleton, getattr(self.trajectory, "z", None)
-        if z is None or not z.size:
+        skeleton, z = self.trajectory.skeleton, self.trajectory.z
+        if not z.size or z.shape[1] != len(skeleton.state_names):
             return None
         columns = {name: column for column, name in enumerate(skeleton.state_names)}
         return np.asarray(z[rows][:, [columns[f"{name}.activation"] for name in skeleton.muscle_names]])

@@ -50,3 +50,12 @@ def test_activation_turns_a_muscle_from_blue_to_red():
     view = View(Trial(), layers={"floor": False})
     red = [where(Image.fromarray(view.render(time, (300, 200))), (1, 0, 0)).sum() for time in (0, 1)]
     assert red[0] == 0 and red[1] > 200
+
+
+def test_a_run_colours_each_muscle_by_its_own_state():
+    arm, activations = muscular_arm(), {"extensor": 1.0, "guided": 0.0, "flexor": 0.25}
+    z = [activations.get(name.removesuffix(".activation"), 0.1) for name in arm.state_names]
+    run = cd.Trajectory(arm, [0, 1], np.zeros((2, 2)), np.zeros((2, 2)))
+    assert batch_of(View(run), "muscles").strands.levels is None
+    run._keep(arm, z=np.array([z, z]))
+    assert batch_of(View(run), "muscles").strands.levels.tolist() == [[1, 0, 0.5]] * 2
