@@ -52,18 +52,18 @@ def _compare(name: str, work: Path) -> Iterator[Result]:
         return cd.analyze(cd.track_markers(model, setup=tools.setup).filtered(CUTOFF), loads, threads=1)
 
     result = analysis()
-    cd.track_markers(skeleton, setup=tools.setup).save(work / "ours.mot")
+    # Without the rounding in the file's times, the tools give their results at the times of the frames.
+    walk = cd.track_markers(skeleton, setup=tools.setup)
+    walk = cd.Trajectory(skeleton, np.linspace(walk.t[0], walk.t[-1], len(walk)), walk.q, walk.v)
+    walk.save(work / "ours.mot")
     before = [_seconds(analysis) for _ in range(3)]
     theirs = _opensim_per_frame(tools, work / "ours.mot")
     ours = np.array(before + [_seconds(analysis) for _ in range(3)]) / len(result)
-    forces = read_storage(work / "trial_StaticOptimization_force.sto")
-    soleus = np.interp(
-        forces.values[:, 0], result.t, result.muscle_forces[:, skeleton.muscle_names.index("soleus_r")]
-    )
-    # Ours are interpolated to the tool's own times, across the noise of the ground forces.
-    require_equal(
-        f"{name}: the soleus' force in N", soleus, forces.values[:, forces.labels.index("soleus_r")], 100
-    )
+    moments = read_storage(work / "moments.sto")
+    rows = np.abs(walk.t - moments.values[:, :1]).argmin(axis=1)
+    ankle = cd.analyze(walk.filtered(CUTOFF), loads).moments[rows, skeleton.coordinate_names.index("ankle_angle_r")]
+    stated = moments.values[:, moments.labels.index("ankle_angle_r_moment")]
+    require_equal(f"{name}: the ankle's moment in N m", ankle, stated, 0.1)
     label, peer = f"{name}: markers to contact forces, a frame", "OpenSim's four tools"
     note = "CPU time. Ours includes reading the markers; the tools' leaves out loading the model."
     yield Result(label, peer, float(np.median(ours)), theirs, list(theirs / ours), at_least=100, note=note)

@@ -77,7 +77,6 @@ def continuous(skeleton: "Skeleton", q: Array) -> Array:
 def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[Array, Array, Array]:
     """The filtered `q`, `v` and `a` at the same times. See `Trajectory.filtered`."""
     from scipy.interpolate import make_interp_spline
-    from scipy.signal import butter, sosfiltfilt
 
     hertz = as_number(cutoff, "cutoff", above=0)
     if len(t) < 6:
@@ -95,8 +94,7 @@ def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[
 
     times, values = _padded(t, continuous(skeleton, q), margin, quaternion_columns(skeleton))
     grid = t[0] + step * np.arange(np.ceil((times[0] - t[0]) / step), np.floor((times[-1] - t[0]) / step))
-    even = make_interp_spline(times, values, k=5)(grid)
-    smooth = sosfiltfilt(butter(3, hertz, fs=1 / step, output="sos"), even, axis=0, padlen=0)
+    smooth = _butterworth(_resampled(times, values, grid, hertz), hertz * step)
     # Only the span of the motion and a few rows more are of use from here on.
     kept = slice(*np.searchsorted(grid, [t[0] - 40 * step, t[-1] + 40 * step]))
     grid, smooth = grid[kept], smooth[kept]
@@ -106,6 +104,28 @@ def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[
     state = _states(skeleton, spline(t), spline(t, 1), spline(t, 2))
     _follow_couplings(skeleton, *state)
     return state
+
+
+def _butterworth(values: Array, cycles_per_row: float) -> Array:
+    from scipy.signal import butter, sosfiltfilt
+
+    return np.asarray(sosfiltfilt(butter(3, cycles_per_row, fs=1, output="sos"), values, axis=0, padlen=0))
+
+
+def _resampled(t: Array, values: Array, grid: Array, hertz: float) -> Array:
+    """The values on an even grid, right up to about `hertz`."""
+    from scipy.interpolate import make_interp_spline
+
+    steps = np.diff(t)
+    if steps.max() < 1.5 * steps.min():
+        return np.asarray(make_interp_spline(t, values, k=5)(grid))
+    # Between very uneven times, a spline through noisy values swings wildly. Straight lines do not, and
+    # they cut no corners if they join only what a smooth guess leaves over.
+    even: Array = make_interp_spline(t, values, k=1)(grid)
+    for _ in range(2):
+        guess = make_interp_spline(grid, _butterworth(even, min(2 * hertz * (grid[1] - grid[0]), 0.45)), k=3)
+        even = guess(grid) + make_interp_spline(t, values - guess(t), k=1)(grid)
+    return even
 
 
 def _padded(t: Array, q: Array, margin: float, quaternions: list[slice]) -> tuple[Array, Array]:

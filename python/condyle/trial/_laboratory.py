@@ -82,7 +82,7 @@ def seen_markers(
         raise InputError("none of the skeleton's markers is seen in any frame")
     sample = points[:: max(1, len(t) // _SAMPLES)]
     neutral = skeleton.marker_positions(skeleton.neutral())
-    _check_size(neutral, sample)
+    _check_size(skeleton, neutral, sample)
     if up is None:
         _check_upright(skeleton, neutral, sample)
     return Seen(t, points, [m.name for m, seen in zip(skeleton.markers, is_seen, strict=True) if seen], turn)
@@ -167,11 +167,15 @@ def landmarks(skeleton: Skeleton) -> list[Array]:
     return [np.array(own) for own in points.values()]
 
 
-def _check_size(neutral: Array, sample: Array) -> None:
-    """Compare each marker's distance from the next with the skeleton's."""
-    seen = ~np.isnan(sample).all(axis=(0, 2))
-    own, measured = (np.linalg.norm(np.diff(p[..., seen, :], axis=-2), axis=-1) for p in (neutral, sample))
-    ratios = measured[:, own > 0] / own[own > 0]
+def _check_size(skeleton: Skeleton, neutral: Array, sample: Array) -> None:
+    """Compare the distances between markers with the skeleton's: on one body, if any has two."""
+    seen = np.flatnonzero(~np.isnan(sample).all(axis=(0, 2)))
+    order = sorted(seen.tolist(), key=lambda k: skeleton.markers[k].body or "")
+    own, measured = (np.linalg.norm(np.diff(p[..., order, :], axis=-2), axis=-1) for p in (neutral, sample))
+    bodies = np.array([skeleton.markers[k].body for k in order])
+    is_rigid = (own > 0) & (bodies[1:] == bodies[:-1])
+    used = is_rigid if is_rigid.any() else own > 0
+    ratios = measured[:, used] / own[used]
     ratios = ratios[ratios > 0]
     ratio = float(np.median(ratios)) if ratios.size else 1.0
     if 1 / _OTHER_UNIT < ratio < _OTHER_UNIT:

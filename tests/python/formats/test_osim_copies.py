@@ -39,7 +39,9 @@ def test_an_unchanged_model_keeps_every_byte(leg_file, tmp_path):
 def test_a_scaled_leg_is_saved_with_its_geometry(leg_file, tmp_path):
     leg = load_quietly(leg_file).scaled({"thigh": (1.1, 1.2, 0.9), "shank": 0.8}, mass=7)
     assert_saved(leg, leg_file, tmp_path / "big.osim")
-    assert_allclose(load_quietly(tmp_path / "big.osim").body("thigh").shapes[0].size, (0.044, 0.48, 0.036))
+    leg.save(tmp_path / "again.osim", into=tmp_path / "big.osim")
+    for name in "big.osim", "again.osim":
+        assert_allclose(load_quietly(tmp_path / name).body("thigh").shapes[0].size, (0.044, 0.48, 0.036))
 
 
 @pytest.mark.parametrize("name", ["thigh", "shank"])

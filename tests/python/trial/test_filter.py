@@ -28,6 +28,15 @@ def test_a_wave_keeps_its_phase_and_gets_the_gain_of_the_filter(hertz, uneven):
     assert_allclose(smooth.a[:, 0], -gain * w * w * np.sin(w * t), atol=1e-4 * w * w)
 
 
+def test_noise_at_random_times_is_not_magnified():
+    rng = np.random.default_rng(0)
+    t = np.sort(rng.uniform(0, 4, 800))
+    t = t[(t < 2) | (t > 2.1)]
+    smooth = motion(WHEEL, t, np.sin(6 * t) + rng.normal(0, 0.01, len(t))).filtered(4)
+    assert np.abs(smooth.q[:, 0] - np.sin(6 * t))[40:-40].max() < 0.025
+    assert np.std((smooth.a[:, 0] + 36 * np.sin(6 * t))[40:-40]) < 2
+
+
 def test_a_short_steady_motion_is_left_as_it_is():
     t = np.arange(7) / 100
     smooth = motion(WHEEL, t, 5 + 9 * t).filtered(3)

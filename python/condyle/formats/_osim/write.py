@@ -121,7 +121,6 @@ def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path:
             deviations[name] = edit_joint(editor, elements[name], old, new, notes)
     if not np.array_equal(changed.gravity, original.gravity):
         editor.set(components.model, gravity=changed.gravity)
-    write_parts.edit_geometry(editor, changed)
     for edit in (*write_parts.EDITS, edit_muscles):
         edit(editor, original, changed)
     if Path(path).resolve().parent != Path(file).resolve().parent:

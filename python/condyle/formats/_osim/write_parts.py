@@ -31,10 +31,20 @@ def edit_body(editor: Editor, element: Element, old: Body, new: Body) -> None:
         editor.set(element, **(moments if is_split else {"inertia": list(moments.values())}))
 
 
-def edit_geometry(editor: Editor, changed: Skeleton) -> None:
+def _has_its_size(old: Body, new: Body) -> bool:
+    """Whether the file's body is already the scaled one, as it is in a copy that was saved after scaling."""
+    gyration = np.allclose(old.inertia * new.mass, new.inertia * old.mass, 1e-5, 0)
+    return gyration and np.allclose(old.com, new.com, 1e-5, 0)
+
+
+def edit_geometry(editor: Editor, original: Skeleton, changed: Skeleton) -> None:
     """Stretch what is drawn on each body by its `scale`."""
     components = editor.components
-    stretches = {body.name: Stretch(body.scale) for body in changed.bodies if (body.scale != 1).any()}
+    stretches = {
+        body.name: Stretch(body.scale)
+        for body in changed.bodies
+        if (body.scale != 1).any() and not _has_its_size(original.body(body.name), body)
+    }
     for holder in components["body"] + components["frame"] if stretches else ():
         pieces = members(holder, "attached_geometry", "geometry") + holder.find_all("VisibleObject")
         if not pieces or (place := components.place_of(holder)).body not in stretches:
@@ -124,4 +134,4 @@ def edit_couplings(editor: Editor, original: Skeleton, changed: Skeleton) -> Non
 
 
 #: Each writes what differs between the file's own skeleton and the changed one.
-EDITS = (edit_markers, edit_springs, edit_loops, edit_couplings)
+EDITS = (edit_geometry, edit_markers, edit_springs, edit_loops, edit_couplings)
