@@ -61,7 +61,9 @@ def _compare(name: str, work: Path) -> Iterator[Result]:
     ours = np.array(before + [_seconds(analysis) for _ in range(3)]) / len(result)
     moments = read_storage(work / "moments.sto")
     rows = np.abs(walk.t - moments.values[:, :1]).argmin(axis=1)
-    ankle = cd.analyze(walk.filtered(CUTOFF), loads).moments[rows, skeleton.coordinate_names.index("ankle_angle_r")]
+    ankle = cd.analyze(walk.filtered(CUTOFF), loads).moments[
+        rows, skeleton.coordinate_names.index("ankle_angle_r")
+    ]
     stated = moments.values[:, moments.labels.index("ankle_angle_r_moment")]
     require_equal(f"{name}: the ankle's moment in N m", ankle, stated, 0.1)
     label, peer = f"{name}: markers to contact forces, a frame", "OpenSim's four tools"

@@ -69,6 +69,8 @@ pub struct InverseKinematics<'a> {
     tolerance: f64,
     /// A step that promises to lower the cost by less than this share of it ends the search.
     pub(super) precision: f64,
+    /// The damping of the first step, relative to the largest curvature.
+    pub(super) caution: f64,
 }
 
 /// A feasible position and how far it is from the targets.
@@ -103,6 +105,7 @@ impl<'a> InverseKinematics<'a> {
             turns: Turns::new(model),
             tolerance,
             precision: 1e-15,
+            caution: 1e-3,
         }
     }
 
@@ -188,7 +191,7 @@ impl<'a> InverseKinematics<'a> {
     /// `start` must be the position that was placed last.
     fn descend(&mut self, targets: &Targets, start: Vec<f64>, poll: Poll<'_>) -> Result<Guess> {
         let mut here = self.judge(targets, start);
-        let (mut damping, mut growth) = (1e-3, 2.0);
+        let (mut damping, mut growth) = (self.caution, 2.0);
         for _ in 0..MOST_ITERATIONS {
             poll(0.0)?;
             let Outcome { cost, error, .. } = here.outcome;

@@ -33,7 +33,7 @@ impl<'a> Tracker<'a> {
         let [whole, rigid] = [&[][..], &inner].map(|hold| {
             let mut solver = InverseKinematics::new(model, hold, limited, 1e-9);
             solver.feasible.stops.retain(|stop| !floats(stop.block.v));
-            solver.precision = 1e-13;
+            solver.precision = 1e-12;
             solver
         });
         Self { whole, rigid, last_cost: None, follows_on: false }
@@ -46,6 +46,8 @@ impl<'a> Tracker<'a> {
         if self.last_cost.is_none() {
             self.align(targets, &mut found, poll)?;
         }
+        // From the frame before, the minimum is so near that the steps need hardly any damping.
+        self.whole.caution = if self.follows_on { 1e-7 } else { 1e-3 };
         let mut outcome = self.refine(targets, &mut found, poll)?;
         let is_determined = self.is_determined(targets, &found);
         if is_determined && !self.follows_on && self.last_cost.is_none_or(|last| outcome.cost > 4.0 * last) {
