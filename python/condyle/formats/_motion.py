@@ -68,6 +68,8 @@ def write_motion(trajectory: Trajectory, path: PathLike, *, degrees: bool = True
     skeleton = trajectory.skeleton
     values = to_columns(skeleton, trajectory.q) * np.where(_angles(skeleton) & bool(degrees), 180 / np.pi, 1)
     write_storage(path, "Coordinates", trajectory.t, skeleton.coordinate_names, values, degrees=degrees)
+    if count := np.sum(~trajectory.solved):
+        warn_once(path, {"doubtful": [f"{count} frames are not `solved`, and this format cannot mark them"]})
 
 
 def write_storage(
@@ -81,7 +83,8 @@ def write_storage(
         seen.add(label)
     lines = [
         title,
-        "version=1",
+        # OpenSim stops reading a file of version 1 at its first NaN.
+        *(("version=3", "DataType=double") if np.isnan(values).any() else ("version=1",)),
         f"nRows={len(values)}",
         f"nColumns={len(labels) + 1}",
         f"inDegrees={'yes' if degrees else 'no'}",

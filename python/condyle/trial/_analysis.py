@@ -173,7 +173,10 @@ class Analysis:
 
     def _motion_to_show(self) -> dict[str, Any]:
         activations = np.nan_to_num(self.activations) if self.activations.size else None
-        forces = {"forces": self.loads.forces, "force_points": self.loads.points} if self.loads.names else {}
+        # The point of a plate's noise may lie anywhere, so such a force is not drawn.
+        sizes = np.linalg.norm(self.loads.forces, axis=2, keepdims=True)
+        drawn = self.loads.forces * (sizes > 0.02 * sizes.max(initial=0))
+        forces = {"forces": drawn, "force_points": self.loads.points} if self.loads.names else {}
         return self.motion._motion_to_show() | forces | {"activations": activations}
 
     def __len__(self) -> int:

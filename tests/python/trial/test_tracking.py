@@ -82,6 +82,10 @@ def test_gaps_are_solved_where_enough_is_seen_and_marked_elsewhere(person, trial
     with pytest.warns(cd.CondyleWarning, match="8 frames are not `solved`"):
         result = cd.analyze(smooth, trial[1])
     assert_array_equal(np.isnan(result.reactions).all(axis=(1, 2)), ~found.solved)
+    with pytest.warns(cd.CondyleWarning, match="cannot mark them"):
+        found.save("gaps.mot")
+    result.save("gaps.sto")
+    assert pytest.importorskip("opensim").Storage("gaps.sto").getSize() == 111
 
 
 def test_a_coordinate_that_no_marker_sees_is_named(person, trial):
