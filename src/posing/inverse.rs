@@ -82,18 +82,28 @@ struct Guess {
 }
 
 impl Target {
-    /// The weighted entries of a twist, leaving out the halves that have no weight.
-    fn rows(&self, twist: Twist) -> impl Iterator<Item = f64> {
-        let halves = [twist.angular, twist.linear].into_iter().zip(self.weights);
-        halves.filter(|half| half.1 > 0.0).flat_map(|(half, weight)| (half * weight.sqrt()).to_array())
+    /// Calls `take(row, entry)` for the weighted entries of a twist, but not for a half that has no weight.
+    #[inline(always)]
+    fn rows(&self, twist: Twist, mut take: impl FnMut(usize, f64)) {
+        let mut first = 0;
+        for (half, weight) in [(twist.angular, self.weights[0]), (twist.linear, self.weights[1])] {
+            if weight > 0.0 {
+                let entries = (half * weight.sqrt()).to_array();
+                (0..3).for_each(|k| take(first + k, entries[k]));
+                first += 3;
+            }
+        }
+    }
+
+    fn height(&self) -> usize {
+        3 * self.weights.iter().filter(|&&weight| weight > 0.0).count()
     }
 }
 
 impl Targets {
     /// The number of residuals.
     fn height(&self) -> usize {
-        self.sites.iter().map(|target| target.rows(Twist::ZERO).count()).sum::<usize>()
-            + self.coordinates.len()
+        self.sites.iter().map(Target::height).sum::<usize>() + self.coordinates.len()
     }
 }
 
@@ -154,10 +164,10 @@ impl<'a> InverseKinematics<'a> {
                 false => Vec3::ZERO,
             };
             let miss = Twist::new(turn, target.pose.translation - pose.translation);
-            residual.extend(target.rows(miss));
+            target.rows(miss, |_, entry| residual.push(entry));
             let unweighted =
                 Target { weights: target.weights.map(|weight| f64::from(weight > 0.0)), ..*target };
-            squared_error += unweighted.rows(miss).map(|entry| entry * entry).sum::<f64>();
+            unweighted.rows(miss, |_, entry| squared_error += entry * entry);
         }
         for target in &targets.coordinates {
             let miss = target.value - q[target.coordinate.q];
@@ -176,11 +186,11 @@ impl<'a> InverseKinematics<'a> {
         let (mut gradients, mut first) = (DMatrix::zeros(model.nv, targets.height()), 0);
         for target in &targets.sites {
             point_jacobian(model, frames, target.site.link, frames.lever(&target.site), |freedom, twist| {
-                for (row, entry) in target.rows(twist).enumerate().filter(|_| !held[freedom]) {
-                    gradients[(freedom, first + row)] = entry;
+                if !held[freedom] {
+                    target.rows(twist, |row, entry| gradients[(freedom, first + row)] = entry);
                 }
             });
-            first += target.rows(Twist::ZERO).count();
+            first += target.height();
         }
         for (row, target) in targets.coordinates.iter().enumerate().filter(|(_, t)| !held[t.coordinate.v]) {
             gradients[(target.coordinate.v, first + row)] = target.weight.sqrt();

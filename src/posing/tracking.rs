@@ -12,6 +12,9 @@ use crate::model::Model;
 const LEAST_SHARE: f64 = 1e-3;
 /// A motion that moves the markers by less than this share of the largest, in squares, moves none.
 const UNSEEN: f64 = 1e-11;
+/// The share of the cost to which a minimum is found: one that is kept, and one that is only a start.
+const FINE: f64 = 1e-12;
+const ROUGH: f64 = 1e-4;
 
 /// A marker that is not seen in a frame is a target with a weight of zero.
 pub struct Tracker<'a> {
@@ -33,7 +36,7 @@ impl<'a> Tracker<'a> {
         let [whole, rigid] = [&[][..], &inner].map(|hold| {
             let mut solver = InverseKinematics::new(model, hold, limited, 1e-9);
             solver.feasible.stops.retain(|stop| !floats(stop.block.v));
-            solver.precision = 1e-12;
+            solver.precision = ROUGH;
             solver
         });
         Self { whole, rigid, last_cost: None, follows_on: false }
@@ -53,9 +56,11 @@ impl<'a> Tracker<'a> {
         if is_determined && !self.follows_on && self.last_cost.is_none_or(|last| outcome.cost > 4.0 * last) {
             // The start was far off. Another minimum must be clearly lower to outweigh being farther from it.
             let mut other = found.clone();
+            self.whole.precision = ROUGH;
             let rival = self.whole.solve(targets, &mut other, Effort::Anywhere, poll)?;
             if rival.cost < 0.5 * outcome.cost {
-                (found, outcome) = (other, rival);
+                found = other;
+                outcome = self.refine(targets, &mut found, poll)?;
             }
         }
         self.follows_on = is_determined && outcome.solved;
@@ -68,6 +73,7 @@ impl<'a> Tracker<'a> {
 
     /// Goes downhill from `q`. What no marker sees stays as it is.
     pub fn refine(&mut self, targets: &Targets, q: &mut Vec<f64>, poll: Poll<'_>) -> Result<Outcome> {
+        self.whole.precision = FINE;
         self.whole.solve(targets, q, Effort::Downhill, poll)
     }
 

@@ -119,3 +119,19 @@ def test_real_models_are_scaled_and_saved(data, tmp_path, name, tolerance):
     model = load_quietly(source, meshes=False)
     factors = dict(zip(model.body_names, np.linspace(1.05, 1.1, len(model.bodies)), strict=True))
     assert_saved(model.scaled(factors, mass=1.3 * model.mass), source, tmp_path / "big.osim", tolerance)
+
+
+@pytest.mark.parametrize("kind", ["natural", "fmm", "linear"])
+def test_a_changed_coupling_is_followed_in_opensim(leg_file, tmp_path, kind):
+    leg, function = (
+        load_quietly(leg_file),
+        cd.Spline([-2, -1.2, -0.5, 0, 0.4], [-1.5, -1, -0.2, 0, 0.1], kind=kind),
+    )
+    leg.replace(couplings=[leg.couplings[0].replace(function=function)]).save(
+        tmp_path / "new.osim", into=leg_file
+    )
+    peer = OpenSimModel(tmp_path / "new.osim")
+    state = peer.model.initSystem()
+    peer.coordinates["knee_angle"].setValue(state, -0.8)
+    knee, cap = (peer.coordinates[name].getValue(state) for name in ("knee_angle", "cap_angle"))
+    assert knee < -0.5 and cap == pytest.approx(function(knee), abs=1e-7)
