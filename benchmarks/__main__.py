@@ -12,7 +12,7 @@ from pathlib import Path
 # One thread on each side. These are read when NumPy and the peers are first imported.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-from benchmarks import cases, harness, report
+from benchmarks import cases, harness, models, report
 
 DOCS = Path(__file__).parent.parent / "docs"
 #: Pinocchio's memory grows with the cube of a chain's length. Past this it gets an error.
@@ -31,6 +31,7 @@ def _arguments(areas: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("areas", nargs="*", metavar="area", help=f"any of {', '.join(areas)}; by default all")
     parser.add_argument("--write", action="store_true", help="put the results into docs/performance.md")
+    parser.add_argument("--only", nargs="+", default=[], metavar="model", help="time these models alone")
     parser.add_argument(
         "--repeats", type=int, default=harness.settings["repeats"], help="timings of each side"
     )
@@ -42,6 +43,11 @@ def _arguments(areas: list[str]) -> argparse.Namespace:
         parser.error(f"there is no area {unknown[0]!r}; expected any of {', '.join(areas)}")
     if arguments.repeats < 1 or not arguments.seconds > 0:
         parser.error("--repeats and --seconds must be positive")
+    if arguments.only and arguments.write:
+        parser.error("--write records the usual models, so it does not go with --only")
+    known = [*models.ROBOTS, *models.MORE_ROBOTS, *models.GYMNASIUM]
+    if unknown := [name for name in arguments.only if name not in known]:
+        parser.error(f"there is no model {unknown[0]!r}; expected any of {', '.join(known)}")
     return arguments
 
 
@@ -52,6 +58,7 @@ def main() -> int:
     ]
     arguments = _arguments(known)
     harness.settings.update(repeats=arguments.repeats, seconds=arguments.seconds)
+    harness.only[:] = arguments.only
     _cap_memory()
     machine = report.machine()
     print(machine, end="\n\n", flush=True)

@@ -3,7 +3,7 @@
 import gc
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,8 @@ Work = Callable[[], object]
 
 #: Set by the command line: seconds of work in each timing, and timings of each side.
 settings = {"seconds": 0.03, "repeats": 15.0}
+#: Set by the command line: the models to time, or none for the usual ones.
+only: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Result:
     links: int | None = None
     #: By integrator, the seconds and the errors in metres of its runs, on a row that belongs in their plot.
     errors: dict[str, list[tuple[float, float]]] | None = None
+    #: The real model that the row is of.
+    model: str = ""
+    #: On a mean over models, the row of the one that fares worst.
+    worst: "Result | None" = None
+    #: Whether the README shows the row.
+    headline: bool = False
 
     @property
     def ratio(self) -> float:
@@ -39,6 +47,26 @@ class Result:
     @property
     def met(self) -> bool:
         return self.at_least is None or self.ratio >= self.at_least
+
+
+def chosen(usual: Iterable[str], others: Iterable[str] = ()) -> list[str]:
+    """The models to time: those of either list that the command line names, or else the usual ones."""
+    return [name for name in (*usual, *others) if name in only] if only else list(usual)
+
+
+def mean_of(work: str, rows: Sequence[Result], at_least: float | None = None) -> Result:
+    """The geometric mean of one kind of work over several models."""
+    mean, count = statistics.geometric_mean, min(len(row.ratios) for row in rows)
+    return Result(
+        work,
+        rows[0].peer,
+        mean(row.ours_seconds for row in rows),
+        mean(row.peer_seconds for row in rows),
+        [mean(row.ratios[repeat] for row in rows) for repeat in range(count)],
+        at_least,
+        worst=min(rows, key=lambda row: row.ratio),
+        headline=True,
+    )
 
 
 def require_equal(what: str, ours: ArrayLike, theirs: ArrayLike, tolerance: float) -> None:
@@ -57,7 +85,9 @@ def _seconds_per_call(work: Work, calls: int) -> float:
 
 def _calls_per_timing(work: Work) -> int:
     calls = 1
-    work()
+    # Work that is this long needs neither warming nor repeating.
+    if _seconds_per_call(work, 1) > max(0.1, 2 * settings["seconds"]):
+        return 1
     while (seconds := _seconds_per_call(work, calls)) * calls < settings["seconds"] / 4:
         calls *= 4
     # One interruption would otherwise leave a side with too few calls to warm the caches.

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 
-from benchmarks.cases.dynamics import against_pinocchio
+from benchmarks.cases.robots import against_pinocchio
 from benchmarks.harness import Result, compare, require_equal
 from benchmarks.scenes import chain, to_mujoco, to_pinocchio
 
