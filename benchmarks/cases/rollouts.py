@@ -84,7 +84,7 @@ class Race:
         return errors
 
     def overlaps(self) -> list[float]:
-        """For each engine, the deepest overlap of shapes in a few rollouts, as MuJoCo's detection finds it."""
+        """For each engine, the deepest overlap of shapes that MuJoCo detects in a few of its rollouts."""
         depths = []
         for engine in (self.ours, self.theirs):
             depth = 0.0
