@@ -21,6 +21,8 @@ pub trait Real:
     + SubAssign
 {
     const LANES: usize;
+    /// How many plain numbers stand for it in code that only takes `f64`: its lanes, unless it says otherwise.
+    const SAMPLES: usize = Self::LANES;
     const ZERO: Self;
     const ONE: Self;
 
@@ -34,6 +36,23 @@ pub trait Real:
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;
     fn atan2(self, x: Self) -> Self;
+
+    #[inline(always)]
+    fn sample(self, index: usize) -> f64 {
+        self.lane(index)
+    }
+
+    /// The result of a function, from its values at the samples of its arguments.
+    #[inline(always)]
+    fn from_samples(value: impl FnMut(usize) -> f64) -> Self {
+        Self::gather(value)
+    }
+
+    /// The same values, if this scalar is `f64`.
+    #[inline(always)]
+    fn as_plain(_: &[Self]) -> Option<&[f64]> {
+        None
+    }
 
     /// Calls `kernel` out of line, compiled for the instructions that this scalar needs. See [`apart!`].
     #[inline(never)]
@@ -149,6 +168,10 @@ impl Real for f64 {
     #[inline(always)]
     fn lane(self, _: usize) -> f64 {
         self
+    }
+    #[inline(always)]
+    fn as_plain(values: &[Self]) -> Option<&[f64]> {
+        Some(values)
     }
     #[inline(always)]
     fn if_below(self, bound: Self, below: Self, otherwise: Self) -> Self {

@@ -21,6 +21,8 @@ pub const OLDEST_TENSIONS: u32 = 8;
 /// A stiffness below this share of the inertia that it acts on stays out of the matrix. The iteration then gains
 /// two digits a solve without it.
 pub const WEAK: f64 = 0.01;
+/// A path's stiffness below this share of the inertia goes into the joints' blocks by its diagonal alone.
+pub const MODEST: f64 = 0.5;
 /// While a loop is open, its redundant rows are not quite redundant and would lock it. So they yield by this share
 /// of their mobility for each metre or radian of the opening.
 pub const YIELDING: f64 = 1e-2;

@@ -4,6 +4,7 @@
 //! on the number of threads, the size of the batch or the position in it.
 
 mod lanes;
+mod paths;
 pub mod peak;
 mod query;
 mod rollout;

@@ -1,6 +1,7 @@
 //! The kinematics and dynamics of one state or of many.
 
 use super::lanes::{Job, Lanes};
+use super::paths::Paths;
 use super::threads::WORK_PER_TICK;
 use super::{Rows, Threads, Width};
 use crate::apart;
@@ -11,7 +12,6 @@ use crate::error::{Poll, Result};
 use crate::kinematics::{Frames, point_jacobian};
 use crate::minimal::{self, Dynamics, ForwardDynamics, InverseDynamics, MassMatrix};
 use crate::model::{Model, Site};
-use crate::path::Paths;
 use crate::real::Real;
 use crate::spatial::Wrench;
 
@@ -128,14 +128,14 @@ impl<T: Real> Scratch<T> {
         &mut self,
         model: &Model,
         case: Case,
-        (tensions, passive, given_torques): (&[f64], bool, bool),
+        (tensions, given_torques): (&[f64], bool),
         work: impl FnOnce(&mut Self, Case, &[f64]) -> R,
     ) -> R {
-        if tensions.is_empty() && (!passive || model.ligaments.is_empty()) {
+        if tensions.is_empty() {
             return work(self, case, &[]);
         }
         let mut paths = self.paths.take().unwrap_or_else(|| Box::new(Paths::new(model)));
-        paths.load(model, [case.q, case.v], tensions, passive, case.wrenches);
+        paths.load(model, case.q, tensions, case.wrenches);
         let mut loaded = Case { wrenches: &paths.wrenches, ..case };
         if given_torques {
             paths.torques.iter_mut().zip(case.given).for_each(|(sum, given)| *sum += given);

@@ -112,6 +112,8 @@ pub enum Role {
     Passive,
     /// An input: all that it does is work.
     Driven,
+    /// It works and dissipates inside itself, at these watts, and stores the rest.
+    Engine { supplied: f64, lost: f64 },
     /// An input that holds a speed as far as its bounds allow.
     Motor,
     /// It holds still as far as its bounds allow, and all that it does is dissipation.
@@ -182,6 +184,33 @@ pub trait Sink<T: Real> {
 
     /// Returns the force that the last solve found for a law with bounds or between bodies; else zero.
     fn exert(&mut self, measure: &Measure<T>, law: Law<T>) -> f64;
+
+    /// Exerts the `law` of its rate along a measure that no joint from the link `base` inwards changes.
+    ///
+    /// A stage takes many of these at little cost each.
+    #[inline(always)]
+    fn exert_within(
+        &mut self,
+        _base: usize,
+        ends: &[(End, Wrench<T>)],
+        value: T,
+        law: impl FnOnce(T) -> Law<T>,
+    ) {
+        let measure = Measure::new(Gradient::Ends(ends), value);
+        self.exert(&measure, law(self.rate(&measure)));
+    }
+
+    /// Whether it reads a law's energy and nothing else. If not, it never reads the energy.
+    #[inline(always)]
+    fn wants_only_energy(&self) -> bool {
+        false
+    }
+
+    /// In a stage, the rate that an entry of `z` was last found to have: a first guess.
+    #[inline(always)]
+    fn last_rate(&self, _index: usize) -> f64 {
+        0.0
+    }
 
     /// Adds a stiffness that exerts nothing, and only helps a stage to converge: that of a force which turns.
     #[inline(always)]

@@ -83,6 +83,9 @@ impl<T: Real> Power<T> {
                 self.lost += damping * rate * rate;
                 self.supplied -= (force + damping * rate) * drift;
             }
+            Role::Engine { supplied, lost } => {
+                self.add(Self { supplied: T::of(supplied), lost: T::of(lost) }, 1.0)
+            }
             Role::Driven | Role::Motor => self.supplied += force * rate,
             Role::Friction => self.lost -= force * rate,
             Role::Stop { .. } => {}
@@ -146,6 +149,11 @@ impl<T: Real> Sink<T> for Forces<'_, T> {
 struct Energy<T>(T);
 
 impl<T: Real> Sink<T> for Energy<T> {
+    #[inline(always)]
+    fn wants_only_energy(&self) -> bool {
+        true
+    }
+
     #[inline(always)]
     fn rate(&self, _: &Measure<T>) -> T {
         T::ZERO

@@ -7,8 +7,11 @@ mod actuator;
 mod friction;
 mod joint_spring;
 mod law;
+mod ligament;
 mod loads;
 mod motor;
+mod muscle;
+mod routed;
 mod spring;
 mod stop;
 mod tether;
@@ -18,13 +21,15 @@ pub use actuator::Actuator;
 pub use friction::Friction;
 pub use joint_spring::JointSpring;
 pub use law::{Gradient, Law, Measure, Role, Scene, Sink, Stage};
+pub use ligament::Ligament;
 pub use loads::{Forces, Loads, Power, potential_energy};
 pub use motor::Motor;
+pub use muscle::Muscle;
 pub use spring::Spring;
 pub use stop::Stop;
 pub use tether::Tether;
 
-use crate::model::Model;
+use crate::model::{Model, Setpoints};
 use crate::real::Real;
 
 pub trait Element {
@@ -44,7 +49,7 @@ pub trait Element {
     }
 
     /// Brings its entries of `z` back into their range after a step.
-    fn confine(&self, _z: &mut [f64]) {}
+    fn confine(&self, _: &Setpoints, _z: &mut [f64]) {}
 }
 
 /// A kind of part that a run can leave out.
@@ -102,8 +107,8 @@ macro_rules! elements {
                 0 $(+ self.$name.len())+
             }
 
-            pub fn confine(&self, z: &mut [f64]) {
-                $(self.$name.iter().for_each(|element| element.confine(z));)+
+            pub fn confine(&self, setpoints: &Setpoints, z: &mut [f64]) {
+                $(self.$name.iter().for_each(|element| element.confine(setpoints, z));)+
             }
         }
     };
@@ -117,4 +122,6 @@ elements! {
     tethers: Tether => "tethers",
     motors: Motor => "motors",
     actuators: Actuator => "actuators",
+    muscles: Muscle => "muscles",
+    ligaments: Ligament => "ligaments",
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use attachments::{Coordinate, Coupling, Loop, Rolling, Site};
 pub use build::{Body, check_inertia};
 pub use coordinates::LARGEST_VALUE;
-pub use routes::{Ligament, Muscle, Obstacle, Point, Route, Shift, Side, Strand, Wrap};
+pub use routes::{Obstacle, Point, Route, Shift, Side, Strand, Wrap};
 
 use crate::element::Elements;
 use crate::error::Result;
@@ -146,13 +146,14 @@ pub struct Model {
     pub elements: Elements,
     /// The length of `u`.
     pub commands: usize,
+    /// The entry of `u` for each part that takes one, in the order in which they are added.
+    pub command_entries: Vec<usize>,
     /// The elements' own state `z` when nothing else is known.
     pub resting_state: Vec<f64>,
+    pub state_names: Vec<String>,
     pub couplings: Vec<Coupling>,
     pub loops: Vec<Loop>,
     pub rollings: Vec<Rolling>,
-    pub muscles: Vec<Muscle>,
-    pub ligaments: Vec<Ligament>,
     /// Shapes that are fixed in the world.
     pub world_shapes: Vec<Arc<Shape>>,
     /// Pairs of links that collide although a joint or a loop ties them.
@@ -170,6 +171,19 @@ impl Model {
     #[inline(always)]
     pub fn world(&self) -> usize {
         self.links.len()
+    }
+
+    /// The entry of `u` for the part that is being added.
+    pub fn add_command(&mut self) -> usize {
+        self.commands += 1;
+        self.command_entries.get(self.commands - 1).copied().unwrap_or(self.commands - 1)
+    }
+
+    /// Adds an entry to `z`, with its value at rest. Returns its index.
+    pub fn add_state(&mut self, name: String, resting: f64) -> usize {
+        self.state_names.push(name);
+        self.resting_state.push(resting);
+        self.resting_state.len() - 1
     }
 
     /// The cost of a sweep over the tree, in visits to a link.

@@ -1,34 +1,12 @@
-//! Muscles and ligaments, and the routes that their paths take over the links.
+//! The routes that the paths of muscles and ligaments take over the links.
 
 use std::ops::Range;
 
 use super::{Coordinate, Model, Site};
 use crate::error::Result;
 use crate::fail;
-use crate::muscle::{Band, Hill};
 use crate::spatial::Vec3;
 use crate::spline::Function;
-
-#[derive(Clone, Debug)]
-pub struct Muscle {
-    pub name: String,
-    pub route: Route,
-    pub law: Hill,
-}
-
-impl Muscle {
-    /// Its entries of the state: the activation and, with an elastic tendon, the fibre's length.
-    pub fn states(&self) -> usize {
-        2 - usize::from(self.law.rigid)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Ligament {
-    pub name: String,
-    pub route: Route,
-    pub law: Band,
-}
 
 /// A length: the weighted sum of those of some strands and of some coordinates.
 #[derive(Clone, Debug, Default)]
@@ -164,8 +142,8 @@ fn index_of<T: PartialEq>(known: &mut Vec<T>, item: T) -> usize {
 impl Model {
     /// The routes of the muscles, and then of the ligaments.
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
-        let muscles = self.muscles.iter().map(|muscle| &muscle.route);
-        muscles.chain(self.ligaments.iter().map(|ligament| &ligament.route))
+        let muscles = self.elements.muscles.iter().map(|muscle| &muscle.route);
+        muscles.chain(self.elements.ligaments.iter().map(|ligament| &ligament.route))
     }
 
     /// For each coupling: the follower's entry of `v`, that of the coordinate that leads it in the end, and the

@@ -51,9 +51,9 @@ impl Activation {
         if self.is_instant() { 0.0 } else { self.constant(activation, goal)[0] * (goal - activation) }
     }
 
-    /// Backward Euler: the `a` for which `a = start + time · rate(a, command)`.
+    /// Backward Euler: the `a` for which `a = start + time · rate(a, command)`, searched for from the `guess`.
     #[inline]
-    pub fn after(&self, time: f64, start: f64, command: f64) -> f64 {
+    pub fn after(&self, time: f64, [start, guess]: [f64; 2], command: f64) -> f64 {
         let goal = self.goal(command);
         if self.is_instant() || start == goal {
             return goal;
@@ -62,7 +62,7 @@ impl Activation {
             let [constant, slope] = self.constant(a, goal);
             [a - start - time * constant * (goal - a), 1.0 + time * (constant - slope * (goal - a))]
         };
-        rising_root(residual, [start.min(goal), start.max(goal)], start, 1e-7)
+        rising_root(residual, [start.min(goal), start.max(goal)], guess, 1e-7)
     }
 
     /// `k` and its slope by the activation.

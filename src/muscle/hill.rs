@@ -16,10 +16,11 @@ use std::sync::Arc;
 use super::{Activation, Curves, Tension};
 use crate::linalg::root::rising_root;
 
-/// The last Newton step on `x`. It is applied to first order, which leaves an error of about its square.
-const TOLERANCE: f64 = 1e-7;
+/// The last Newton step on `x`, in a stage and for an equilibrium. It is applied to first order, which leaves an
+/// error of about its square.
+const TOLERANCE: [f64; 2] = [1e-6, 1e-8];
 
-/// A fibre that nothing resists moves this many times its greatest speed, in [`Hill::fibre_rate`].
+/// A fibre that nothing resists moves this many times its greatest speed, in [`Hill::pull`].
 const RUNAWAY: f64 = 10.0;
 
 #[derive(Clone, Debug)]
@@ -46,8 +47,11 @@ pub struct Pull {
     /// In metres.
     pub fibre_length: f64,
     pub tension: Tension,
-    /// The force in newtons that the fibre's activation gives along the fibre.
-    pub active_force: f64,
+    /// In m/s. It is given only where the fibre's length is a state.
+    pub fibre_rate: f64,
+    /// In watts: the work of the active force, and what damping takes.
+    pub supplied: f64,
+    pub lost: f64,
 }
 
 /// The fibre at one reach `x`.
@@ -138,11 +142,13 @@ impl Hill {
         let per_length = 1.0 / self.optimal_length;
         let (start, per_stretch) = (start * per_length, 1.0 / (time * self.max_speed));
         let farthest = self.slack_reach(length).max(self.reach(start));
-        self.balance(length, farthest, self.reach(guess * per_length), |fibre, _| {
-            let mut force = self.force(fibre, activation, (fibre.length - start) * per_stretch);
-            force.by_reach += force.by_speed * fibre.cosine * per_stretch;
-            force
-        })
+        let (pull, active) =
+            self.balance([length, TOLERANCE[0]], farthest, self.reach(guess * per_length), |fibre, _| {
+                let mut force = self.force(fibre, activation, (fibre.length - start) * per_stretch);
+                force.by_reach += force.by_speed * fibre.cosine * per_stretch;
+                force
+            });
+        self.moving(pull, active, (pull.fibre_length * per_length - start) * per_stretch)
     }
 
     /// The muscle when fibre and tendon balance, and share the path's `rate` so that they go on doing so.
@@ -165,7 +171,13 @@ impl Hill {
         let slack = self.slack_reach(length);
         let idle = slack > self.least_reach && shared(&self.fibre(slack), 0.0).along <= 0.0;
         let strain = if idle { 0.0 } else { 0.01 };
-        self.balance(length, slack, slack - strain * self.slack_length / self.optimal_length, shared)
+        self.balance(
+            [length, TOLERANCE[1]],
+            slack,
+            slack - strain * self.slack_length / self.optimal_length,
+            shared,
+        )
+        .0
     }
 
     /// The muscle at a given state, for explicit methods.
@@ -177,18 +189,14 @@ impl Hill {
         let reach = self.reach(fibre_length / self.optimal_length).max(self.least_reach);
         let ([force, slope], fibre) = (self.tendon(length, reach), self.fibre(reach));
         let speed = self.fibre_speed(&fibre, activation, force, reach);
-        Pull {
-            fibre_length,
-            tension: self.tension(force, slope, 0.0),
-            active_force: self.max_force * self.force(&fibre, activation, speed).active,
-        }
+        let pull = Pull { fibre_length, tension: self.tension(force, slope, 0.0), ..Pull::default() };
+        self.moving(pull, self.force(&fibre, activation, speed).active, speed)
     }
 
-    /// The rate of an elastic muscle's fibre length at a given state, in m/s.
-    pub fn fibre_rate(&self, activation: f64, fibre_length: f64, length: f64) -> f64 {
-        let reach = self.reach(fibre_length / self.optimal_length).max(self.least_reach);
-        let (fibre, force) = (self.fibre(reach), self.tendon(length, reach)[0]);
-        self.fibre_speed(&fibre, self.activation.bounded(activation), force, reach) / self.per_speed()
+    /// In metres.
+    #[inline]
+    pub fn shortest_fibre(&self) -> f64 {
+        self.optimal_length * (self.least_reach * self.least_reach + self.width * self.width).sqrt()
     }
 
     /// The joules in the fibre and the tendon. A rigid tendon sets the fibre's length itself.
@@ -213,28 +221,35 @@ impl Hill {
         rising_root(excess, [least, RUNAWAY], 0.0, 1e-9)
     }
 
-    /// Finds the reach at which `force(fibre, the tendon's stiffness)` is the tendon's.
+    /// Finds the reach at which `force(fibre, the tendon's stiffness)` is the tendon's. Also gives the active force.
     #[inline(always)]
-    fn balance(&self, length: f64, farthest: f64, guess: f64, force: impl Fn(&Fibre, f64) -> Force) -> Pull {
+    fn balance(
+        &self,
+        [length, tolerance]: [f64; 2],
+        farthest: f64,
+        guess: f64,
+        force: impl Fn(&Fibre, f64) -> Force,
+    ) -> (Pull, f64) {
         let (mut tried, mut tendon, mut own) = (0.0, [0.0; 2], Force::default());
         let excess = |reach: f64| {
             (tried, tendon) = (reach, self.tendon(length, reach));
             own = force(&self.fibre(reach), tendon[1]);
             [own.along - tendon[0], own.by_reach + tendon[1]]
         };
-        let reach = rising_root(excess, [self.least_reach, farthest.max(self.least_reach)], guess, TOLERANCE);
+        let reach = rising_root(excess, [self.least_reach, farthest.max(self.least_reach)], guess, tolerance);
         let [force, stiffness] = tendon;
         let stopped = reach == self.least_reach;
         let in_series = own.by_reach / (own.by_reach + stiffness).max(0.5 * stiffness).max(f64::MIN_POSITIVE);
-        Pull {
+        let pull = Pull {
             fibre_length: self.optimal_length * (reach * reach + self.width * self.width).sqrt(),
             tension: self.tension(
                 force - stiffness * (reach - tried),
                 if stopped || stiffness == 0.0 { stiffness } else { stiffness * in_series },
                 0.0,
             ),
-            active_force: self.max_force * own.active,
-        }
+            ..Pull::default()
+        };
+        (pull, own.active)
     }
 
     #[inline(always)]
@@ -243,15 +258,25 @@ impl Hill {
         let fibre = self.fibre(reach.max(self.least_reach));
         let (fibre_length, speed) = (self.optimal_length * fibre.length, rate * self.per_speed());
         let force = self.force(&fibre, activation, fibre.cosine * speed);
-        if reach <= self.least_reach || force.along <= 0.0 {
+        if reach <= self.least_reach {
             return Pull { fibre_length, ..Pull::default() };
         }
-        let by_reach = force.by_reach + force.by_speed * fibre.turning * speed;
-        Pull {
-            fibre_length,
-            tension: self.tension(force.along, by_reach, force.by_speed * fibre.cosine),
-            active_force: self.max_force * force.active,
+        if force.along <= 0.0 {
+            // The fibre gives up its energy, and pulls on nothing.
+            let lost = -self.max_force * fibre.passive[0] * fibre.cosine * rate;
+            return Pull { fibre_length, lost, ..Pull::default() };
         }
+        let by_reach = force.by_reach + force.by_speed * fibre.turning * speed;
+        let tension = self.tension(force.along, by_reach, force.by_speed * fibre.cosine);
+        self.moving(Pull { fibre_length, tension, ..Pull::default() }, force.active, fibre.cosine * speed)
+    }
+
+    /// Adds the rate and the power of a fibre that has this `active` force and `speed`.
+    #[inline(always)]
+    fn moving(&self, pull: Pull, active: f64, speed: f64) -> Pull {
+        let fibre_rate = speed * self.max_speed * self.optimal_length;
+        let power = self.max_force * fibre_rate;
+        Pull { fibre_rate, supplied: -power * active, lost: power * self.damping * speed, ..pull }
     }
 
     /// From the muscle's own units.

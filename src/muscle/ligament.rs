@@ -1,4 +1,4 @@
-//! A band that pulls when it is longer than its slack length, and never pushes.
+//! A band that pulls when it is longer than its slack length. One that is two-sided also pushes when it is short.
 
 use super::Tension;
 use super::curve::Curve;
@@ -13,23 +13,34 @@ pub enum Elasticity {
 
 #[derive(Clone, Debug)]
 pub struct Band {
-    /// In metres.
-    pub slack_length: f64,
+    /// The lengths between which it is slack, in metres.
+    slack: [f64; 2],
     /// In N s/m.
-    pub damping: f64,
-    /// Newtons as a function of the strain.
+    damping: f64,
+    /// Newtons as a function of how far it is from slack, in this `unit`.
     curve: Curve,
+    unit: f64,
 }
 
 impl Band {
     pub fn new(slack_length: f64, elasticity: Elasticity, damping: f64) -> Self {
-        let curve = match elasticity {
-            Elasticity::Linear(stiffness) => {
-                Curve::Parabolas(vec![(0.0, [0.0, stiffness * slack_length, 0.0])])
+        let slack = [f64::NEG_INFINITY, slack_length];
+        match elasticity {
+            Elasticity::Linear(stiffness) => Self::two_sided(slack, stiffness, damping),
+            Elasticity::OfStrain(function) => {
+                Self { slack, damping, curve: Curve::Given { function, start: 0.0 }, unit: slack_length }
             }
-            Elasticity::OfStrain(function) => Curve::Given { function, start: 0.0 },
-        };
-        Self { slack_length, damping, curve }
+        }
+    }
+
+    pub fn two_sided(slack: [f64; 2], stiffness: f64, damping: f64) -> Self {
+        Self { slack, damping, curve: Curve::Parabolas(vec![(0.0, [0.0, stiffness, 0.0])]), unit: 1.0 }
+    }
+
+    /// The least and the greatest tension.
+    pub fn bounds(&self) -> [f64; 2] {
+        let reach = |end: f64| if end.is_finite() { f64::INFINITY } else { 0.0 };
+        [-reach(self.slack[0]), reach(self.slack[1])]
     }
 
     /// The tension at the end of a stage of `time` seconds, or for zero at an instant.
@@ -38,26 +49,35 @@ impl Band {
     /// continuous, which an implicit step needs to have a solution.
     #[inline]
     pub fn tension(&self, time: f64, length: f64, rate: f64) -> Tension {
-        let stretch = length - self.slack_length;
-        if stretch <= 0.0 {
+        let ((sign, stretch), is_never_slack) = (self.stretch(length), self.slack[0] == self.slack[1]);
+        if stretch <= 0.0 && !is_never_slack {
             return Tension::default();
         }
-        let [elastic, slope] = self.curve.at(stretch / self.slack_length);
-        let (by_length, by_rate) = (slope / self.slack_length, self.damping);
-        let tension = if rate * time > stretch {
-            Tension {
-                force: elastic + by_rate * stretch / time,
-                by_length: by_length + by_rate / time,
-                by_rate: 0.0,
-            }
-        } else {
-            Tension { force: elastic + by_rate * rate, by_length, by_rate }
+        let [elastic, slope] = self.curve.at(stretch / self.unit);
+        let mut tension = Tension {
+            force: elastic + self.damping * sign * rate,
+            by_length: slope / self.unit,
+            by_rate: self.damping,
         };
-        if tension.force < 0.0 { Tension::default() } else { tension }
+        if !is_never_slack && sign * rate * time > stretch {
+            (tension.force, tension.by_rate) = (elastic + self.damping * stretch / time, 0.0);
+            tension.by_length += self.damping / time;
+        }
+        if tension.force < 0.0 && !is_never_slack {
+            Tension::default()
+        } else {
+            Tension { force: sign * tension.force, ..tension }
+        }
     }
 
     /// In joules.
     pub fn energy(&self, length: f64) -> f64 {
-        self.slack_length * self.curve.area(length / self.slack_length - 1.0)
+        self.unit * self.curve.area(self.stretch(length).1 / self.unit)
+    }
+
+    /// Whether it is too long (1) or too short (−1), and by how much. That is negative while it is slack.
+    #[inline(always)]
+    fn stretch(&self, length: f64) -> (f64, f64) {
+        if length < self.slack[0] { (-1.0, self.slack[0] - length) } else { (1.0, length - self.slack[1]) }
     }
 }

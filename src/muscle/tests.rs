@@ -46,7 +46,7 @@ fn slope(function: impl Fn(f64) -> f64, x: f64, step: f64) -> f64 {
 fn a_stage_solves_backward_euler_and_knows_its_slopes() {
     for muscle in muscles() {
         for (time, start, command) in [(1e-3, 0.1, 0.9), (5e-3, 0.8, 0.2), (0.1, 0.3, 0.35)] {
-            let a = muscle.activation.after(time, start, command);
+            let a = muscle.activation.after(time, [start; 2], command);
             assert!((a - start - time * muscle.activation.rate(a, command)).abs() < 1e-11);
             for (length, rate) in [(0.271, -0.2), (0.303, 0.1), (0.342, 0.3)] {
                 let fibre = muscle.equilibrium(start, length - time * rate, 0.0).fibre_length;
@@ -57,7 +57,7 @@ fn a_stage_solves_backward_euler_and_knows_its_slopes() {
                 assert!((pull.tension.by_length - by_length).abs() < 1e-3 * (by_length.abs() + 100.0));
                 assert!((pull.tension.by_rate - by_rate).abs() < 1e-3 * (by_rate.abs() + 1.0));
                 if !muscle.rigid {
-                    let moved = time * muscle.fibre_rate(a, pull.fibre_length, length);
+                    let moved = time * muscle.pull(a, pull.fibre_length, length, rate).fibre_rate;
                     assert!((pull.fibre_length - fibre - moved).abs() < 1e-8);
                 }
             }

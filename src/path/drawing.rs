@@ -1,8 +1,8 @@
 //! A strand as a line through a fixed number of points, for drawing.
 
 use super::Trace;
-use super::strand::Role;
-use crate::kinematics::Frames;
+use super::strand::{Role, placed};
+use crate::kinematics::Frame;
 use crate::model::{Route, Strand, Wrap};
 use crate::spatial::Vec3;
 
@@ -23,7 +23,7 @@ impl Trace {
         &mut self,
         route: &Route,
         strand: &Strand,
-        frames: &Frames,
+        frames: &[Frame],
         q: &[f64],
         mut add: impl FnMut(Vec3),
     ) {
@@ -45,7 +45,7 @@ impl Trace {
                 }
                 Role::Landing(wrap, length) => {
                     let wrap = &strand.wraps[wrap];
-                    let pose = frames.pose(&wrap.site);
+                    let pose = placed(frames, &wrap.site);
                     let onto = |at: Vec3| pose * wrap.obstacle.onto(pose.inverse() * at);
                     let [from, landing, leaving, to] = [0, 1, 2, 3].map(|k| nodes[index + k - 1].at);
                     let unit = |vector: Vec3| vector.direction().unwrap_or_default();

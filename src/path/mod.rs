@@ -7,16 +7,14 @@
 mod circle;
 mod drawing;
 mod ellipsoid;
-mod loads;
 mod strand;
 mod torus;
 mod wrap;
 
 pub use drawing::drawn_points;
-pub use loads::Paths;
 use strand::Node;
 
-use crate::kinematics::Frames;
+use crate::kinematics::{Frame, Frames};
 use crate::model::{Model, Route};
 use crate::spatial::{Twist, Wrench};
 
@@ -35,9 +33,9 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Follows the route, where `frames` are those at `q`.
+    /// Follows the route, where `frames` are the links' at `q`.
     #[inline]
-    pub fn follow(&mut self, route: &Route, frames: &Frames, q: &[f64]) {
+    pub fn follow(&mut self, route: &Route, frames: &[Frame], q: &[f64]) {
         (self.length, self.buried) = (0.0, false);
         self.wrenches.clear();
         self.wrenches.resize(route.links.len(), Wrench::ZERO);

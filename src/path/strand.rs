@@ -2,9 +2,9 @@
 
 use super::Trace;
 use super::wrap::{Arc, Passage};
-use crate::kinematics::Frames;
-use crate::model::{Point, Route, Shift, Side, Strand, Wrap};
-use crate::spatial::{Vec3, Wrench};
+use crate::kinematics::Frame;
+use crate::model::{Point, Route, Shift, Side, Site, Strand, Wrap};
+use crate::spatial::{Pose, Vec3, Wrench};
 
 /// Wraps that act on each other have settled when none moves by more than this many metres.
 const SETTLED: f64 = 1e-11;
@@ -30,14 +30,20 @@ pub enum Role {
     Leaving(usize),
 }
 
+/// The pose of a site in the world.
+#[inline(always)]
+pub fn placed(frames: &[Frame], site: &Site) -> Pose {
+    Pose::new(frames[site.link].rotation, frames[site.link].origin) * site.pose
+}
+
 impl Shift {
-    /// The function's value and slope.
+    /// The function's value and slope. Past the range the point stays but keeps its lever, as in OpenSim.
     #[inline(always)]
     fn at(&self, route: &Route, q: &[f64]) -> [f64; 2] {
         let free = q[route.coordinates[self.coordinate].q];
         let held = free.max(self.range[0]).min(self.range[1]);
-        let [value, slope, _] = self.function.jet(held);
-        [value, if held == free { slope } else { 0.0 }]
+        let [value, slope, _] = self.function.jet(free);
+        [if held == free { value } else { self.function.value(held) }, slope]
     }
 }
 
@@ -48,12 +54,12 @@ impl Point {
     }
 
     #[inline(always)]
-    fn place(&self, route: &Route, frames: &Frames, q: &[f64]) -> Vec3 {
+    fn place(&self, route: &Route, frames: &[Frame], q: &[f64]) -> Vec3 {
         let mut position = self.position;
         for shift in &self.shifts {
             position += shift.direction * shift.at(route, q)[0];
         }
-        let frame = &frames.links[self.link];
+        let frame = &frames[self.link];
         frame.origin + frame.rotation * position
     }
 }
@@ -61,7 +67,7 @@ impl Point {
 impl Trace {
     /// Finds the strand's nodes.
     #[inline(always)]
-    pub(super) fn lay(&mut self, route: &Route, strand: &Strand, frames: &Frames, q: &[f64]) {
+    pub(super) fn lay(&mut self, route: &Route, strand: &Strand, frames: &[Frame], q: &[f64]) {
         self.nodes.clear();
         for (index, point) in strand.points.iter().enumerate() {
             if point.is_present(q) {
@@ -80,7 +86,7 @@ impl Trace {
 
     /// Adds the length of the nodes' pieces, and their pulls.
     #[inline(always)]
-    pub(super) fn measure(&mut self, route: &Route, strand: &Strand, frames: &Frames, q: &[f64]) {
+    pub(super) fn measure(&mut self, route: &Route, strand: &Strand, frames: &[Frame], q: &[f64]) {
         let (mut length, mut behind) = (0.0, Vec3::ZERO);
         for (index, node) in self.nodes.iter().enumerate() {
             let mut ahead = Vec3::ZERO;
@@ -94,7 +100,7 @@ impl Trace {
                     ahead = span * (strand.weight / distance);
                 }
             }
-            let (force, frame) = (ahead - behind, &frames.links[route.links[node.slot]]);
+            let (force, frame) = (ahead - behind, &frames[route.links[node.slot]]);
             self.wrenches[node.slot] += Wrench::translation(force).force_from(node.at - frame.origin);
             if let Role::Point(point) = node.role {
                 for shift in &strand.points[point].shifts {
@@ -108,7 +114,7 @@ impl Trace {
     }
 
     /// Lays the strand over each wrap in turn, with the others held, until none moves.
-    fn settle(&mut self, strand: &Strand, frames: &Frames) {
+    fn settle(&mut self, strand: &Strand, frames: &[Frame]) {
         let (count, mut unmoved, mut buried) = (strand.wraps.len(), 0, 0);
         for turn in 0..MOST_ROUNDS * count {
             let index = turn % count;
@@ -141,19 +147,19 @@ impl Trace {
     ///
     /// Returns their places, or else whether one of the strand's points is inside the obstacle.
     #[inline]
-    fn pass(&mut self, index: usize, wrap: &Wrap, frames: &Frames) -> Result<[Vec3; 2], bool> {
+    fn pass(&mut self, index: usize, wrap: &Wrap, frames: &[Frame]) -> Result<[Vec3; 2], bool> {
         let within = |node: &Node| matches!(node.role, Role::Point(point) if wrap.points.contains(&point));
         let (Some(first), Some(last)) =
             (self.nodes.iter().position(within), self.nodes.iter().rposition(within))
         else {
             return Err(false);
         };
-        let pose = frames.pose(&wrap.site);
+        let pose = placed(frames, &wrap.site);
         let local = |at: Vec3| pose.rotation.transpose_times(at - pose.translation);
         let side = match wrap.side {
             Side::Shorter => Side::Shorter,
             Side::Half(direction) => Side::Half(direction),
-            Side::Towards(site) => Side::Towards(local(frames.links[site.link].origin + frames.lever(&site))),
+            Side::Towards(site) => Side::Towards(local(placed(frames, &site).translation)),
         };
         let (mut best, mut buried): (Option<(usize, Arc, f64)>, bool) = (None, false);
         let mut to = local(self.nodes[first].at);

@@ -72,6 +72,7 @@ impl Recording {
         self.contact_counts.push(simulation.contacts().len() as f64);
         let (model, setpoints) = (simulation.model(), simulation.setpoints());
         let is_moved = model.lacks_elements
+            || !model.resting_state.is_empty()
             || setpoints.rest != model.setpoints.rest
             || setpoints.anchors != model.setpoints.anchors;
         self.potential.push(if is_moved { simulation.energy().potential } else { f64::NAN });

@@ -375,7 +375,7 @@ fn step_explicitly(
     }
     state.joint_gap = stepper.system().gap(model)?;
     state.books.add(books, 1.0);
-    model.elements.confine(&mut next.z);
+    model.elements.confine(step.setpoints, &mut next.z);
     std::mem::swap(&mut state.q, &mut next.q);
     std::mem::swap(&mut state.v, &mut next.v);
     std::mem::swap(&mut state.z, &mut next.z);

@@ -41,6 +41,7 @@ pub struct Memory {
     /// The stages since they were read.
     pub age: u32,
     pub slots: Vec<Slot>,
+    pub z_rates: Vec<f64>,
     /// The force of each row of the loops, couplings and rolling contacts.
     pub closures: Vec<f64>,
     /// In ascending order of their colliders.
@@ -67,6 +68,7 @@ impl State {
     pub(super) fn new(model: &Model, q: &[f64], v: &[f64], z: &[f64]) -> Self {
         let memory = Memory {
             trend: vec![0.0; model.nv],
+            z_rates: vec![0.0; z.len()],
             tensions: model.per_link(Tension::default()),
             carry: vec![Carry::default(); model.trees.len()],
             ..Memory::default()
@@ -78,7 +80,7 @@ impl State {
 
     /// Like `clone_from`, but sure to keep its allocations.
     pub(super) fn copy_from(&mut self, other: &Self) {
-        let Memory { trend, tensions, age, slots, closures, contacts, carry } = &other.memory;
+        let Memory { trend, tensions, age, slots, z_rates, closures, contacts, carry } = &other.memory;
         self.q.clone_from(&other.q);
         self.v.clone_from(&other.v);
         self.z.clone_from(&other.z);
@@ -87,6 +89,7 @@ impl State {
         self.memory.tensions.clone_from(tensions);
         self.memory.age = *age;
         self.memory.slots.clone_from(slots);
+        self.memory.z_rates.clone_from(z_rates);
         self.memory.closures.clone_from(closures);
         self.memory.contacts.clone_from(contacts);
         self.memory.carry.clone_from(carry);

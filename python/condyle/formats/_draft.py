@@ -73,6 +73,8 @@ class Draft:
     actuators: list[Actuator] = field(default_factory=list)
     muscles: list[Muscle] = field(default_factory=list)
     ligaments: list[Ligament] = field(default_factory=list)
+    #: The names of the parts that take a command, as the file lists them.
+    command_order: list[str] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
     exclude: list[tuple[str | None, str | None]] = field(default_factory=list)
     left_out: Notes = field(default_factory=Notes)
@@ -131,6 +133,7 @@ class Draft:
                 actuators=self.actuators,
                 muscles=self.muscles,
                 ligaments=self.ligaments,
+                command_order=self.command_order if self.muscles and self.actuators else (),
                 markers=self.markers,
                 exclude=self.exclude,
                 left_out=self.left_out.lines(),

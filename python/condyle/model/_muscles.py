@@ -135,11 +135,14 @@ class Ligament(Value):
 
     `stiffness` is in N/m, or is a `Spline` or `Polynomial` that gives newtons from the strain
     `length / slack_length - 1`. `damping` is in N s/m, and acts while the band is taut. It never pushes.
+
+    A pair `(low, high)` as `slack_length` makes it slack between those, and push when it is shorter. Either
+    may be infinite, and `stiffness` must then be a number, which may be 0. Limits on a tendon are such bands.
     """
 
     name: str
     path: tuple[PathItem, ...]
-    slack_length: float
+    slack_length: float | tuple[float, float]
     stiffness: float | Function
     damping: float
     _layout: Layout
@@ -149,19 +152,24 @@ class Ligament(Value):
         name: str,
         path: Iterable[PathItem],
         *,
-        slack_length: float,
+        slack_length: ArrayLike,
         stiffness: float | Function,
         damping: float = 0,
     ) -> None:
         with building(f"ligament {name!r}"):
             items, layout = as_path(path)
             self._derive(_layout=layout)
+            if as_array(slack_length, "slack_length", infinite=True).ndim:
+                slack_length = as_range(slack_length, "slack_length")
+                stiffness = as_number(stiffness, "stiffness", least=0)
+            else:
+                slack_length = as_number(slack_length, "slack_length", above=0)
+                if not isinstance(stiffness, Function):
+                    stiffness = as_number(stiffness, "stiffness", above=0)
             self._freeze(
                 name=as_name(name, "name"),
                 path=items,
-                slack_length=as_number(slack_length, "slack_length", above=0),
-                stiffness=stiffness
-                if isinstance(stiffness, Function)
-                else as_number(stiffness, "stiffness", above=0),
+                slack_length=slack_length,
+                stiffness=stiffness,
                 damping=as_number(damping, "damping", least=0),
             )

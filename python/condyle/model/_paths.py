@@ -23,7 +23,7 @@ class PathPoint(Value):
     Args:
         moves: Makes it a moving point. Each item `(coordinate, direction, function)` adds
             `direction * function(value of the coordinate)` to the position. A fourth entry `(low, high)`
-            holds the value within that range.
+            stops the point at the ends of that range, past which it keeps its lever, as in OpenSim.
         present: `(coordinate, low, high)` makes it a conditional point: outside that range, the path goes
             straight past it.
     """

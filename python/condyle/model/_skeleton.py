@@ -1,5 +1,6 @@
 """The skeleton: the native class, with the methods that call other parts of the package."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
@@ -47,6 +48,8 @@ class Skeleton(model.Skeleton, Value):
     `world` holds shapes that are fixed in the world, and `exclude` pairs of body names (None for the world)
     that never collide. `include` holds pairs that collide although a joint or a loop ties them. `left_out`
     says what a model file held that this skeleton does not.
+
+    `command_order` lists names that come first in `command_names`, in that order.
     """
 
     bodies: tuple[Body, ...]
@@ -64,6 +67,7 @@ class Skeleton(model.Skeleton, Value):
     muscles: tuple[Muscle, ...]
     ligaments: tuple[Ligament, ...]
     markers: tuple[Marker, ...]
+    command_order: tuple[str, ...]
     left_out: tuple[str, ...]
 
     def __new__(
@@ -84,6 +88,7 @@ class Skeleton(model.Skeleton, Value):
         muscles: Iterable[Muscle] = (),
         ligaments: Iterable[Ligament] = (),
         markers: Iterable[Marker] = (),
+        command_order: Iterable[str] = (),
         left_out: Iterable[str] = (),
     ) -> Self:
         given = locals()
@@ -95,10 +100,16 @@ class Skeleton(model.Skeleton, Value):
                 "world": as_tuple(world, "world", Shape),
                 "exclude": _as_pairs(exclude, "exclude"),
                 "include": _as_pairs(include, "include"),
+                "command_order": as_tuple(command_order, "command_order", str),
                 "left_out": as_tuple(left_out, "left_out", str),
             }
             natives = [body._native for body in arguments["bodies"]]
-            self = super().__new__(cls, natives, arguments["gravity"], arguments)
+            commanded = _commanded(arguments)
+            entries = {
+                name: entry for entry, name in enumerate(_in_order(commanded, arguments["command_order"]))
+            }
+            lists = arguments | {"command_entries": [entries[name] for name in commanded]}
+            self = super().__new__(cls, natives, arguments["gravity"], lists)
             self._freeze(**arguments)
             self._check_labels()
         return self
@@ -111,6 +122,11 @@ class Skeleton(model.Skeleton, Value):
                 if part.name in seen:
                     raise ModelError(f"each {kind} needs a name of its own, but {part.name!r} is repeated")
                 seen.add(part.name)
+        for name, count in Counter(_commanded(self._arguments)).items():
+            if count > 1:
+                raise ModelError(
+                    f"each part that takes a command needs a name of its own, but {name!r} is repeated"
+                )
         for marker in self.markers:
             if marker.body is not None:
                 with building(f"marker {marker.name!r}"):
@@ -171,7 +187,7 @@ class Skeleton(model.Skeleton, Value):
     @property
     def command_names(self) -> list[str]:
         """A name for each entry of the commands `u` that a run takes."""
-        return [actuator.name for actuator in self.actuators]
+        return _in_order(_commanded(self._arguments), self.command_order)
 
     @property
     def actuator_matrix(self) -> Array:
@@ -245,7 +261,8 @@ class Skeleton(model.Skeleton, Value):
         """`(kinetic, potential)` in joules.
 
         The kinetic energy includes the armature's. The potential is that of gravity, zero at the world's
-        origin, and of the springs, tethers and soft limits.
+        origin, and of the springs, tethers, ligaments and soft limits. That of muscles depends on their
+        state, and counts only in a `Trajectory`.
         """
         both = self._energy(q, v, threads)
         return Energy(*both.tolist()) if both.ndim == 1 else Energy(both[..., 0].copy(), both[..., 1].copy())
@@ -369,3 +386,13 @@ def _as_pairs(given: object, name: str) -> tuple[tuple[object, ...], ...]:
         if len(pair) != 2 or not all(body is None or isinstance(body, str) for body in pair):
             raise InputError(f"{name} must hold pairs of body names, got {pair!r}")
     return pairs
+
+
+def _commanded(arguments: dict[str, Any]) -> list[str]:
+    """The names of the parts that take a command, in the order in which the native class adds them."""
+    return [part.name for kind in ("actuators", "muscles") for part in arguments[kind]]
+
+
+def _in_order(names: list[str], order: tuple[str, ...]) -> list[str]:
+    ranks = {name: rank for rank, name in enumerate(order)}
+    return sorted(names, key=lambda name: ranks.get(name, len(ranks)))

@@ -14,7 +14,7 @@ from condyle._core import batch
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, _warn
-from condyle.run._simulation import DEFAULT_METHOD, as_parts, as_settings, warn_of_muscles
+from condyle.run._simulation import DEFAULT_METHOD, as_parts, as_settings, starting_state
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton
@@ -83,7 +83,7 @@ def rollout(
     inputs = {"tau": tau, "target": target, "target_velocity": target_velocity, "speeds": speeds, "u": u}
     inputs_by_body = {"anchors": anchors, "wrenches": wrenches}
     options = (as_settings(dt, method, tolerance), as_parts(ignore))
-    warn_of_muscles(self)
+    z = starting_state(self, q, v, z, options[1])
     steps = None if steps is None else as_count(steps, "steps")
     plan = batch.Plan(self, (q, v, z), {**inputs, **inputs_by_body}, steps, *options)
     threads = None if threads is None else as_count(threads, "threads", least=1)

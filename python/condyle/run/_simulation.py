@@ -10,7 +10,7 @@ from condyle._checks import as_count, as_number, as_tuple
 from condyle._core import model, simulation
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
-from condyle.errors import InputError, SimulationError, _warn
+from condyle.errors import InputError, SimulationError
 from condyle.run._contacts import Contact, as_contacts
 from condyle.run._report import Report
 from condyle.run._trajectory import Trajectory
@@ -74,9 +74,9 @@ class Simulation(simulation.Simulation):
         if not isinstance(skeleton, model.Skeleton):
             raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
         settings, ignored = as_settings(dt, method, tolerance), as_parts(ignore)
-        warn_of_muscles(skeleton)
         q = skeleton.neutral() if q is None else q
         v = np.zeros(skeleton.nv) if v is None else v
+        z = starting_state(skeleton, q, v, z, ignored)
         self = super().__new__(cls, skeleton, q, v, z, settings, ignored)
         self._setup = (skeleton, *settings, frozenset(ignored))
         return self
@@ -176,9 +176,11 @@ class Simulation(simulation.Simulation):
         )
 
 
-def warn_of_muscles(skeleton: "Skeleton") -> None:
-    if skeleton.muscles or skeleton.ligaments:
-        _warn("muscles and ligaments do not act in a simulation")
+def starting_state(
+    skeleton: "Skeleton", q: ArrayLike, v: ArrayLike, z: ArrayLike | None, ignored: tuple[str, ...]
+) -> ArrayLike | None:
+    """`z`, or else the muscles' equilibrium. None leaves the state at rest."""
+    return skeleton.initial_state(q, v) if z is None and skeleton.muscles and "muscles" not in ignored else z
 
 
 def as_parts(ignore: Iterable[str]) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
         ("exclude", |model, pair| pair_of_links(model, pair).map(|links| model.excluded.push(links))),
         ("include", |model, pair| pair_of_links(model, pair).map(|links| model.included.push(links))),
     ];
+    model.command_entries = lists.get_item("command_entries")?.extract()?;
     for (name, read) in readers {
         for (index, item) in lists.get_item(name)?.try_iter()?.enumerate() {
             if let Err(error) = read(model, &item?) {
@@ -85,13 +86,8 @@ fn add_tether(model: &mut Model, tether: &Item) -> PyResult<()> {
 fn add_actuator(model: &mut Model, actuator: &Item) -> PyResult<()> {
     let range = actuator.getattr("range")?.extract::<Option<[f64; 2]>>()?.unwrap_or(UNBOUNDED);
     let freedom = model.freedom(&text(actuator, "coordinate")?)?;
-    model.elements.actuators.push(Actuator {
-        freedom,
-        gear: number(actuator, "gear")?,
-        command: model.commands,
-        range,
-    });
-    model.commands += 1;
+    let command = model.add_command();
+    model.elements.actuators.push(Actuator { freedom, gear: number(actuator, "gear")?, command, range });
     Ok(())
 }
 

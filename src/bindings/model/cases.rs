@@ -38,8 +38,7 @@ impl<'a, 'py> Request<'a, 'py> {
     /// The answers, of shape `(..., item_shape)`.
     #[inline]
     pub fn answer(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
-        let passive = matches!(query, Query::Forward { passive: true } | Query::Inverse { passive: true });
-        let pulled = self.muscle_forces.is_some() || passive && !skeleton.model.ligaments.is_empty();
+        let pulled = self.muscle_forces.is_some();
         if !pulled && let Some(answer) = self.answer_one(skeleton, query, item_shape) {
             return Ok(answer);
         }
@@ -53,7 +52,7 @@ impl<'a, 'py> Request<'a, 'py> {
         }
         let (model, forward) = (&*skeleton.model, matches!(query, Query::Forward { .. }));
         call.tensed(self.muscle_forces)?.map_by_muscle(item_shape, |scratch, case, tensions, answer| {
-            scratch.with_paths(model, case, (tensions, passive, forward), |scratch, case, torques| {
+            scratch.with_paths(model, case, (tensions, forward), |scratch, case, torques| {
                 query.answer(model, scratch, case, answer);
                 if !forward {
                     answer.iter_mut().zip(torques).for_each(|(needed, given)| *needed -= given);
@@ -157,7 +156,7 @@ impl<'a, 'py> Call<'a, 'py> {
         name: &'static str,
         bounds: [f64; 2],
     ) -> PyResult<&mut Self> {
-        let (Some(value), muscles) = (value, &self.skeleton.model.muscles) else { return Ok(self) };
+        let (Some(value), muscles) = (value, &self.skeleton.model.elements.muscles) else { return Ok(self) };
         let mut array = as_floats(value, name)?;
         if array.ndim() == 0 {
             array = copy_out(value.py(), &[muscles.len()], &vec![array.to_vec()?[0]; muscles.len()])?;
@@ -268,7 +267,7 @@ impl<'a, 'py> Call<'a, 'py> {
 
 /// The link visits that an answer of `size` entries is worth.
 fn cost(model: &Model, size: usize) -> usize {
-    (model.visits() + model.muscles.len()).max(size / 16)
+    (model.visits() + model.elements.muscles.len()).max(size / 16)
 }
 
 /// Explains a result that is not finite although the arguments were.

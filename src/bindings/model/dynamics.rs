@@ -136,7 +136,7 @@ impl PySkeleton {
         }
         call.loaded(wrenches)?.tensed(muscle_forces)?;
         call.map_by_muscle(&[model.bodies.len(), 6], |scratch, case, tensions, reactions| {
-            scratch.with_paths(model, case, (tensions, true, forward), |scratch, case, _| {
+            scratch.with_paths(model, case, (tensions, forward), |scratch, case, _| {
                 // The accelerations or torques, which are not wanted, fit where the reactions will go.
                 let spare = &mut reactions[..model.nv];
                 let dynamics = if forward {
@@ -200,7 +200,7 @@ impl PySkeleton {
     ) -> PyResult<Output<'py>> {
         let model = &*self.model;
         self.totals([q, v], threads, |frames, twists, case| {
-            let (q, z) = (case.q, &model.resting_state[..]);
+            let (q, z) = (case.q, &[][..]);
             let potential =
                 potential_energy(&Scene { model, frames, q, z, setpoints: &model.setpoints, stage: None });
             [minimal::kinetic_energy(model, frames, twists, case.v), potential]

@@ -9,8 +9,9 @@ use super::PySkeleton;
 use super::arguments::Argument;
 use super::cases::Call;
 use crate::bindings::output::Output;
+use crate::element::Muscle;
 use crate::kinematics::Frames;
-use crate::model::{Model, Muscle};
+use crate::model::Model;
 use crate::muscle::Pull;
 use crate::path::{Trace, drawn_points};
 
@@ -54,8 +55,10 @@ impl Doubts {
             ),
         ];
         for (kind, text) in texts {
-            let named =
-                doubts.iter().filter(|doubt| doubt.0 == kind).map(|doubt| &model.muscles[doubt.1].name);
+            let named = doubts
+                .iter()
+                .filter(|doubt| doubt.0 == kind)
+                .map(|doubt| &model.elements.muscles[doubt.1].name);
             let names: Vec<String> = named.map(|name| format!("'{name}'")).collect();
             if !names.is_empty() {
                 let message =
@@ -72,19 +75,14 @@ impl PySkeleton {
     /// The muscles' names, in the order in which they were listed.
     #[getter]
     fn muscle_names(&self) -> Vec<&str> {
-        self.model.muscles.iter().map(|muscle| muscle.name.as_str()).collect()
+        self.model.elements.muscles.iter().map(|muscle| muscle.name.as_str()).collect()
     }
 
     /// A name for each entry of the state `z`: for each muscle `name.activation` and, if its tendon is elastic,
     /// `name.fiber_length`.
     #[getter]
     fn state_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for muscle in &self.model.muscles {
-            let own = &["activation", "fiber_length"][..muscle.states()];
-            names.extend(own.iter().map(|state| format!("{}.{state}", muscle.name)));
-        }
-        names
+        self.model.state_names.clone()
     }
 
     /// The length of each muscle's path, `(..., muscles)`, in metres.
@@ -92,9 +90,13 @@ impl PySkeleton {
     fn muscle_lengths<'py>(&self, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
         let (model, doubts) = (&*self.model, Doubts::default());
         let lengths =
-            Call::new(self, q, threads)?.map(&[model.muscles.len()], |scratch, case, lengths| {
+            Call::new(self, q, threads)?.map(&[model.elements.muscles.len()], |scratch, case, lengths| {
                 scratch.paths(model).each_muscle(model, [case.q, &[]], |index, _, trace, _| {
-                    doubts.note(Doubt::Buried, index, trace.buried && model.muscles[index].route.strict);
+                    doubts.note(
+                        Doubt::Buried,
+                        index,
+                        trace.buried && model.elements.muscles[index].route.strict,
+                    );
                     lengths[index] = trace.length;
                 });
                 Ok(())
@@ -108,14 +110,20 @@ impl PySkeleton {
     #[pyo3(signature = (q, *, threads=None))]
     fn moment_arms<'py>(&self, q: Argument<'_, 'py>, threads: Option<Argument>) -> PyResult<Output<'py>> {
         let (model, doubts) = (&*self.model, Doubts::default());
-        let arms =
-            Call::new(self, q, threads)?.map(&[model.muscles.len(), model.nv], |scratch, case, arms| {
+        let arms = Call::new(self, q, threads)?.map(
+            &[model.elements.muscles.len(), model.nv],
+            |scratch, case, arms| {
                 let note = |index, trace: &Trace| {
-                    doubts.note(Doubt::Buried, index, trace.buried && model.muscles[index].route.strict)
+                    doubts.note(
+                        Doubt::Buried,
+                        index,
+                        trace.buried && model.elements.muscles[index].route.strict,
+                    )
                 };
                 scratch.paths(model).moment_arms(model, case.q, arms, note);
                 Ok(())
-            })?;
+            },
+        )?;
         doubts.warn(model, arms)
     }
 
@@ -133,13 +141,14 @@ impl PySkeleton {
     ) -> PyResult<Output<'py>> {
         let (model, doubts, mut call) = (&*self.model, Doubts::default(), Call::new(self, q, threads)?);
         call.moving(v, None, "")?.by_muscle(Some(activation), "activation", [0.0, 1.0])?;
-        let forces = call.map_by_muscle(&[model.muscles.len()], |scratch, case, activations, forces| {
-            scratch.paths(model).each_muscle(model, [case.q, case.v], |index, muscle, trace, rate| {
-                forces[index] =
-                    doubts.equilibrium(index, muscle, trace, rate, activations[index]).tension.force;
-            });
-            Ok(())
-        })?;
+        let forces =
+            call.map_by_muscle(&[model.elements.muscles.len()], |scratch, case, activations, forces| {
+                scratch.paths(model).each_muscle(model, [case.q, case.v], |index, muscle, trace, rate| {
+                    forces[index] =
+                        doubts.equilibrium(index, muscle, trace, rate, activations[index]).tension.force;
+                });
+                Ok(())
+            })?;
         doubts.warn(model, forces)
     }
 
@@ -159,15 +168,15 @@ impl PySkeleton {
             call.moving(v, None, "")?;
         }
         call.by_muscle(activation, "activation", [0.0, 1.0])?;
-        let size = model.muscles.iter().map(Muscle::states).sum();
+        let size = model.resting_state.len();
         let state = call.map_by_muscle(&[size], |scratch, case, activations, z| {
-            let mut entries = z.iter_mut();
+            z.copy_from_slice(&model.resting_state);
             scratch.paths(model).each_muscle(model, [case.q, case.v], |index, muscle, trace, rate| {
                 let own = &muscle.law.activation;
                 let activation = own.bounded(*activations.get(index).unwrap_or(&own.initial));
                 let state =
                     [activation, doubts.equilibrium(index, muscle, trace, rate, activation).fibre_length];
-                state[..muscle.states()].iter().zip(&mut entries).for_each(|(value, entry)| *entry = *value);
+                z[muscle.state..][..muscle.states()].copy_from_slice(&state[..muscle.states()]);
             });
             Ok(())
         })?;
@@ -178,10 +187,12 @@ impl PySkeleton {
     fn _buried_paths(&self) -> Vec<&str> {
         let (model, mut trace) = (&*self.model, Trace::default());
         let frames = Frames::at(model, &model.neutral);
-        let names =
-            self.muscle_names().into_iter().chain(model.ligaments.iter().map(|each| each.name.as_str()));
+        let names = self
+            .muscle_names()
+            .into_iter()
+            .chain(model.elements.ligaments.iter().map(|each| each.name.as_str()));
         let buried = names.zip(model.routes()).filter(|(_, route)| {
-            trace.follow(route, &frames, &model.neutral);
+            trace.follow(route, &frames.links, &model.neutral);
             trace.buried
         });
         buried.map(|(name, _)| name).collect()
@@ -210,7 +221,7 @@ impl PySkeleton {
             paths.frames.place(model, case.q);
             for route in model.routes() {
                 for strand in &route.strands {
-                    paths.trace.draw(route, strand, &paths.frames, case.q, |at| {
+                    paths.trace.draw(route, strand, &paths.frames.links, case.q, |at| {
                         points.next().into_iter().for_each(|point| point.copy_from_slice(&at.to_array()));
                     });
                 }

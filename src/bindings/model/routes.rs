@@ -6,9 +6,10 @@ use pyo3::prelude::*;
 
 use crate::bindings::array::Array;
 use crate::bindings::joints::PyFunction;
+use crate::element::{Ligament, Muscle};
 use crate::error::Error;
 use crate::fail;
-use crate::model::{Ligament, Model, Muscle, Obstacle, Point, Route, Shift, Side, Site, Strand, Wrap};
+use crate::model::{Model, Obstacle, Point, Route, Shift, Side, Site, Strand, Wrap};
 use crate::muscle::{Activation, Band, Curves, Elasticity, Hill};
 use crate::spatial::{Pose, Vec3};
 use crate::spline::Function;
@@ -77,7 +78,12 @@ pub fn add_muscle(model: &mut Model, muscle: &Item) -> PyResult<()> {
     (law.max_speed, law.damping) = (number("max_speed")?, number("damping")?);
     law.rigid = muscle.getattr("rigid_tendon")?.extract()?;
     let (name, route) = named_route(model, muscle, "muscle")?;
-    model.muscles.push(Muscle { name, route, law });
+    let (command, state) =
+        (model.add_command(), model.add_state(format!("{name}.activation"), activation.least));
+    if !law.rigid {
+        model.add_state(format!("{name}.fiber_length"), law.optimal_length);
+    }
+    model.elements.muscles.push(Muscle { name, route, law, command, state });
     Ok(())
 }
 
@@ -87,9 +93,16 @@ pub fn add_ligament(model: &mut Model, ligament: &Item) -> PyResult<()> {
         Ok(stiffness) => Elasticity::Linear(stiffness),
         Err(_) => Elasticity::OfStrain(function(&ligament.getattr("stiffness")?)?),
     };
-    let law = Band::new(number("slack_length")?, elasticity, number("damping")?);
+    let law = match number("slack_length") {
+        Ok(slack_length) => Band::new(slack_length, elasticity, number("damping")?),
+        Err(_) => Band::two_sided(
+            ligament.getattr("slack_length")?.extract()?,
+            number("stiffness")?,
+            number("damping")?,
+        ),
+    };
     let (name, route) = named_route(model, ligament, "ligament")?;
-    model.ligaments.push(Ligament { name, route, law });
+    model.elements.ligaments.push(Ligament { name, route, law });
     Ok(())
 }
 

@@ -121,7 +121,7 @@ fn rigid_forces<'py>(
     lengths: Argument<'_, 'py>,
     rates: Argument,
 ) -> PyResult<Output<'py>> {
-    let (py, muscles) = (lengths.py(), &skeleton.model.muscles);
+    let (py, muscles) = (lengths.py(), &skeleton.model.elements.muscles);
     let (lengths, rates) = (Array::read(lengths, "lengths")?, Array::read(rates, "rates")?);
     let shape = [lengths.shape.first().copied().unwrap_or(0), muscles.len()];
     lengths.require_shape(&shape)?;

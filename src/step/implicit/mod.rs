@@ -4,6 +4,7 @@
 //! `(1 − γ)h` ahead, along the first one's velocity and change of momentum. That would multiply an impact in the first
 //! stage by 2.4, so a step that is not smooth falls back: it keeps the first stage, and takes the rest as one more.
 
+mod arms;
 mod drag;
 mod equations;
 mod inertia;

@@ -287,6 +287,7 @@ impl Newton {
         memory.age = last.age + 1;
         memory.slots.clone_from(&last.slots);
         memory.closures.clone_from(&last.closures);
+        self.placed.z_rates.copy_from_slice(&last.z_rates);
         self.origin.copy_from_slice(&start.q);
         self.given_rates.copy_from_slice(&start.v);
         self.given_state.clone_from(&start.z);
@@ -358,6 +359,7 @@ impl Newton {
             guess,
             motion: &self.inertial.motion,
             rates: &chord.rates,
+            q,
             inertia,
             equations,
             rows: &mut beside.rows,

@@ -4,6 +4,7 @@
 //! One within a joint goes to that joint's block, and one on a single link to that link's. The rest are rows beside
 //! the tree, unless they are so weak beside the inertia that the iteration converges without their slopes.
 
+use super::arms::Arms;
 use super::equations::{Direction, Equations, Local};
 use super::newton::Problem;
 use crate::element::{Gradient, Law, Measure, Power, Role, Sink};
@@ -12,7 +13,7 @@ use crate::model::Model;
 use crate::rows::{End, Row, Rows, Source};
 use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
 use crate::step::state::{Point, Slot};
-use crate::tolerances::{STILL, WEAK};
+use crate::tolerances::{MODEST, STILL, WEAK};
 
 /// Where the gain of a force between bodies went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +50,9 @@ pub struct Placed {
     /// The gradients of those that are not rows.
     pub direct: Rows,
     pub z_rates: Vec<f64>,
+    /// Of the laws that went in by their diagonals, which are not tracked; and their power.
+    pub arms: Arms,
+    pub untracked: Power,
 }
 
 /// The sink that poses the elements at a guess.
@@ -58,6 +62,7 @@ pub struct Placement<'a> {
     /// `V*` about the centres of mass, and the joints' `u*`.
     pub motion: &'a [Twist],
     pub rates: &'a [f64],
+    pub q: &'a [f64],
     /// The inertia that each coordinate carries.
     pub inertia: &'a [f64],
     pub equations: &'a mut Equations,
@@ -238,6 +243,39 @@ impl Sink<f64> for Placement<'_> {
     }
 
     #[inline(always)]
+    fn exert_within(
+        &mut self,
+        base: usize,
+        ends: &[(End, Wrench)],
+        value: f64,
+        law: impl FnOnce(f64) -> Law,
+    ) {
+        let (model, length, arms) = (self.problem.step.model, self.problem.length, &mut self.placed.arms);
+        let rate = arms.find(model, (self.guess, self.q, self.rates), base, ends);
+        let law = law(rate);
+        let gain = length * (law.damping + length * law.stiffness);
+        if gain * arms.own.iter().map(|&(at, arm)| arm * arm / self.inertia[at]).sum::<f64>() > MODEST {
+            self.track(ends, &Measure::new(Gradient::Ends(ends), value), law);
+            self.placed.tracked.last_mut().into_iter().for_each(|tracked| tracked.rate = rate);
+            return;
+        }
+        let Equations { wrenches, torques, joint_rows, .. } = self.equations;
+        for &(at, arm) in &arms.own {
+            joint_rows[at][0] += gain * arm * arm;
+            arms.longest[at] = arms.longest[at].max(arm.abs());
+        }
+        Gradient::Ends(ends).load(model, length * law.force, wrenches, torques);
+        self.placed.untracked.count(law.role, [law.force, law.damping], [rate, 0.0]);
+        let slot = self.next_slot();
+        self.slots[slot].force = law.force;
+    }
+
+    #[inline(always)]
+    fn last_rate(&self, index: usize) -> f64 {
+        self.placed.z_rates[index]
+    }
+
+    #[inline(always)]
     fn stiffen(&mut self, gradient: Gradient, stiffness: f64) {
         let length = self.problem.length;
         match direction(gradient) {
@@ -285,6 +323,8 @@ impl Placed {
     pub fn clear(&mut self) {
         self.tracked.clear();
         self.direct.truncate(0);
+        self.arms.clear();
+        self.untracked = Power::ZERO;
     }
 
     /// Remembers the measures' values, as they were just placed.
@@ -316,7 +356,7 @@ impl Placed {
             };
             slots[tracked.slot].force = tracked.solved;
         }
-        let mut largest = 0.0f64;
+        let mut largest = self.arms.largest_rate(rates);
         for (list, group) in [rows, &self.direct]
             .into_iter()
             .flat_map(|list| list.groups.iter().map(move |group| (list, group)))
@@ -337,7 +377,7 @@ impl Placed {
     /// The power of the elements at the projected `end`.
     #[inline(always)]
     pub fn power(&self, model: &Model, locals: &[Local], rows: &Rows, end: &Point) -> Power {
-        let mut power = Power::ZERO;
+        let mut power = self.untracked;
         for local in locals {
             let damping = if local.side.is_none() { local.damping } else { 0.0 };
             power.count(
@@ -366,7 +406,8 @@ impl Placed {
     ) -> bool {
         let (mut switched, Point { state, twists, .. }) = (false, end);
         let mut keep = |slot: usize, role: Role, now: Slot| {
-            switched |= !matches!(role, Role::Passive | Role::Driven) && now.holds != before[slot].holds;
+            switched |= !matches!(role, Role::Passive | Role::Driven | Role::Engine { .. })
+                && now.holds != before[slot].holds;
             state.memory.slots[slot] = now;
         };
         for local in locals {

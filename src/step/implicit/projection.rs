@@ -75,7 +75,8 @@ impl Newton {
         for ((z, given), rate) in to.state.z.iter_mut().zip(&self.given_state).zip(&self.placed.z_rates) {
             *z = given + length * rate;
         }
-        model.elements.confine(&mut to.state.z);
+        to.state.memory.z_rates.copy_from_slice(&self.placed.z_rates);
+        model.elements.confine(problem.setpoints[1], &mut to.state.z);
 
         self.project(problem, (stale, turn, 1.0), to, pause)?;
         if outcome.impact && self.beside.contacts.as_ref().is_some_and(|contacts| contacts.has_bounce()) {

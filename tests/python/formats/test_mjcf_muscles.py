@@ -92,3 +92,72 @@ def test_what_a_muscle_cannot_have_is_listed():
         assert cd.parse_model(text).muscle_names == ["a", "b", "c"]
     with pytest.raises(cd.FileFormatError, match="site names 'thumb', which does not exist"):
         cd.parse_model(finger().replace('site="nail"', 'site="thumb"'))
+
+
+def second_of_commands(skeleton, model, dt, method="sdirk2"):
+    """Our and MuJoCo's positions after a second in which the commands change ten times, without limits."""
+    commands = np.random.default_rng(0).uniform(0, 0.4, (10, model.nu))
+    model.opt.timestep, model.opt.integrator = dt, mujoco.mjtIntegrator.mjINT_RK4
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_LIMIT
+    data, simulation = (
+        mujoco.MjData(model),
+        cd.Simulation(skeleton, dt, method=method, ignore=["limits", "contacts"]),
+    )
+    for u in commands:
+        data.ctrl = u
+        mujoco.mj_step(model, data, nstep=round(0.1 / dt))
+        simulation.step(u=u, n=round(0.1 / dt))
+    assert_allclose(simulation.z, data.act, atol=1e-5)
+    return simulation.q, data.qpos
+
+
+@pytest.mark.parametrize("method", ["sdirk2", "rk4"])
+def test_an_elbow_moves_as_in_mujoco(method, tmp_path):
+    file = myosuite_file("myoelbow", tmp_path)
+    model = mujoco.MjModel.from_xml_path(str(file))
+    assert_allclose(*second_of_commands(load_quietly(file, meshes=False), model, 2e-4, method), atol=1e-4)
+
+
+def test_commands_are_in_the_order_of_the_file():
+    text = finger().replace('<muscle name="c"', '<motor name="motor" joint="tip"/><muscle name="c"')
+    skeleton = cd.parse_model(text)
+    assert skeleton.command_names == ["a", "b", "motor", "c", "d"]
+    simulation = cd.Simulation(skeleton, 0.01, ignore=["limits"])
+    simulation.step(u=[0.2, 0.3, 0, 0.5, 0.7], n=100)
+    assert_allclose(simulation.z, [0.2, 0.3, 0.5, 0.7], atol=1e-5)
+
+
+def test_the_springs_and_dampers_of_tendons_match():
+    text = finger('stiffness="30" damping="2"', 'stiffness="400" springlength="-0.005 0.01" damping="5"')
+    skeleton, model = cd.parse_model(text), mujoco.MjModel.from_xml_string(text)
+    for seed in range(10):
+        q, v = skeleton.random_q(seed), np.random.default_rng(seed).normal(size=3)
+        data, _ = mujoco_state(model, q)
+        data.qvel = v
+        mujoco.mj_forward(model, data)
+        passive = skeleton.inverse_dynamics(q, v, 0 * v, passive=False) - skeleton.inverse_dynamics(
+            q, v, 0 * v
+        )
+        assert_allclose(passive, data.qfrc_passive, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"cord": 'range="-0.004 0.006"'},
+        {"rest": '<equality><tendon tendon1="cord" polycoef="0.002 0 0 0 0"/></equality>'},
+        {"rest": '<equality><tendon tendon1="cord" tendon2="plain" polycoef="0 -1 0 0 0"/></equality>'},
+    ],
+)
+def test_limits_and_equalities_of_tendons_hold_as_in_mujoco(parts):
+    text = finger(**parts).replace('damping="0.02"', 'damping="0.05" stiffness="0.1"')
+    even = '<tendon solimplimit="0.95 0.95"/><equality solimp="0.95 0.95"/>'
+    text = text.replace("<default>", f"<default>{even}")
+    text = text[: text.index("<actuator>")] + text[text.index("</actuator>") + 11 :]
+    model = mujoco.MjModel.from_xml_string(text)
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, nstep=4000)
+    skeleton = cd.parse_model(text)
+    held, free = (skeleton.simulate(8, 0.004, ignore=left).q[-1] for left in ((), ("ligaments",)))
+    assert_allclose(held, data.qpos, atol=1e-6)
+    assert np.abs(free - held).max() > 0.05

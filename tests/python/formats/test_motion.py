@@ -9,7 +9,7 @@ LABELS = "time\tflexion\tadduction\tknee_angle"
 
 @pytest.fixture
 def leg(leg_file):
-    return load_quietly(leg_file).replace(muscles=())
+    return load_quietly(leg_file)
 
 
 def motion(rows="0\t10\t0\t-30\n0.5\t20\t5\t-60", labels=LABELS, header="inDegrees=yes"):
@@ -56,7 +56,7 @@ def test_the_unit_of_angles_is_never_guessed_silently(write, leg):
 
 @pytest.mark.parametrize("degrees", [True, False])
 def test_opensim_reads_what_is_written(leg_file, leg, tmp_path, degrees):
-    swing = leg.simulate(0.2, 0.01, method="rk4", ignore=["limits"])
+    swing = leg.simulate(0.2, 0.01, method="rk4", ignore=["limits", "muscles"])
     swing.save(tmp_path / "s.mot", degrees=degrees)
     assert_allclose(cd.read_motion(tmp_path / "s.mot", leg).q, swing.q, atol=1e-14)
     peer = OpenSimModel(leg_file)

@@ -106,7 +106,7 @@ def test_points_move_and_come_and_go():
         "still", (0, 0, 1), moves=[("still", (0, 0, 2), cd.Polynomial([0, 0, 1]), (-3, 1))]
     )
     assert_allclose(cord(origin, sliding).muscle_lengths(q)[:, 0], [3, 1.5, 3])
-    assert_allclose(cord(origin, sliding).moment_arms(q)[:, 0, 0], [4, -2, 0])
+    assert_allclose(cord(origin, sliding).moment_arms(q)[:, 0, 0], [4, -2, -8])
     detour = cd.PathPoint(None, (3, 0, 4), present=("still", 0, 1))
     assert_allclose(cord(origin, detour, cd.PathPoint(None, (0, 0, 8))).muscle_lengths(q)[:, 0], [8, 10, 8])
     branched = cord(cd.PathCoordinate("still", 0.1), cd.Pulley(4), origin, cd.PathPoint(None, (0, 0, 8)))

@@ -7,10 +7,11 @@ import numpy as np
 from condyle._types import Array
 from condyle.formats._draft import Draft, Names
 from condyle.formats._frames import from_wxyz, inverse, pose
+from condyle.formats._mjcf.bands import Band, add_bands, band_of_equality, bands_of
 from condyle.formats._mjcf.document import Model, bounds, is_true, leading, words
 from condyle.formats._mjcf.geoms import Assets
 from condyle.formats._mjcf.joints import Stated
-from condyle.formats._mjcf.muscles import Wanted, is_muscle
+from condyle.formats._mjcf.muscles import Wanted, add_muscles, is_muscle
 from condyle.formats._mjcf.tendons import Tendons
 from condyle.formats._mjcf.tree import Node
 from condyle.formats._xml import Element
@@ -26,10 +27,6 @@ _KNOWN_OF_MOTORS = words(
 _KNOWN_OF_EQUALITIES = words(
     "name class active solref solimp joint1 joint2 polycoef body1 body2 site1 site2 anchor relpose "
     "torquescale"
-)
-_KNOWN_OF_TENDONS = words(
-    "name class group user width rgba material springlength margin solreflimit solimplimit solreffriction "
-    "solimpfriction"
 )
 _IDENTITY_LAW = (0, 1, 0, 0, 0)
 
@@ -47,8 +44,9 @@ class Attachments:
         }
         #: The joints that an equality holds still, with their distances from `ref`.
         self.held: dict[str, float] = {}
-        self.tendons = Tendons(model, nodes, assets, self._sites, self._named, self._scalar_joint)
-        self.muscles: list[Wanted] = []
+        self._tendons = Tendons(model, nodes, assets, self._sites, self._named, self._scalar_joint)
+        self._muscles: list[Wanted] = []
+        self._bands: list[Band] = []
 
     def _site_pose(self, site: Element) -> Array:
         if "fromto" in site.attributes:
@@ -63,6 +61,7 @@ class Attachments:
             ("equality", ("equality", "constraint")),
             ("actuator", ("actuation",)),
             ("contact", ()),
+            ("tendon", ()),
         ):
             for entry in model.entries(section) if model.enabled(*flags) else ():
                 element = model.completed(entry)
@@ -72,14 +71,21 @@ class Attachments:
                             self._equality(element)
                         elif section == "actuator":
                             self._actuator(element, names)
+                        elif section == "tendon":
+                            self._bands += bands_of(element, self._tendons, model)
                         else:
                             self._contact(element)
                 except _MadeElsewhere:
                     draft.left_out.add(
                         f"<{element.tag}> in <{section}> that needs what is left out", element.label
                     )
-        for tendon in model.entries("tendon"):
-            model.note_unread(model.completed(tendon), _KNOWN_OF_TENDONS)
+
+    def finish(self) -> None:
+        """Make the muscles and the tendons' forces, which need the bodies to be in the draft."""
+        add_muscles(self._muscles, self._model, self._draft)
+        scalars = (joint for joint in self._joints.values() if joint.kind in ("hinge", "slide"))
+        springs = {joint.name: joint.position("springref", self._model) for joint in scalars}
+        add_bands(self._bands, springs, self._model, self._draft)
 
     def _named(self, element: Element, attribute: str, known: dict[str, Item]) -> Item:
         name = element.required(attribute)
@@ -105,6 +111,8 @@ class Attachments:
             self._couple(element)
         elif element.tag == "connect" or (element.tag == "weld" and element.number("torquescale", 1.0) == 0):
             self._close(element, Ball())
+        elif element.tag == "tendon":
+            self._bands += band_of_equality(element, self._tendons, self._model)
         elif element.tag == "weld":
             self._close(element, Fixed())
         else:
@@ -156,9 +164,10 @@ class Attachments:
     def _actuator(self, element: Element, names: Names) -> None:
         model, given = self._model, element.attributes
         if is_muscle(element) and (
-            path := self.tendons.of_actuator(element, leading(element, "gear", (1, 0, 0, 0, 0, 0))[0])
+            path := self._tendons.of_actuator(element, leading(element, "gear", (1, 0, 0, 0, 0, 0))[0])
         ):
-            self.muscles.append(Wanted(element, names.fresh(element.name or "muscle"), path))
+            self._muscles.append(Wanted(element, names.fresh(element.name or "muscle"), path))
+            self._draft.command_order.append(self._muscles[-1].name)
             return
         law = given.get("gaintype", "fixed"), given.get("biastype", "none"), given.get("dyntype", "none")
         target = next((key for key in ("joint", "jointinparent") if key in given), None)
@@ -186,6 +195,7 @@ class Attachments:
             reach = np.sort(forces / gain)
             commands = reach if commands is None else np.clip(commands, *reach)
         name = names.fresh(element.name or joint.name)
+        self._draft.command_order.append(name)
         self._draft.actuators.append(Actuator(name, coordinate, gear * gain, commands))
 
 

@@ -68,13 +68,11 @@ def _muscle(wanted: Wanted, model: Model, draft: Draft) -> Muscle:
     bias = bias if has_bias else gain
     lengths = element.vector("lengthrange", (0, 0))
     if lengths[0] >= lengths[1]:
-        lengths = _length_range(_probe(wanted, draft), element)
+        lengths = _length_range(_probe(path, draft), element)
         draft.doubts.add("muscles with no lengthrange, given that between the joints' limits", name)
     forces = np.array([gain[2], bias[2]])
     if forces.min() < 0:
-        probe = _probe(wanted, draft).replace(couplings=())
-        rest = np.concatenate([body.joint.neutral for body in probe.bodies])
-        acceleration = np.linalg.norm(probe.solve_mass(rest, probe.moment_arms(rest)[0]))
+        acceleration = np.linalg.norm(measure(path, draft).response)
         forces = np.where(forces < 0, np.array([gain[3], bias[3]]) / max(float(acceleration), 1e-15), forces)
     if min(gain[1] - gain[0], bias[1] - bias[0], forces[0]) <= 0:
         raise element.error("its range must go from low to high, and its force be greater than 0")
@@ -109,10 +107,27 @@ def _muscle(wanted: Wanted, model: Model, draft: Draft) -> Muscle:
 _FIRST = {"gainprm": 1, "biasprm": 0, "dynprm": 1}
 
 
-def _probe(wanted: Wanted, draft: Draft) -> Skeleton:
+class Measured(NamedTuple):
+    length: float
+    #: The moment arms, and the accelerations of the bare tree under a unit tension.
+    arms: Array
+    response: Array
+
+
+def measure(path: list[PathItem], draft: Draft, pose: dict[str, float] | None = None) -> Measured:
+    """A path with the joints at their `ref`, except for those in `pose`."""
+    probe = _probe(path, replace(draft, couplings=[]))
+    q = np.concatenate([body.joint.neutral for body in probe.bodies])
+    for name, value in (pose or {}).items():
+        q[probe.q_slice(name)] = value
+    arms = probe.moment_arms(q)[0]
+    return Measured(probe.muscle_lengths(q)[0], arms, probe.solve_mass(q, arms))
+
+
+def _probe(path: list[PathItem], draft: Draft) -> Skeleton:
     """The bare skeleton with one muscle along the path."""
-    muscle = Muscle(wanted.name, wanted.path, max_force=1, optimal_length=1, slack_length=1)
-    return replace(draft, muscles=[muscle], markers=[]).build()
+    muscle = Muscle("probe", path, max_force=1, optimal_length=1, slack_length=1)
+    return replace(draft, muscles=[muscle], ligaments=[], actuators=[], markers=[]).build()
 
 
 def _length_range(probe: Skeleton, element: Element) -> Array:

@@ -15,7 +15,6 @@ from condyle.formats._mjcf.contacts import (
 from condyle.formats._mjcf.document import Model, expand_includes, is_true, words
 from condyle.formats._mjcf.geoms import Assets, Geom
 from condyle.formats._mjcf.joints import read_joints
-from condyle.formats._mjcf.muscles import add_muscles
 from condyle.formats._mjcf.tree import Node, flatten
 from condyle.formats._xml import Allowance, Element
 from condyle.shapes import Shape
@@ -67,7 +66,7 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
                 node.element, node.name, node.parent.name, joint, inertial, in_parent, in_child, shapes[node]
             )
         )
-    add_muscles(attachments.muscles, model, draft)
+    attachments.finish()
 
 
 def _read_options(model: Model, draft: Draft) -> None:

@@ -26,12 +26,12 @@ from condyle.model._muscles import Ligament, Muscle
 _NO_TENDON = 1e-9
 
 
-def read_muscles(forces: list[Element], components: Components, draft: Draft) -> list[Element]:
+def read_muscles(forces: list[Element], components: Components, names: Names, draft: Draft) -> list[Element]:
     """Add the muscles and ligaments among the forces, and return the rest.
 
     One that cannot be made is left out with the reason, since the skeleton can do without it.
     """
-    paths, names = PathReader(components, draft), Names()
+    paths = PathReader(components, draft)
     for force in forces:
         kind = "muscles" if force.tag in _MUSCLES else "ligaments"
         try:

@@ -60,7 +60,7 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
             _add_constraint(element, components, coordinates, draft)
     actuator_names, marker_names = Names(), Names()
     spinning = {name for joint in components["joint"] for name in angles_of_spins(joint)}
-    for element in read_muscles(forces, components, draft):
+    for element in read_muscles(forces, components, actuator_names, draft):
         with element.located():
             _add_force(element, components, coordinates, actuator_names, draft)
         is_read = element.tag == "CoordinateActuator" or _is_joint_spring(element)
@@ -70,6 +70,7 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
                 "since it acts along its coordinate here",
                 element.label,
             )
+    draft.command_order = [force.name for force in forces]
     for element in components["controller"]:
         draft.left_out.add("controllers", element.label)
     for element in components["marker"]:

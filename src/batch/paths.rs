@@ -1,8 +1,9 @@
 //! All of a skeleton's muscles at one state, and the loads of given tensions.
 
-use super::{Trace, fold};
+use crate::element::Muscle;
 use crate::kinematics::Frames;
-use crate::model::{Model, Muscle, Site};
+use crate::model::{Model, Site};
+use crate::path::{Trace, fold};
 use crate::spatial::{Pose, Twist, Wrench};
 
 /// Scratch for what is asked about muscles outside a simulation.
@@ -43,8 +44,8 @@ impl Paths {
         if !v.is_empty() {
             self.frames.twists(model, v, &mut self.twists);
         }
-        for (index, muscle) in model.muscles.iter().enumerate() {
-            self.trace.follow(&muscle.route, &self.frames, q);
+        for (index, muscle) in model.elements.muscles.iter().enumerate() {
+            self.trace.follow(&muscle.route, &self.frames.links, q);
             let rate = if v.is_empty() { 0.0 } else { self.trace.rate(&muscle.route, &self.twists, v) };
             visit(index, muscle, &self.trace, rate);
         }
@@ -60,39 +61,23 @@ impl Paths {
     ) {
         self.frames.place(model, q);
         model.leaders(q, &mut self.leaders);
-        for (index, muscle) in model.muscles.iter().enumerate() {
+        for (index, muscle) in model.elements.muscles.iter().enumerate() {
             let row = &mut arms[index * model.nv..][..model.nv];
-            self.trace.follow(&muscle.route, &self.frames, q);
+            self.trace.follow(&muscle.route, &self.frames.links, q);
             self.trace.moment_arms(model, &muscle.route, &self.frames, |freedom, part| row[freedom] += part);
             fold(&self.leaders, row);
             visit(index, &self.trace);
         }
     }
 
-    /// Finds the loads of the muscles' `tensions`, which may be empty, and if `passive` those of the ligaments.
-    pub fn load(
-        &mut self,
-        model: &Model,
-        [q, v]: [&[f64]; 2],
-        tensions: &[f64],
-        passive: bool,
-        given: &[(Site, Wrench)],
-    ) {
+    /// Finds the loads of the muscles' `tensions`.
+    pub fn load(&mut self, model: &Model, q: &[f64], tensions: &[f64], given: &[(Site, Wrench)]) {
         self.frames.place(model, q);
         self.on_links.fill(Wrench::ZERO);
         self.torques.fill(0.0);
-        for (muscle, &tension) in model.muscles.iter().zip(tensions) {
-            self.trace.follow(&muscle.route, &self.frames, q);
+        for (muscle, &tension) in model.elements.muscles.iter().zip(tensions) {
+            self.trace.follow(&muscle.route, &self.frames.links, q);
             self.trace.apply(&muscle.route, tension, &mut self.on_links, &mut self.torques);
-        }
-        if passive {
-            self.frames.twists(model, v, &mut self.twists);
-            for ligament in &model.ligaments {
-                self.trace.follow(&ligament.route, &self.frames, q);
-                let rate = self.trace.rate(&ligament.route, &self.twists, v);
-                let tension = ligament.law.tension(0.0, self.trace.length, rate).force;
-                self.trace.apply(&ligament.route, tension, &mut self.on_links, &mut self.torques);
-            }
         }
         self.wrenches.clear();
         self.wrenches.extend(given);

@@ -1,0 +1,36 @@
+//! A band along a route.
+
+use super::routed::{exert, from_each, law};
+use super::{Element, Role, Scene, Sink};
+use crate::model::Route;
+use crate::muscle::Band;
+use crate::real::Real;
+
+#[derive(Clone, Debug)]
+pub struct Ligament {
+    pub name: String,
+    pub route: Route,
+    pub law: Band,
+}
+
+impl Element for Ligament {
+    const PASSIVE: bool = true;
+    const ON_BODIES: bool = true;
+    const IN_LANES: bool = false;
+
+    #[inline(always)]
+    fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
+        let (time, stored) = (scene.stage.map_or(0.0, |stage| stage.length), sink.wants_only_energy());
+        exert(&self.route, scene, sink, |length, rate| {
+            let parts = from_each(|k| {
+                let (length, rate) = (length.sample(k), rate.sample(k));
+                self.law.tension(time, length, rate).with_energy(if stored {
+                    self.law.energy(length)
+                } else {
+                    0.0
+                })
+            });
+            law(parts, self.law.bounds(), Role::Passive)
+        });
+    }
+}
