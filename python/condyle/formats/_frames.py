@@ -1,12 +1,15 @@
 """Poses as 4x4 matrices, with SciPy's `Rotation` for what turns them."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
 
 IDENTITY = np.eye(4)
 IDENTITY.setflags(write=False)
@@ -15,11 +18,18 @@ Y: Array = IDENTITY[1, :3]
 Z: Array = IDENTITY[2, :3]
 
 
-def pose(position: ArrayLike = (0, 0, 0), rotation: Array | Rotation | None = None) -> Array:
+def _rotation() -> type["Rotation"]:
+    """`import condyle` loads this module, and must not load SciPy."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
+
+
+def pose(position: ArrayLike = (0, 0, 0), rotation: "Array | Rotation | None" = None) -> Array:
     result = np.eye(4)
     result[:3, 3] = position
     if rotation is not None:
-        result[:3, :3] = rotation.as_matrix() if isinstance(rotation, Rotation) else rotation
+        result[:3, :3] = rotation.as_matrix() if hasattr(rotation, "as_matrix") else rotation
     return result
 
 
@@ -41,19 +51,24 @@ def unit(vector: ArrayLike, name: str) -> Array:
     return np.asarray(values / length)
 
 
-def from_wxyz(quaternion: Array, name: str) -> Rotation:
+def from_wxyz(quaternion: Array, name: str) -> "Rotation":
     """The rotation of a quaternion that has its scalar first, and any length but zero."""
-    return Rotation.from_quat(np.roll(unit(quaternion, name), -1))
+    return _rotation().from_quat(np.roll(unit(quaternion, name), -1))
+
+
+def from_xyz(angles: ArrayLike) -> Array:
+    """The rotation matrix of turns about the moving x, y and z axes."""
+    return _rotation().from_euler("XYZ", np.asarray(angles)).as_matrix()
 
 
 def to_quaternion(frame: Array) -> Array:
     """The `(x, y, z, w)` of a pose's rotation."""
-    return Rotation.from_matrix(np.array(frame[:3, :3])).as_quat(canonical=True)
+    return _rotation().from_matrix(np.array(frame[:3, :3])).as_quat(canonical=True)
 
 
 def turn(axis: Array, angle: float) -> Array:
     """The rotation matrix about a unit axis."""
-    return Rotation.from_rotvec(angle * axis).as_matrix()
+    return _rotation().from_rotvec(angle * axis).as_matrix()
 
 
 def turn_onto(source: Array, target: Array) -> Array:

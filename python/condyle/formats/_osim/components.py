@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from condyle._types import Array
 from condyle.formats._draft import Names
-from condyle.formats._frames import IDENTITY, moved, pose, unit
+from condyle.formats._frames import IDENTITY, from_xyz, moved, pose, unit
 from condyle.formats._osim import versions
 from condyle.formats._report import Notes
 from condyle.formats._xml import Element
@@ -83,7 +82,7 @@ def six_digits(values: Iterable[float]) -> list[float]:
 
 def old_offset(element: Element, position: str, orientation: str) -> Array:
     origin, angles = (six_digits(vector(element, tag)) for tag in (position, orientation))
-    return pose(origin, Rotation.from_euler("XYZ", angles))
+    return pose(origin, from_xyz(angles))
 
 
 def members(element: Element, *tags: str) -> list[Element]:
@@ -234,7 +233,7 @@ class Components:
                 return Place(self._body_names.get(frame), IDENTITY)
             case "PhysicalOffsetFrame":
                 body, base = at("parent")
-                rotation = Rotation.from_euler("XYZ", vector(frame, "orientation"))
+                rotation = from_xyz(vector(frame, "orientation"))
                 return Place(body, base @ pose(vector(frame, "translation"), rotation))
             case "Station" | "Marker":
                 body, base = at("parent_frame")
