@@ -3,7 +3,9 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 #: In order of precedence. A space stands for any run of white space.
 _SEPARATORS = "\t;|, "
@@ -23,6 +25,8 @@ def _number_pattern(mark: str, groups: str) -> re.Pattern[str]:
 #: By decimal mark, the numbers that may be written with it, with or without thousands separators.
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ", '’"), ",": str.maketrans("dD,", "ee.", ". '’")}
+#: No rule tells one of these digits from another, or from a 1 that does not mark a missing number.
+_ALIKE = str.maketrans("3456789", "2222222")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -84,10 +88,15 @@ def separator_after(word: str, line: str) -> str:
 
 def separator_of(rows: Sequence[str]) -> str:
     """The first separator that leaves nearly as many of the rows' digits in numbers as any does."""
+    # Most cells differ only in their digits, and each pattern needs to be judged only once.
+    rows = [row.translate(_ALIKE) for row in rows]
     tables = {each: [split(row, each) for row in rows] for each in _SEPARATORS}
-    cells = {each: [cell for row in table if len(row) > 1 for cell in row] for each, table in tables.items()}
+    cells = {
+        each: Counter(chain.from_iterable(row for row in table if len(row) > 1))
+        for each, table in tables.items()
+    }
     digits = {
-        each: sum(sum(map(str.isdigit, cell)) for cell in found if is_number(cell))
+        each: sum(times * sum(map(str.isdigit, cell)) for cell, times in found.items() if is_number(cell))
         for each, found in cells.items()
     }
     separator = next(each for each in _SEPARATORS if 4 * digits[each] >= 3 * max(digits.values()))
