@@ -13,6 +13,7 @@ from condyle.joints import *
 from condyle.measurements import *
 from condyle.model._attachments import *
 from condyle.model._body import Body as Body
+from condyle.model._drives import *
 from condyle.model._inverse_kinematics import Reach as Reach
 from condyle.model._muscle_curves import *
 from condyle.model._muscles import *

@@ -12,6 +12,7 @@ mod loads;
 mod motor;
 mod muscle;
 mod routed;
+mod servo;
 mod spring;
 mod stop;
 mod tether;
@@ -25,6 +26,7 @@ pub use ligament::Ligament;
 pub use loads::{Forces, Loads, Power, potential_energy};
 pub use motor::Motor;
 pub use muscle::Muscle;
+pub use servo::{Filter, Servo};
 pub use spring::Spring;
 pub use stop::Stop;
 pub use tether::Tether;
@@ -122,6 +124,7 @@ elements! {
     tethers: Tether => "tethers",
     motors: Motor => "motors",
     actuators: Actuator => "actuators",
+    servos: Servo => "servos",
     muscles: Muscle => "muscles",
     ligaments: Ligament => "ligaments",
 }

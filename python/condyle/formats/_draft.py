@@ -16,6 +16,7 @@ from condyle.formats._xml import Element
 from condyle.joints import Free, Joint
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Spring
 from condyle.model._body import Body
+from condyle.model._drives import Servo
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._skeleton import Skeleton
 from condyle.shapes import Shape
@@ -71,6 +72,7 @@ class Draft:
     couplings: list[Coupling] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     actuators: list[Actuator] = field(default_factory=list)
+    servos: list[Servo] = field(default_factory=list)
     muscles: list[Muscle] = field(default_factory=list)
     ligaments: list[Ligament] = field(default_factory=list)
     #: The names of the parts that take a command, as the file lists them.
@@ -122,6 +124,7 @@ class Draft:
 
     def build(self) -> Skeleton:
         bodies = [_body(link) for link in self.links]
+        commanded = (self.actuators, self.servos, self.muscles)
         try:
             return Skeleton(
                 bodies,
@@ -131,9 +134,10 @@ class Draft:
                 couplings=self.couplings,
                 loops=self.loops,
                 actuators=self.actuators,
+                servos=self.servos,
                 muscles=self.muscles,
                 ligaments=self.ligaments,
-                command_order=self.command_order if self.muscles and self.actuators else (),
+                command_order=self.command_order if sum(map(bool, commanded)) > 1 else (),
                 markers=self.markers,
                 exclude=self.exclude,
                 left_out=self.left_out.lines(),

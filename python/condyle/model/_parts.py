@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from condyle._value import Value
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
+from condyle.model._drives import Servo
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._rolling import Rolling
 
@@ -23,6 +24,7 @@ PARTS = {
     "rolling": Part(Rolling, "rolling joint"),
     "motors": Part(Motor, "motor"),
     "actuators": Part(Actuator, "actuator"),
+    "servos": Part(Servo, "servo"),
     "muscles": Part(Muscle, "muscle"),
     "ligaments": Part(Ligament, "ligament"),
     "markers": Part(Marker, "marker"),

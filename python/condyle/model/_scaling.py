@@ -152,7 +152,7 @@ _RULES: dict[str, Callable[[Any, Stretches], Any]] = {
     "markers": _marker,
     "muscles": _with_path,
     "ligaments": _with_path,
-    **dict.fromkeys(("tethers", "couplings", "rolling", "motors", "actuators"), _unchanged),
+    **dict.fromkeys(("tethers", "couplings", "rolling", "motors", "actuators", "servos"), _unchanged),
 }
 
 

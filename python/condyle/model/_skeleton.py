@@ -15,6 +15,7 @@ from condyle._value import Value
 from condyle.errors import InputError, ModelError
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
 from condyle.model._body import Body
+from condyle.model._drives import Servo
 from condyle.model._inverse_kinematics import Reach, solve
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._parts import PARTS, counted_parts
@@ -64,6 +65,7 @@ class Skeleton(model.Skeleton, Value):
     exclude: tuple[tuple[str | None, str | None], ...]
     include: tuple[tuple[str | None, str | None], ...]
     actuators: tuple[Actuator, ...]
+    servos: tuple[Servo, ...]
     muscles: tuple[Muscle, ...]
     ligaments: tuple[Ligament, ...]
     markers: tuple[Marker, ...]
@@ -85,6 +87,7 @@ class Skeleton(model.Skeleton, Value):
         exclude: Iterable[tuple[str | None, str | None]] = (),
         include: Iterable[tuple[str | None, str | None]] = (),
         actuators: Iterable[Actuator] = (),
+        servos: Iterable[Servo] = (),
         muscles: Iterable[Muscle] = (),
         ligaments: Iterable[Ligament] = (),
         markers: Iterable[Marker] = (),
@@ -390,7 +393,7 @@ def _as_pairs(given: object, name: str) -> tuple[tuple[object, ...], ...]:
 
 def _commanded(arguments: dict[str, Any]) -> list[str]:
     """The names of the parts that take a command, in the order in which the native class adds them."""
-    return [part.name for kind in ("actuators", "muscles") for part in arguments[kind]]
+    return [part.name for kind in ("actuators", "servos", "muscles") for part in arguments[kind]]
 
 
 def _in_order(names: list[str], order: tuple[str, ...]) -> list[str]:

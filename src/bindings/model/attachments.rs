@@ -14,7 +14,7 @@ use crate::model::{Coupling, Loop, Model, Site};
 use crate::rows::UNBOUNDED;
 use crate::spatial::{Pose, Twist};
 
-type Item<'py> = Bound<'py, PyAny>;
+pub(super) type Item<'py> = Bound<'py, PyAny>;
 type Reader = fn(&mut Model, &Item) -> PyResult<()>;
 
 /// Adds the items that `lists` holds under the names of `Skeleton`'s arguments.
@@ -27,6 +27,7 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
         ("rolling", |model, rolling| Ok(model.add_rolling(&text(rolling, "joint")?)?)),
         ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
         ("actuators", add_actuator),
+        ("servos", super::drives::add_servo),
         ("muscles", super::routes::add_muscle),
         ("ligaments", super::routes::add_ligament),
         ("world", add_world_shape),
@@ -47,11 +48,11 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
     Ok(())
 }
 
-fn text(item: &Item, field: &str) -> PyResult<String> {
+pub(super) fn text(item: &Item, field: &str) -> PyResult<String> {
     item.getattr(field)?.extract()
 }
 
-fn number(item: &Item, field: &str) -> PyResult<f64> {
+pub(super) fn number(item: &Item, field: &str) -> PyResult<f64> {
     item.getattr(field)?.extract()
 }
 

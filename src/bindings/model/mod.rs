@@ -5,6 +5,7 @@ mod attachments;
 mod body;
 pub mod cases;
 mod derivatives;
+mod drives;
 mod dynamics;
 mod kinematics;
 mod muscles;

@@ -213,7 +213,7 @@ def test_what_is_not_read_is_named_in_one_warning():
         '<replicate count="2"><body name="copy"/></replicate></body>',
         '<option viscosity="0.1"/><default><position kp="3"/></default>'
         '<tendon><fixed name="cable" armature="1"/></tendon>'
-        '<actuator><general name="servo" joint="j"/><muscle name="biceps" tendon="cable"/>'
+        '<actuator><general name="servo" joint="j" gaintype="user"/><muscle name="biceps" tendon="cable"/>'
         '<motor name="far" joint="copy0"/></actuator>'
         '<contact><pair name="touch" geom1="a0" geom2="a1"/></contact>'
         '<keyframe><key name="home"/></keyframe><sensor><jointpos name="dial" joint="j"/></sensor>'

@@ -49,6 +49,9 @@ def everything():
         world=[cd.Plane(pose=(0, 0, -5))],
         exclude=[("pebble", "arm")],
         actuators=[cd.Actuator("biceps", "bend", 2, (-1, 1))],
+        servos=[
+            cd.Servo("grip", {"bend": 1, "leader": -0.5}, kp=2, max_torque=(-1, np.inf), time_constant=0.1)
+        ],
         markers=[cd.Marker("tip", "arm", (0, 0, -1))],
         left_out=["a muscle"],
     )

@@ -1,5 +1,6 @@
 """What an MJCF model ties to its bodies and joints: equalities, actuators, sites and excluded pairs."""
 
+from collections import Counter
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from condyle.formats._mjcf.document import Model, bounds, is_true, leading, word
 from condyle.formats._mjcf.geoms import Assets
 from condyle.formats._mjcf.joints import Stated
 from condyle.formats._mjcf.muscles import Wanted, add_muscles, is_muscle
+from condyle.formats._mjcf.servos import Target, add_servo, is_affine
 from condyle.formats._mjcf.tendons import Tendons
 from condyle.formats._mjcf.tree import Node
 from condyle.formats._xml import Element
@@ -22,7 +24,7 @@ Item = TypeVar("Item")
 
 _KNOWN_OF_MOTORS = words(
     "name class group user joint jointinparent gear ctrllimited ctrlrange forcelimited forcerange "
-    "gaintype gainprm biastype biasprm dyntype dynprm actlimited actrange lengthrange inheritrange kp kv"
+    "gaintype gainprm biastype biasprm dyntype dynprm actlimited actrange lengthrange inheritrange"
 )
 _KNOWN_OF_EQUALITIES = words(
     "name class active solref solimp joint1 joint2 polycoef body1 body2 site1 site2 anchor relpose "
@@ -47,6 +49,8 @@ class Attachments:
         self._tendons = Tendons(model, nodes, assets, self._sites, self._named, self._scalar_joint)
         self._muscles: list[Wanted] = []
         self._bands: list[Band] = []
+        #: How many actuators drive each joint and each tendon.
+        self._drivers = Counter(_driven(entry) for entry in model.entries("actuator"))
 
     def _site_pose(self, site: Element) -> Array:
         if "fromto" in site.attributes:
@@ -83,9 +87,20 @@ class Attachments:
     def finish(self) -> None:
         """Make the muscles and the tendons' forces, which need the bodies to be in the draft."""
         add_muscles(self._muscles, self._model, self._draft)
+        self._note_unbounded_sums()
         scalars = (joint for joint in self._joints.values() if joint.kind in ("hinge", "slide"))
         springs = {joint.name: joint.position("springref", self._model) for joint in scalars}
         add_bands(self._bands, springs, self._model, self._draft)
+
+    def _note_unbounded_sums(self) -> None:
+        """A joint's `actuatorfrcrange` also bounds what tendons and muscles give it."""
+        summed = {name for servo in self._draft.servos if len(servo._terms) > 1 for name, _ in servo._terms}
+        for name, joint in self._joints.items():
+            is_bounded = (
+                bounds(joint.element, "actuatorfrclimited", "actuatorfrcrange", self._model) is not None
+            )
+            if is_bounded and (name in summed or self._muscles):
+                self._draft.left_out.add("actuatorfrcrange as a bound on tendons and muscles", name)
 
     def _named(self, element: Element, attribute: str, known: dict[str, Item]) -> Item:
         name = element.required(attribute)
@@ -171,20 +186,23 @@ class Attachments:
             return
         law = given.get("gaintype", "fixed"), given.get("biastype", "none"), given.get("dyntype", "none")
         target = next((key for key in ("joint", "jointinparent") if key in given), None)
-        if element.tag not in ("motor", "general") or law != ("fixed", "none", "none") or target is None:
-            kind = (
-                "muscles" if "muscle" in law else f"actuators other than motors on joints (<{element.tag}>)"
-            )
-            self._draft.left_out.add(kind, element.label)
+        if law != ("fixed", "none", "none") or target is None:
+            if is_affine(element) and (driven := self._target(element)) is not None:
+                add_servo(
+                    element, names.fresh(element.name or _driven(element)[1]), driven, model, self._draft
+                )
+            else:
+                kind = f"actuators but for affine ones on hinges, slides and fixed tendons (<{element.tag}>)"
+                self._draft.left_out.add("muscles" if "muscle" in law else kind, element.label)
             return
         joint, gears = (
             self._named(element, target, self._joints),
             leading(element, "gear", (1, 0, 0, 0, 0, 0)),
         )
         coordinate, gear = joint.name, gears[0]
-        driven = np.flatnonzero(np.abs(gears[:3]) > 1e-12 * np.abs(gears).max())
-        if joint.kind == "ball" and target == "joint" and len(driven) == 1:
-            coordinate, gear = f"{joint.name}_r{'xyz'[driven[0]]}", gears[driven[0]]
+        axes = np.flatnonzero(np.abs(gears[:3]) > 1e-12 * np.abs(gears).max())
+        if joint.kind == "ball" and target == "joint" and len(axes) == 1:
+            coordinate, gear = f"{joint.name}_r{'xyz'[axes[0]]}", gears[axes[0]]
         elif joint.kind in ("ball", "free"):
             self._draft.left_out.add("motors that drive several coordinates", element.label)
             return
@@ -194,9 +212,54 @@ class Attachments:
         if gain and (forces := bounds(element, "forcelimited", "forcerange", model)) is not None:
             reach = np.sort(forces / gain)
             commands = reach if commands is None else np.clip(commands, *reach)
+        if gain * gear and (torques := self._total_bound(element, joint.element)) is not None:
+            reach = np.sort(torques / (gain * gear))
+            commands = reach if commands is None else np.clip(commands, *reach)
         name = names.fresh(element.name or joint.name)
         self._draft.command_order.append(name)
         self._draft.actuators.append(Actuator(name, coordinate, gear * gain, commands))
+
+    def _target(self, actuator: Element) -> Target | None:
+        key, model = _driven(actuator)[0], self._model
+        if key == "tendon":
+            holder = model.completed(self._tendons.named_by(actuator, key))
+            if holder.tag != "fixed":
+                return None
+            terms: dict[str, float] = {}
+            for step in holder.children:
+                name = self._scalar_joint(step, "joint").name
+                terms[name] = terms.get(name, 0.0) + step.number("coef")
+            unit = 1.0
+        elif key:
+            joint = self._named(
+                actuator, key if key in actuator.attributes else "jointinparent", self._joints
+            )
+            if joint.kind not in ("hinge", "slide"):
+                return None
+            holder, terms, unit = (
+                joint.element,
+                {joint.name: 1.0},
+                model.angle if joint.kind == "hinge" else 1.0,
+            )
+        else:
+            return None
+        span = holder.vector("range", (0, 0), infinite=True) * unit
+        return Target(terms, span if span[0] < span[1] else None, self._total_bound(actuator, holder))
+
+    def _total_bound(self, actuator: Element, driven: Element) -> Array | None:
+        """The `actuatorfrcrange` of a joint or a tendon. Each of several actuators gets all of it."""
+        forces = bounds(driven, "actuatorfrclimited", "actuatorfrcrange", self._model)
+        if forces is not None and self._drivers[_driven(actuator)] > 1:
+            self._draft.left_out.add(
+                "actuatorfrcrange as a bound on a sum, since it bounds each part", driven.label
+            )
+        return forces
+
+
+def _driven(actuator: Element) -> tuple[str, str]:
+    """Whether an actuator drives a "joint" or a "tendon", and the name of that. Both are empty otherwise."""
+    key = next((key for key in ("joint", "jointinparent", "tendon") if key in actuator.attributes), "")
+    return key.removesuffix("inparent"), actuator.attributes.get(key, "")
 
 
 class _MadeElsewhere(Exception):

@@ -19,20 +19,16 @@ ORIENTATIONS = ("quat", "axisangle", "euler", "xyaxes", "zaxis")
 _PARTIAL = ("size", "friction", "gear", "gainprm", "biasprm", "dynprm", "stiffness", "damping")
 _PLAIN_ACTUATOR = {"gaintype": "fixed", "gainprm": "1", "biastype": "none", "dyntype": "none"}
 #: All kinds of actuator share one default. Each kind but "general" overwrites the law of its force.
-_ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR} | {
-    kind: {"biastype": kind}
-    for kind in (
-        "position",
-        "velocity",
-        "intvelocity",
-        "orientation",
-        "pid",
-        "damper",
-        "cylinder",
-        "muscle",
-        "adhesion",
-        "dcmotor",
-    )
+_AFFINE_ACTUATOR = {"gaintype": "fixed", "biastype": "affine", "dyntype": "none"}
+_SHORTCUTS = {
+    "position": _AFFINE_ACTUATOR,
+    "velocity": _AFFINE_ACTUATOR,
+    "intvelocity": _AFFINE_ACTUATOR | {"dyntype": "integrator"},
+    "cylinder": _AFFINE_ACTUATOR | {"dyntype": "filter"},
+    "damper": {"gaintype": "affine", "biastype": "none", "dyntype": "none"},
+}
+_ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR, **_SHORTCUTS} | {
+    kind: {"biastype": kind} for kind in ("orientation", "pid", "muscle", "adhesion", "dcmotor")
 }
 
 #: The attributes of a <muscle> that fill each list, and their values where the list is still a motor's.
@@ -208,7 +204,36 @@ def _overlaid(defaults: Attributes, element: Element) -> Attributes:
         if key in own and key in defaults:
             words = own[key].split()
             result[key] = " ".join(words + defaults[key].split()[len(words) :])
+    if element.tag in _SHORTCUTS:
+        return _as_general_servo(result, element, lags=defaults.get("dyntype") == "filterexact")
     return _as_general_muscle(result, element) if element.tag == "muscle" else result
+
+
+def _as_general_servo(attributes: Attributes, element: Element, lags: bool) -> Attributes:
+    """Move what a <position> or its like says by name into the lists of a <general>, over its class's."""
+    stated = Element(element.tag, attributes, element.file, element.line)
+    gain, times = (leading(stated, key, (1, *(0,) * 9)) for key in ("gainprm", "dynprm"))
+    bias = leading(stated, "biasprm", (0,) * 10)
+    if element.tag == "velocity":
+        gain[0] = stated.number("kv", gain[0])
+        bias[:3] = 0, 0, -gain[0]
+    elif element.tag == "damper":
+        gain[:3] = 0, 0, -stated.number("kv", -gain[2])
+    elif element.tag == "cylinder":
+        gain[0], times[0] = stated.number("area", gain[0]), stated.number("timeconst", times[0])
+        if "diameter" in attributes:
+            gain[0] = math.pi / 4 * stated.number("diameter") ** 2
+        bias[:3] = leading(stated, "bias", tuple(bias[:3]))
+    else:
+        gain[0] = stated.number("kp", gain[0])
+        bias[1:3] = -gain[0], stated.number("dampratio", -stated.number("kv", -bias[2]))
+        if element.tag == "position" and (lags or "timeconst" in attributes):
+            times[0] = stated.number("timeconst", times[0])
+            attributes |= {"dyntype": "filterexact"} if times[0] > 0 else {}
+    for name in ("kp", "kv", "dampratio", "timeconst", "area", "diameter", "bias"):
+        attributes.pop(name, None)
+    lists = {"gainprm": gain, "biasprm": bias, "dynprm": times}
+    return attributes | {key: " ".join(map(repr, values.tolist())) for key, values in lists.items()}
 
 
 def _as_general_muscle(attributes: Attributes, element: Element) -> Attributes:

@@ -13,7 +13,8 @@ from condyle.joints import Ball, Cone, Fixed, Free, Hinge, Joint, Series, Slider
 
 _KNOWN = words(
     "name class type pos axis ref springref stiffness damping armature frictionloss limited range group "
-    "user align margin solreflimit solimplimit solreffriction solimpfriction actuatorfrclimited"
+    "user align margin solreflimit solimplimit solreffriction solimpfriction actuatorfrclimited "
+    "actuatorfrcrange"
 )
 
 

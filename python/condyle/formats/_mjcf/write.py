@@ -10,6 +10,7 @@ from condyle._types import Array, PathLike
 from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
 from condyle.formats._mjcf.neighbours import for_export
+from condyle.formats._mjcf.servos import written
 from condyle.formats._mjcf.stacks import Step, stack_all
 from condyle.formats._motion import to_columns
 from condyle.formats._report import ExportReport, Notes, export_report
@@ -300,6 +301,7 @@ class _Writer:
                     targets[step.name] = step.name, np.ones(1)
                 elif step.kind == "ball" and not isinstance(body.joint, Inverted):
                     targets |= {own[step.freedom + k]: (step.name, axis) for k, axis in enumerate(step.axis)}
+        drives: dict[str, str] = {}
         for actuator in skeleton.actuators:
             if actuator.coordinate not in targets:
                 self.notes.add("actuators of coordinates that are no joint in MuJoCo", actuator.name)
@@ -307,15 +309,22 @@ class _Writer:
             target, direction = targets[actuator.coordinate]
             is_bounded = actuator.range is not None and actuator.range[0] < actuator.range[1]
             bounds = np.clip(actuator.range, -1e9, 1e9) if actuator.range is not None and is_bounded else None
-            self._sections["actuator"].append(
-                empty(
-                    "motor",
-                    name=actuator.name,
-                    joint=target,
-                    gear=actuator.gear * direction,
-                    ctrlrange=bounds,
-                )
+            drives[actuator.name] = empty(
+                "motor", name=actuator.name, joint=target, gear=actuator.gear * direction, ctrlrange=bounds
             )
+        for servo in skeleton.servos:
+            if any(name not in targets for name, _ in servo._terms):
+                self.notes.add("servos of coordinates that are no joint in MuJoCo", servo.name)
+                continue
+            (first, gear), *others = servo._terms
+            if others:
+                joints = [empty("joint", joint=name, coef=factor) for name, factor in servo._terms]
+                self._sections["tendon"] += block("fixed", joints, name=servo.name)
+            on = {"tendon": servo.name} if others else {"joint": first}
+            drives[servo.name] = empty(
+                "general", name=servo.name, **on, **written(servo, 1 if others else gear)
+            )
+        self._sections["actuator"] += [drives[name] for name in skeleton.command_names if name in drives]
         for muscle in skeleton.muscles:
             self.notes.add("muscles", muscle.name)
         for ligament in skeleton.ligaments:
