@@ -51,6 +51,16 @@ impl Paths {
         }
     }
 
+    /// Fills `z` with the state from which a run starts: each muscle's initial activation, and fibres in equilibrium.
+    pub fn initial_state(&mut self, model: &Model, [q, v]: [&[f64]; 2], z: &mut [f64]) {
+        z.copy_from_slice(&model.resting_state);
+        self.each_muscle(model, [q, v], |_, muscle, trace, rate| {
+            let activation = muscle.law.activation.bounded(muscle.law.activation.initial);
+            let state = [activation, muscle.law.equilibrium(activation, trace.length, rate).fibre_length];
+            z[muscle.state..][..muscle.states()].copy_from_slice(&state[..muscle.states()]);
+        });
+    }
+
     /// Fills `arms`, which come in as zeros, with a row of `nv` for each muscle. Couplings are followed.
     pub fn moment_arms(
         &mut self,

@@ -15,6 +15,8 @@ use crate::step::{Explicit, Input, Method, Settings, Simulation, unexplained_sha
 #[derive(Clone, Copy)]
 pub struct Rollouts<'a> {
     pub model: &'a Arc<Model>,
+    /// The model of the rollout with an index, if their parameters differ.
+    pub varied: Option<&'a (dyn Fn(usize) -> Result<Arc<Model>> + Sync)>,
     pub settings: Settings,
     pub steps: usize,
     /// `q`, `v` and `z`.
@@ -76,6 +78,7 @@ impl Rollouts<'_> {
             && model.elements.fit_lanes()
             && model.resting_state.is_empty()
             && !model.has_closures()
+            && self.varied.is_none()
             && count > 0
             && (self.input)(0).is_plain();
         let width =
@@ -114,11 +117,14 @@ impl Rollouts<'_> {
     }
 
     fn start(&self, index: usize) -> Result<Simulation> {
-        Simulation::new(Arc::clone(self.model), self.settings, self.starts.map(|rows| rows.get(index)))
-            .map_err(|error| match error {
-                Error::Input(_) => error.at(format_args!("rollout {}", self.first_number + index)),
-                _ => error,
-            })
+        let model = self.varied.map_or_else(|| Ok(Arc::clone(self.model)), |model_of| model_of(index));
+        let starts = self.starts.map(|rows| rows.get(index));
+        model.and_then(|model| Simulation::new(model, self.settings, starts)).map_err(|error| {
+            match matches!(error, Error::Input(_)) || self.varied.is_some() {
+                true => error.at(format_args!("rollout {}", self.first_number + index)),
+                false => error,
+            }
+        })
     }
 
     fn run_one(&self, index: usize, path: &mut Path, tick: Tick) -> Result<()> {

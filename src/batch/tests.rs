@@ -63,6 +63,7 @@ fn rollouts_in_lanes_equal_scalar_ones_though_one_diverges() {
         let (q, v) = (Rows::new(&q, model.nq), Rows::new(&v, model.nv));
         let torques = Rows::new(&torques, steps * model.nv);
         let rollouts = Rollouts {
+            varied: None,
             model: &model,
             settings: Settings { method, dt: 0.005, tolerance: None },
             steps,

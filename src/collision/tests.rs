@@ -14,7 +14,7 @@ fn random_vector(rng: &mut Pcg64, size: f64) -> Vec3 {
 }
 
 fn hull(corners: Vec<Vec3>) -> Geometry {
-    Geometry::Mesh(Box::new(Mesh::new(corners, Vec::new()).unwrap()))
+    Geometry::Mesh(Mesh::new(corners, Vec::new()).unwrap().into())
 }
 
 fn prism(sides: usize, radius: f64, half_length: f64) -> Geometry {

@@ -146,7 +146,6 @@ impl Model {
                 _ => self.trees.push(link..link + 1),
             }
             let MassProperties { mass, com, inertia } = body.mass.transformed(&self.body_sites[index].pose);
-            let (moments, axes) = inertia.eigen();
             let placement = parent.pose * body.in_parent * joint_from_link(body);
             let same_axis = |axis| {
                 [Axis::X, Axis::Y, Axis::Z].into_iter().find(|&other| *Mat3::IDENTITY.column(other) == axis)
@@ -171,12 +170,10 @@ impl Model {
                 mass,
                 com,
                 inertia,
-                least_moment: moments.x,
-                moment_axes: [
-                    axes.y * (moments.y - moments.x).sqrt(),
-                    axes.z * (moments.z - moments.x).sqrt(),
-                ],
+                least_moment: 0.0,
+                moment_axes: [Vec3::ZERO; 2],
             });
+            self.links[link].set_inertia(inertia);
         }
         self.sweep = interleaved(&self.links);
     }

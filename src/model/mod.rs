@@ -3,6 +3,7 @@
 mod attachments;
 mod build;
 mod coordinates;
+mod parameters;
 #[cfg(test)]
 pub mod random;
 mod routes;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub use attachments::{Coordinate, Coupling, Loop, Rolling, Site};
 pub use build::{Body, check_inertia};
 pub use coordinates::LARGEST_VALUE;
+pub use parameters::{Named, Parameter};
 pub use routes::{Obstacle, Point, Route, Shift, Side, Strand, Wrap};
 
 use crate::element::Elements;
@@ -60,6 +62,13 @@ pub struct Link {
 }
 
 impl Link {
+    /// About the centre of mass, in the link's frame.
+    fn set_inertia(&mut self, inertia: Sym3) {
+        let (moments, axes) = inertia.eigen();
+        (self.inertia, self.least_moment) = (inertia, moments.x);
+        self.moment_axes = [axes.y * (moments.y - moments.x).sqrt(), axes.z * (moments.z - moments.x).sqrt()];
+    }
+
     /// The joint's entries of `v`.
     #[inline(always)]
     pub fn freedoms(&self) -> Range<usize> {

@@ -3,6 +3,7 @@
 mod mesh;
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
 pub use mesh::Mesh;
 use parry3d_f64::math::Vector;
@@ -10,7 +11,7 @@ use parry3d_f64::math::Vector;
 use crate::spatial::{MassProperties, Pose, Sym3, Vec3};
 
 /// A solid in its own frame, centred on the origin unless it is a mesh.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Geometry {
     Sphere {
         radius: f64,
@@ -30,7 +31,7 @@ pub enum Geometry {
     },
     /// The half-space `z ≤ 0`. It has no mass.
     Plane,
-    Mesh(Box<Mesh>),
+    Mesh(Arc<Mesh>),
 }
 
 /// Coulomb coefficients, with `sliding ≤ sticking`, and Newton's restitution.
@@ -52,7 +53,7 @@ impl Surface {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Shape {
     pub geometry: Geometry,
     /// The shape's frame in its body's frame.

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, final
 
 import numpy as np
@@ -15,6 +15,7 @@ class Plan:
         skeleton: Skeleton,
         starts: Sequence[ArrayLike | None],
         inputs: dict[str, Any],
+        parameters: Mapping[str, ArrayLike],
         steps: int | None,
         options: tuple[float, str, float | None],
         ignore: Sequence[str],
@@ -25,7 +26,7 @@ class Plan:
     def steps(self) -> int: ...
     @property
     def widths(self) -> list[int]: ...
-    def chunk(self, start: int, stop: int) -> tuple[list[Array], dict[str, Any]]: ...
+    def chunk(self, start: int, stop: int) -> tuple[list[Array], dict[str, Any], dict[str, Array]]: ...
     def run(
         self, threads: int | None, progress: Callable[[float], None] | None, first_number: int
     ) -> tuple[list[Array], NDArray[np.bool_], list[str]]: ...

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from condyle.model._body import Body
 from condyle.model._drives import Servo
 from condyle.model._inverse_kinematics import Reach, solve
 from condyle.model._muscles import Ligament, Muscle
+from condyle.model._parameters import CHANGEABLE, changed_bodies, changed_muscles, changed_shapes
 from condyle.model._parts import PARTS, counted_parts
 from condyle.model._rolling import Rolling
 from condyle.model._scaling import scaled
@@ -53,7 +55,6 @@ class Skeleton(model.Skeleton, Value):
     `command_order` lists names that come first in `command_names`, in that order.
     """
 
-    bodies: tuple[Body, ...]
     gravity: Array
     springs: tuple[Spring, ...]
     tethers: tuple[Tether, ...]
@@ -61,16 +62,16 @@ class Skeleton(model.Skeleton, Value):
     loops: tuple[Loop, ...]
     rolling: tuple[Rolling, ...]
     motors: tuple[Motor, ...]
-    world: tuple[Shape, ...]
     exclude: tuple[tuple[str | None, str | None], ...]
     include: tuple[tuple[str | None, str | None], ...]
     actuators: tuple[Actuator, ...]
     servos: tuple[Servo, ...]
-    muscles: tuple[Muscle, ...]
     ligaments: tuple[Ligament, ...]
     markers: tuple[Marker, ...]
     command_order: tuple[str, ...]
     left_out: tuple[str, ...]
+    #: In a copy from `with_parameters`, the skeleton that was built from parts.
+    _original: "Skeleton"
 
     def __new__(
         cls,
@@ -112,7 +113,7 @@ class Skeleton(model.Skeleton, Value):
                 name: entry for entry, name in enumerate(_in_order(commanded, arguments["command_order"]))
             }
             lists = arguments | {"command_entries": [entries[name] for name in commanded]}
-            self = super().__new__(cls, natives, arguments["gravity"], lists)
+            self = super().__new__(cls, model.Model(natives, arguments["gravity"], lists))
             self._freeze(**arguments)
             self._check_labels()
         return self
@@ -134,6 +135,45 @@ class Skeleton(model.Skeleton, Value):
             if marker.body is not None:
                 with building(f"marker {marker.name!r}"):
                     self.body(marker.body)
+
+    def with_parameters(self, values: Mapping[str, ArrayLike]) -> Self:
+        """A copy with some numbers changed, at a small part of the cost of building one.
+
+        A name is an owner and a field, such as "thigh.mass". Each changes only itself, so a body keeps its
+        inertia when its mass changes. `parameter(name)` reads one.
+
+        - A body has `mass`, `com` and `inertia`, and their entries such as `com_x` and `inertia_xy`.
+        - A joint or a coordinate has `stiffness`, `damping`, `friction`, `armature` and `rest`.
+        - A body and "world" have `contact_friction` for all their shapes, and `shapes[0].friction` for one.
+          These are the static friction, to which the sliding one keeps its ratio.
+        - A muscle has `max_force`, `optimal_length` and `slack_length`.
+        """
+        changed = model.Skeleton.__new__(type(self), self._with_parameters(values))
+        original = self.__dict__.get("_original", self)
+        kept = {name: value for name, value in original._arguments.items() if name not in CHANGEABLE}
+        changed.__dict__.update(kept, _original=original)
+        return changed
+
+    # A skeleton that was built has these four from the start. A changed copy makes them on demand.
+
+    @cached_property
+    def bodies(self) -> tuple[Body, ...]:
+        """The bodies, in the order in which they were listed."""
+        return changed_bodies(self, self._original)
+
+    @cached_property
+    def world(self) -> tuple[Shape, ...]:
+        """The shapes that are fixed in the world."""
+        return changed_shapes(self, None, self._original.world)
+
+    @cached_property
+    def muscles(self) -> tuple[Muscle, ...]:
+        """The muscles, in the order of `muscle_names`."""
+        return changed_muscles(self, self._original)
+
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:  # type: ignore[override]
+        return self._original._arguments | {name: getattr(self, name) for name in CHANGEABLE}
 
     def body(self, name: str) -> Body:
         """The body with this name."""

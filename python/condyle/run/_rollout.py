@@ -59,6 +59,7 @@ def rollout(
     u: ArrayLike | None = None,
     anchors: Mapping[str, ArrayLike] | None = None,
     wrenches: Mapping[str, ArrayLike] | None = None,
+    parameters: Mapping[str, ArrayLike] | None = None,
     method: str = DEFAULT_METHOD,
     tolerance: float | None = None,
     threads: int | None = None,
@@ -73,6 +74,8 @@ def rollout(
     `(B, T)` before their own. The leading axes broadcast, so one start may meet many schedules, and an input
     without them is constant. `steps` is `T`, for when no input gives it.
 
+    `parameters` maps names of `with_parameters` to values with the axis `(B,)` before their own.
+
     Each rollout equals `simulate` bit for bit, with `method`, `tolerance`, `ignore` and `progress` as there.
     One that fails is marked in `ok` and harms no other.
 
@@ -83,9 +86,11 @@ def rollout(
     inputs = {"tau": tau, "target": target, "target_velocity": target_velocity, "speeds": speeds, "u": u}
     inputs_by_body = {"anchors": anchors, "wrenches": wrenches}
     options = (as_settings(dt, method, tolerance), as_parts(ignore))
-    z = starting_state(self, q, v, z, options[1])
+    parameters = {} if parameters is None else parameters
+    # With parameters the plan finds each rollout's own equilibrium.
+    z = z if parameters else starting_state(self, q, v, z, options[1])
     steps = None if steps is None else as_count(steps, "steps")
-    plan = batch.Plan(self, (q, v, z), {**inputs, **inputs_by_body}, steps, *options)
+    plan = batch.Plan(self, (q, v, z), {**inputs, **inputs_by_body}, parameters, steps, *options)
     threads = None if threads is None else as_count(threads, "threads", least=1)
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise InputError(f"executor must be a concurrent.futures executor, got {type(executor).__name__}")

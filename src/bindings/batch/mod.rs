@@ -11,10 +11,11 @@ use super::broadcast::{Batch, Vectors, thread_limit};
 use super::long_call;
 use super::model::PySkeleton;
 use super::model::arguments::{Argument, positions, rates};
+use super::model::parameters::Varied;
 use super::output::{Output, copy_out, unzeroed_output};
 use super::simulation::inputs::{Axes, Inputs};
 use super::simulation::stepping::settings;
-use crate::batch::{Paths, Rollouts, Rows, Width, peak};
+use crate::batch::{Paths, Rollouts, Rows, Scratch, Threads, Width, peak};
 use crate::fail;
 use crate::model::Model;
 use crate::real::all_below;
@@ -65,6 +66,7 @@ struct Plan {
     /// `q`, `v` and, if it was given, `z`.
     starts: Vec<Vectors<'static>>,
     inputs: Inputs,
+    varied: Varied,
 }
 
 impl Plan {
@@ -81,6 +83,7 @@ impl Plan {
         skeleton: &PySkeleton,
         starts: [Bound<'_, PyAny>; 3],
         inputs: Argument,
+        parameters: Argument,
         steps: Option<usize>,
         options: (f64, Bound<'_, PyAny>, Option<f64>),
         ignore: Vec<String>,
@@ -96,8 +99,26 @@ impl Plan {
                 fail!(Input, "z must be finite");
             }
         }
-        let inputs = Inputs::of_control(&model, inputs, Axes::Rollouts, batch, "tau")?;
-        Ok(Self { steps: inputs.steps(steps)?, model, settings, starts, inputs })
+        let varied = Varied::read(&skeleton.model, &ignore, parameters, &mut batch)?;
+        let mut inputs = Inputs::of_control(&model, inputs, Axes::Rollouts, batch, "tau")?;
+        if z.is_none() && !varied.named.is_empty() && !model.elements.muscles.is_empty() {
+            let (batch, size) = (&inputs.batch, [model.resting_state.len()]);
+            let fill = |scratch: &mut Scratch, index, z: &mut [f64]| {
+                let (own, state) =
+                    (varied.model(batch, index)?, [0, 1].map(|k| batch.item(&starts[k], index)));
+                scratch.paths(&own).initial_state(&own, state, z);
+                Ok(())
+            };
+            let z = batch.map(
+                q.py(),
+                &size,
+                (model.visits(), Threads(Some(1))),
+                || Scratch::new(&model),
+                fill,
+            )?;
+            starts.push(inputs.batch.include(&z, "z", &size)?);
+        }
+        Ok(Self { steps: inputs.steps(steps)?, model, settings, starts, inputs, varied })
     }
 
     /// The leading axes that the arguments broadcast to.
@@ -117,13 +138,13 @@ impl Plan {
         self.starts().map(|rows| rows.width())
     }
 
-    /// Copies of the starts and the inputs of the rollouts from `start` to `stop`, in row order.
+    /// Copies of the starts, the inputs and the parameters of the rollouts from `start` to `stop`, in row order.
     fn chunk<'py>(
         &self,
         py: Python<'py>,
         start: usize,
         stop: usize,
-    ) -> PyResult<(Vec<Output<'py>>, Bound<'py, PyDict>)> {
+    ) -> PyResult<(Vec<Output<'py>>, Bound<'py, PyDict>, Bound<'py, PyDict>)> {
         let range = start..stop.min(self.inputs.batch.count());
         let copy = |rows: &Rows| {
             let entries: Vec<&[f64]> = range.clone().map(|index| rows.get(index)).collect();
@@ -131,7 +152,8 @@ impl Plan {
         };
         Ok((
             self.starts().iter().map(copy).collect::<PyResult<_>>()?,
-            self.inputs.chunk(py, &self.model, range)?,
+            self.inputs.chunk(py, &self.model, range.clone())?,
+            self.varied.chunk(py, &self.inputs.batch, range)?,
         ))
     }
 
@@ -146,7 +168,10 @@ impl Plan {
         let (Self { model, settings, steps, inputs, .. }, limits) =
             (self, (thread_limit(threads)?, widest()));
         let (starts, input) = (self.starts(), &|index| inputs.input(index));
-        let rollouts = Rollouts { model, settings: *settings, steps: *steps, starts, input, first_number };
+        let model_of = |index| self.varied.model(&inputs.batch, index);
+        let varied = (!self.varied.named.is_empty()).then_some(&model_of as _);
+        let rollouts =
+            Rollouts { model, varied, settings: *settings, steps: *steps, starts, input, first_number };
         let [q_shape, v_shape, z_shape] =
             self.widths().map(|width| [inputs.batch.shape(), &[steps + 1, width]].concat());
         let (mut later, mut ok, mut warnings) = (Vec::new(), Vec::new(), Vec::new());

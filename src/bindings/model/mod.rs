@@ -9,6 +9,7 @@ mod drives;
 mod dynamics;
 mod kinematics;
 mod muscles;
+pub mod parameters;
 mod posing;
 mod routes;
 mod skeleton;
@@ -19,5 +20,6 @@ pub use skeleton::PySkeleton;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<body::PyBody>()?;
     module.add_class::<routes::PyCurves>()?;
+    module.add_class::<skeleton::PyModel>()?;
     module.add_class::<PySkeleton>()
 }

@@ -55,8 +55,12 @@ impl PySkeleton {
     }
 }
 
+/// What a skeleton is made from: built from its parts, or another's with changed parameters.
+#[pyclass(frozen, name = "Model", module = "condyle._core.model")]
+pub struct PyModel(pub Arc<Model>);
+
 #[pymethods]
-impl PySkeleton {
+impl PyModel {
     #[new]
     fn new(bodies: Vec<PyRef<'_, PyBody>>, gravity: Argument, attachments: Argument) -> PyResult<Self> {
         let gravity = Vec3::from_slice(&Array::vector(gravity, "gravity", 3)?);
@@ -65,12 +69,20 @@ impl PySkeleton {
         let bodies = bodies.iter().map(|body| body.body.clone()).collect();
         let mut model = attachments.py().detach(|| Model::new(bodies, gravity))?;
         attach(&mut model, attachments)?;
-        Ok(Self {
-            scratch: Mutex::new(Scratch::new(&model)),
-            zeros: vec![0.0; model.nv],
-            model: Arc::new(model),
+        Ok(Self(Arc::new(model)))
+    }
+}
+
+#[pymethods]
+impl PySkeleton {
+    #[new]
+    fn new(model: &PyModel) -> Self {
+        Self {
+            scratch: Mutex::new(Scratch::new(&model.0)),
+            zeros: vec![0.0; model.0.nv],
+            model: Arc::clone(&model.0),
             carries_inertia: OnceLock::new(),
-        })
+        }
     }
 
     /// The length of a position vector `q`.

@@ -35,7 +35,7 @@ impl PyShape {
             ("Cylinder", &[radius, length]) => Geometry::Cylinder { radius, half_length: length / 2.0 },
             ("Box", &[x, y, z]) => Geometry::Box { half_size: Vec3::new(x, y, z) * 0.5 },
             ("Plane", []) => Geometry::Plane,
-            ("Mesh", vertices) => Geometry::Mesh(Box::new(read_mesh(vertices, faces, collide)?)),
+            ("Mesh", vertices) => Geometry::Mesh(Arc::new(read_mesh(vertices, faces, collide)?)),
             (_, sizes) => fail!(Model, "there is no shape {kind:?} with {} sizes", sizes.len()),
         };
         let (sticking, sliding, restitution) = surface;
