@@ -37,6 +37,8 @@ pub mod minimal;
 pub mod closure;
 pub mod derivatives;
 
+pub mod whole_body;
+
 pub mod contact;
 
 pub mod posing;

@@ -9,11 +9,12 @@ use crate::closure::Closures;
 use crate::derivatives::Derivatives;
 use crate::element::Loads;
 use crate::error::{Poll, Result};
-use crate::kinematics::{Frames, point_jacobian};
+use crate::kinematics::{Frames, Places};
 use crate::minimal::{self, Dynamics, ForwardDynamics, InverseDynamics, MassMatrix};
 use crate::model::{Model, Site};
 use crate::real::Real;
 use crate::spatial::Wrench;
+use crate::whole_body::{Term, WholeBody};
 
 /// Larger answers are not found in lanes, whose copies of them would fall out of the cache.
 const LARGEST_ANSWER_IN_LANES: usize = 1 << 14;
@@ -35,6 +36,7 @@ pub enum Query<'a> {
     Inverse {
         passive: bool,
     },
+    WholeBody(Term<'a>),
 }
 
 /// One state and its loads. What a query does not need may be empty.
@@ -84,6 +86,7 @@ impl Cases<'_> {
 #[derive(Debug)]
 pub struct Scratch<T = f64> {
     frames: Option<Frames<T>>,
+    places: Option<Places<T>>,
     mass_matrix: Option<MassMatrix<T>>,
     forward: Option<ForwardDynamics<T>>,
     inverse: Option<InverseDynamics<T>>,
@@ -91,6 +94,7 @@ pub struct Scratch<T = f64> {
     closures: Option<Closures>,
     derivatives: Option<Box<Derivatives>>,
     paths: Option<Box<Paths>>,
+    whole_body: Option<Box<WholeBody>>,
     zeros: Vec<T>,
 }
 
@@ -98,6 +102,7 @@ impl<T: Real> Scratch<T> {
     pub fn new(model: &Model) -> Self {
         Self {
             frames: None,
+            places: None,
             mass_matrix: None,
             forward: None,
             inverse: None,
@@ -105,6 +110,7 @@ impl<T: Real> Scratch<T> {
             closures: None,
             derivatives: None,
             paths: None,
+            whole_body: None,
             zeros: vec![T::ZERO; model.nv],
         }
     }
@@ -166,12 +172,21 @@ impl Query<'_> {
             Self::Forward { passive } if model.has_closures() => {
                 scratch.closed_dynamics(model, case, passive, answer);
             }
+            Self::WholeBody(term) => {
+                let whole_body = scratch.whole_body.get_or_insert_with(|| Box::new(WholeBody::new(model)));
+                whole_body.compute(model, term, [case.q, case.v, case.given], answer);
+            }
             _ => self.answer_for_tree(model, scratch, case, answer),
         }
     }
 
-    fn needs_closures(self, model: &Model) -> bool {
-        matches!(self, Self::Forward { .. }) && model.has_closures()
+    /// Whether [`Self::answer_for_tree`] gives the answer.
+    fn fits_lanes(self, model: &Model) -> bool {
+        match self {
+            Self::Forward { .. } => !model.has_closures(),
+            Self::WholeBody(_) => false,
+            _ => true,
+        }
     }
 
     fn answer_for_tree<T: Real>(
@@ -195,6 +210,11 @@ impl Query<'_> {
                 .mass_matrix
                 .get_or_insert_with(|| MassMatrix::new(model))
                 .compute(model, case.q, answer),
+            Self::Jacobian(site) => {
+                let linkage = model.linkage();
+                let places = scratch.places.get_or_insert_with(|| Places::new(linkage));
+                apart!(T, places.jacobian(linkage, case.q, linkage.locate(site), answer));
+            }
             _ => {
                 let frames = scratch.frames.get_or_insert_with(|| Frames::new(model));
                 frames.place(model, case.q);
@@ -211,18 +231,6 @@ impl Query<'_> {
                     pose.copy_from_slice(&frames.pose(site).to_rows());
                 }
             }
-            Self::Jacobian(site) => point_jacobian(
-                model,
-                frames,
-                site.link,
-                frames.lever(site),
-                #[inline(always)]
-                |freedom, twist| {
-                    for (row, entry) in twist.to_array().into_iter().enumerate() {
-                        answer[row * model.nv + freedom] = entry;
-                    }
-                },
-            ),
             _ => answer.copy_from_slice(&minimal::center_of_mass(model, frames).to_array()),
         }
     }
@@ -236,7 +244,7 @@ impl Query<'_> {
         (threads, widest): (Threads, Width),
         poll: Poll,
     ) -> Result<()> {
-        let fits_lanes = size <= LARGEST_ANSWER_IN_LANES && !self.needs_closures(model);
+        let fits_lanes = size <= LARGEST_ANSWER_IN_LANES && self.fits_lanes(model);
         let most = if !fits_lanes {
             1
         } else if size > LARGEST_ANSWER_IN_WIDEST {

@@ -1,6 +1,6 @@
 //! Arrays on their way out to Python.
 
-use numpy::{PyArray1, PyArray2, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArray2, PyArray3, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 pub type Output<'py> = Bound<'py, PyArrayDyn<f64>>;
@@ -49,8 +49,11 @@ fn zeros<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<(Output<'py>, usize)
     unsafe {
         let (array, length) = match *shape {
             [length @ ..0x10000] => (PyArray1::<f64>::new(py, length, false).into_any(), length),
-            [rows @ ..0x100, columns @ ..0x100] => {
+            [rows @ ..0x100, columns @ ..0x100] | [rows @ ..0x40, columns @ ..0x400] => {
                 (PyArray2::<f64>::new(py, [rows, columns], false).into_any(), rows * columns)
+            }
+            [layers @ ..8, rows @ ..0x80, columns @ ..0x80] => {
+                (PyArray3::<f64>::new(py, [layers, rows, columns], false).into_any(), layers * rows * columns)
             }
             _ => return zeros_of_any_shape(py, shape).map(|array| (array.clone(), array.len())),
         };

@@ -1,115 +1,160 @@
 //! The mass matrix as `Lᵀ D L`, which has no entries but those that the tree gives it, for many right-hand sides.
+//!
+//! Coordinates are counted as in [`Linkage::freedoms`](crate::model::Linkage::freedoms), each subtree in one run.
 
 use std::ops::Range;
 
 use crate::apart;
 use crate::model::Model;
 
+/// Columns of each of three matrices that are solved for at once: few enough to keep a row of them in registers.
+const WIDE: usize = 8;
+const NARROW: usize = 4;
+
 #[derive(Debug)]
 pub struct MassFactor {
-    /// The entries of `v`, each after those nearer the root.
-    order: Vec<usize>,
-    /// For each entry of `v`, its part of `lines` and `entries`.
+    /// For each coordinate, its part of `lines` and `entries`.
     rows: Vec<Range<usize>>,
     /// A coordinate's line: those from the root up to and with itself.
     lines: Vec<usize>,
     /// Its entries of the mass matrix against its line; once factored, those of `L` and then of `D⁻¹`.
     entries: Vec<f64>,
+    /// For each coordinate, its part of `beyond`.
+    columns: Vec<Range<usize>>,
+    /// `L` again: a coordinate's entries against those that follow it in its subtree.
+    beyond: Vec<f64>,
+    /// Columns that are being solved for, and the last ones, which wait for the others.
+    work: [Vec<f64>; 2],
 }
 
 impl MassFactor {
     pub fn new(model: &Model) -> Self {
-        let (mut rows, mut lines, mut line_of_link) =
-            (vec![0..0; model.nv], Vec::new(), model.per_link(0..0));
-        for (index, link) in model.links.iter().enumerate() {
-            let mut line = line_of_link[link.parent].clone();
-            for freedom in link.freedoms() {
+        let linkage = model.linkage();
+        let (mut rows, mut lines, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut line_of_segment, mut count) = (linkage.per_segment(0..0), 0);
+        for (index, segment) in linkage.segments.iter().enumerate() {
+            let mut line = line_of_segment[segment.parent].clone();
+            for own in segment.span.clone().take(segment.nv) {
                 let start = lines.len();
                 lines.extend_from_within(line);
-                lines.push(freedom);
+                lines.push(own);
                 line = start..lines.len();
-                rows[freedom] = line.clone();
+                rows.push(line.clone());
+                columns.push(count..count + segment.span.end - own - 1);
+                count = columns[own].end;
             }
-            line_of_link[index] = line;
+            line_of_segment[index] = line;
         }
-        let order = model.links.iter().flat_map(|link| link.freedoms()).collect();
-        Self { order, rows, entries: vec![0.0; lines.len()], lines }
+        let (entries, beyond) = (vec![0.0; lines.len()], vec![0.0; count]);
+        Self {
+            rows,
+            lines,
+            entries,
+            columns,
+            beyond,
+            work: [WIDE; 2].map(|width| vec![0.0; 3 * width * model.nv]),
+        }
     }
 
     /// Whether the lines are so long that the tree's linear-time solve is the cheaper one.
     pub fn is_deep(&self) -> bool {
-        self.lines.len() > 40 * self.order.len()
+        self.lines.len() > 40 * self.rows.len()
     }
 
     /// A coordinate's line, and its entries of the mass matrix against that line, without armature.
     #[inline(always)]
-    pub fn row_mut(&mut self, freedom: usize) -> (&[usize], &mut [f64]) {
-        (&self.lines[self.rows[freedom].clone()], &mut self.entries[self.rows[freedom].clone()])
+    pub fn row_mut(&mut self, own: usize) -> (&[usize], &mut [f64]) {
+        (&self.lines[self.rows[own].clone()], &mut self.entries[self.rows[own].clone()])
     }
 
     #[inline(always)]
     pub fn factor(&mut self, model: &Model) {
-        for &freedom in self.order.iter().rev() {
-            let span = self.rows[freedom].clone();
+        for (own, &freedom) in model.linkage().freedoms.iter().enumerate().rev() {
+            let span = self.rows[own].clone();
             let (earlier, row) = self.entries[..span.end].split_at_mut(span.start);
             let last = row.len() - 1;
             row[last] = 1.0 / (row[last] + model.joint_inertia[freedom]);
             for depth in (0..last).rev() {
-                let ratio = row[depth] * row[last];
-                subtract(&mut earlier[self.rows[self.lines[span.start + depth]].clone()], ratio, row);
+                let (ratio, nearer) = (row[depth] * row[last], self.lines[span.start + depth]);
+                subtract(&mut earlier[self.rows[nearer].clone()], ratio, row);
                 row[depth] = ratio;
+                self.beyond[self.columns[nearer].start + own - nearer - 1] = ratio;
             }
         }
     }
 
-    /// Multiplies a square matrix, stored row by row, by `M⁻¹` from the left.
-    pub fn solve(&self, matrix: &mut [f64]) {
-        apart!(f64, solve(self, matrix));
+    /// Multiplies three square matrices, stored one after another and row by row, by `M⁻¹` from the left.
+    pub fn solve(&mut self, model: &Model, matrices: &mut [f64]) {
+        let (order, nv) = (&model.linkage().freedoms[..], model.nv);
+        let [mut work, mut waiting] = std::mem::take(&mut self.work);
+        if nv < NARROW {
+            for first in 0..nv {
+                self.solve_columns::<1>(order, matrices, first, &mut work);
+                store::<1>(order, &work, first, matrices);
+            }
+        } else {
+            // The last columns overlap those before them, so they are read first and written last.
+            self.solve_columns::<NARROW>(order, matrices, nv - NARROW, &mut waiting);
+            let covered = (nv - 1) / NARROW * NARROW;
+            for first in (0..covered).step_by(WIDE) {
+                if first + WIDE <= covered {
+                    self.solve_columns::<WIDE>(order, matrices, first, &mut work);
+                    store::<WIDE>(order, &work, first, matrices);
+                } else {
+                    self.solve_columns::<NARROW>(order, matrices, first, &mut work);
+                    store::<NARROW>(order, &work, first, matrices);
+                }
+            }
+            store::<NARROW>(order, &waiting, nv - NARROW, matrices);
+        }
+        self.work = [work, waiting];
+    }
+
+    /// Leaves in `work` the solutions for `N` columns of each matrix.
+    fn solve_columns<const N: usize>(
+        &self,
+        order: &[usize],
+        matrices: &[f64],
+        first: usize,
+        work: &mut [f64],
+    ) {
+        let (nv, work) = (order.len(), work.as_chunks_mut::<N>().0.as_chunks_mut::<3>().0);
+        apart!(f64, {
+            for (own, &freedom) in order.iter().enumerate().rev() {
+                let mut row = [[0.0; N]; 3];
+                for which in 0..3 {
+                    row[which].copy_from_slice(&matrices[(which * nv + freedom) * nv + first..][..N]);
+                }
+                for (&ratio, other) in self.beyond[self.columns[own].clone()].iter().zip(&work[own + 1..]) {
+                    subtract(row.as_flattened_mut(), ratio, other.as_flattened());
+                }
+                work[own] = row;
+            }
+            for (own, span) in self.rows.iter().enumerate() {
+                let (mut row, line, inverse) =
+                    (work[own], span.start..span.end - 1, self.entries[span.end - 1]);
+                for entry in row.as_flattened_mut() {
+                    *entry *= inverse;
+                }
+                for (&nearer, &ratio) in self.lines[line.clone()].iter().zip(&self.entries[line]) {
+                    subtract(row.as_flattened_mut(), ratio, work[nearer].as_flattened());
+                }
+                work[own] = row;
+            }
+        })
     }
 }
 
-#[inline(always)]
-fn solve(factor: &MassFactor, matrix: &mut [f64]) {
-    const WIDE: usize = 12;
-    let width = factor.order.len();
-    let (wide, narrow) = (width / WIDE * WIDE, width / 4 * 4);
-    for first in (0..wide).step_by(WIDE) {
-        solve_columns::<WIDE>(factor, &mut matrix[first..]);
-    }
-    for first in (wide..narrow).step_by(4) {
-        solve_columns::<4>(factor, &mut matrix[first..]);
-    }
-    for first in narrow..width {
-        solve_columns::<1>(factor, &mut matrix[first..]);
-    }
-}
-
-/// Solves for the `N` columns that start `matrix`, few enough to keep one row of them in registers.
-#[inline(always)]
-fn solve_columns<const N: usize>(factor: &MassFactor, matrix: &mut [f64]) {
-    let width = factor.order.len();
-    let load = |matrix: &[f64], row: usize| -> [f64; N] {
-        matrix[row * width..][..N].try_into().unwrap_or([0.0; N])
-    };
-    for &freedom in factor.order.iter().rev() {
-        let (span, own) = (factor.rows[freedom].start..factor.rows[freedom].end - 1, load(matrix, freedom));
-        // The tree leaves much of each right-hand side zero.
-        if own.iter().fold(true, |zero, &entry| zero & (entry == 0.0)) {
-            continue;
+/// Copies what [`MassFactor::solve_columns`] left back into the matrices.
+fn store<const N: usize>(order: &[usize], work: &[f64], first: usize, matrices: &mut [f64]) {
+    let nv = order.len();
+    apart!(f64, {
+        for (&freedom, row) in order.iter().zip(work.as_chunks::<N>().0.as_chunks::<3>().0) {
+            for which in 0..3 {
+                matrices[(which * nv + freedom) * nv + first..][..N].copy_from_slice(&row[which]);
+            }
         }
-        for (&nearer, &ratio) in factor.lines[span.clone()].iter().zip(&factor.entries[span]) {
-            subtract(&mut matrix[nearer * width..][..N], ratio, &own);
-        }
-    }
-    for &freedom in &factor.order {
-        let (span, mut own) =
-            (factor.rows[freedom].start..factor.rows[freedom].end - 1, load(matrix, freedom));
-        own.iter_mut().for_each(|entry| *entry *= factor.entries[span.end]);
-        for (&nearer, &ratio) in factor.lines[span.clone()].iter().zip(&factor.entries[span]) {
-            subtract(&mut own, ratio, &load(matrix, nearer));
-        }
-        matrix[freedom * width..][..N].copy_from_slice(&own);
-    }
+    })
 }
 
 /// `values −= ratio · other`, over the length of `values`.

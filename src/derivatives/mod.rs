@@ -12,6 +12,7 @@ mod state_space;
 #[cfg(test)]
 mod tests;
 
+pub use dual::{Dual, slope};
 pub use state_space::state_space;
 
 use self::factor::MassFactor;
@@ -19,7 +20,7 @@ use self::passive::Passive;
 use self::rigid::Rigid;
 use crate::element::Loads;
 use crate::error::Result;
-use crate::minimal::Dynamics;
+use crate::minimal::{Dynamics, ForwardDynamics};
 use crate::model::Model;
 use crate::spatial::Wrench;
 use crate::{apart, fail};
@@ -27,6 +28,7 @@ use crate::{apart, fail};
 /// Scratch for the derivatives.
 #[derive(Debug)]
 pub struct Derivatives {
+    forward: ForwardDynamics,
     dynamics: Dynamics,
     /// The accelerations of the last call.
     pub accelerations: Vec<f64>,
@@ -50,6 +52,7 @@ impl Derivatives {
 
     pub fn new(model: &Model) -> Self {
         Self {
+            forward: ForwardDynamics::new(model),
             dynamics: Dynamics::new(model),
             accelerations: vec![0.0; model.nv],
             rigid: Rigid::new(model),
@@ -61,23 +64,23 @@ impl Derivatives {
     /// Writes `∂a/∂q`, `∂a/∂v` and `∂a/∂τ`, one after another and row by row, into `matrices`, which come in as zeros.
     pub fn compute(&mut self, model: &Model, q: &[f64], v: &[f64], torques: &[f64], matrices: &mut [f64]) {
         let loads = Loads { torques, wrenches: &[], passive: Some(&model.setpoints) };
-        self.dynamics.forward(model, q, v, &loads, &mut self.accelerations);
+        self.forward.compute(model, q, v, &loads, &mut self.accelerations);
         let (by_q, rest) = matrices.split_at_mut(model.nv * model.nv);
         let (by_v, by_torque) = rest.split_at_mut(model.nv * model.nv);
-        apart!(f64, self.rigid.sweep(model, &self.dynamics.frames, q, v, &self.accelerations));
+        apart!(f64, self.rigid.sweep(model, q, v, &self.accelerations));
         apart!(f64, self.rigid.fill(model, &mut self.mass, by_q, by_v));
         self.passive.add(model, q, v, by_q, by_v);
         by_torque.iter_mut().step_by(model.nv + 1).for_each(|entry| *entry = 1.0);
         if self.mass.is_deep() {
+            self.dynamics.frames.place(model, q);
+            self.dynamics.tree.factor_mass(model, &self.dynamics.frames);
             return [by_q, by_v, by_torque].into_iter().for_each(|matrix| self.solve_on_tree(model, matrix));
         }
         apart!(f64, self.mass.factor(model));
-        for matrix in [by_q, by_v, by_torque] {
-            self.mass.solve(matrix);
-        }
+        self.mass.solve(model, matrices);
     }
 
-    /// Multiplies by `M⁻¹` column by column, with the factors of the forward dynamics.
+    /// Multiplies by `M⁻¹` column by column, with the tree's factors.
     fn solve_on_tree(&mut self, model: &Model, matrix: &mut [f64]) {
         let Dynamics { frames, tree, wrenches, twists, .. } = &mut self.dynamics;
         for first in 0..model.nv {

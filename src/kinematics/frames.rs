@@ -2,6 +2,7 @@
 
 use super::HingeTurns;
 use crate::apart;
+use crate::joint::Kind;
 use crate::model::{Link, Model, Path, Site};
 use crate::real::Real;
 use crate::spatial::{Mat3, Pose, Quat, SpatialInertia, Sym3, Twist, Vec3, Wrench};
@@ -123,7 +124,9 @@ impl<T: Real> Frames<T> {
         let (Pose { rotation: base, translation: mut offset }, origin) = self.placement(link);
         let (axes, mut bias) = (&mut self.axes[link.freedoms()], Twist::ZERO);
         let rotation;
-        if link.path == Path::General {
+        if let Kind::Fixed = *link.kind {
+            rotation = base;
+        } else if link.path == Path::General {
             let motion = link.kind.motion(&q[link.q..], rates);
             rotation = base * motion.pose.rotation;
             offset += base * motion.pose.translation;

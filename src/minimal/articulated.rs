@@ -1,46 +1,35 @@
-//! The articulated-body algorithm in the links' own frames.
+//! The articulated-body algorithm in the segments' own frames.
 //!
-//! It leaves only the accelerations, and keeps so little for each link that vector lanes stay in the first cache.
+//! It leaves only the accelerations, and keeps so little for each segment that vector lanes stay in the first cache.
 //! [`super::Dynamics`] is its twin in world axes, which leaves the frames and the factors too.
 
 use super::newton_euler::NewtonEuler;
-use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
 use crate::element::Loads;
-use crate::model::{Link, Model, Path};
+use crate::model::{Model, Mover, Segment};
 use crate::real::Real;
-use crate::spatial::{Pose, SpatialInertia, Twist, Wrench};
+use crate::spatial::{SpatialInertia, Turn, Twist, Vec3, Wrench};
 use crate::tree::inverse_pivot;
 
 #[derive(Clone, Debug)]
 pub(super) struct Articulated<T> {
     sweep: NewtonEuler<T>,
     zeros: Vec<T>,
-    /// Each link by itself, about its origin.
-    inertias: Vec<SpatialInertia>,
-    /// What the children pass to the links that have several. An only child's part is handed straight on.
-    forks: Vec<SpatialInertia<T>>,
-    fork_of_link: Vec<Option<usize>>,
-    /// By entry of `v`: what its acceleration loses for each unit of the acceleration that its link is carried with.
+    /// By level: what the children pass to their parent.
+    passed: Vec<SpatialInertia<T>>,
+    /// By level: what the joints' accelerations add to a segment's.
+    added: Vec<Twist<T>>,
+    /// By entry of `v`: what its acceleration loses for each unit of the acceleration that its segment is carried with.
     gains: Vec<Wrench<T>>,
 }
 
 impl<T: Real> Articulated<T> {
     pub fn new(model: &Model) -> Self {
-        let (mut forks, mut fork_of_link) = (Vec::new(), model.per_link(None));
-        for (index, link) in model.links.iter().enumerate() {
-            if link.parent < index && link.parent + 1 != index && fork_of_link[link.parent].is_none() {
-                fork_of_link[link.parent] = Some(forks.len());
-                forks.push(SpatialInertia::ZERO);
-            }
-        }
-        let alone = |link: &Link| SpatialInertia::rigid(link.mass, link.com, link.inertia);
         Self {
             sweep: NewtonEuler::new(model),
             zeros: vec![T::ZERO; model.nv],
-            inertias: model.links.iter().map(alone).collect(),
-            forks,
-            fork_of_link,
+            passed: vec![SpatialInertia::ZERO; model.linkage().levels],
+            added: vec![Twist::ZERO; model.linkage().levels],
             gains: vec![Wrench::ZERO; model.nv],
         }
     }
@@ -48,112 +37,160 @@ impl<T: Real> Articulated<T> {
     /// `a` holds NaN if the mass matrix is singular.
     pub fn compute(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>, a: &mut [T]) {
         self.sweep.find_wrenches(model, [q, v, &self.zeros], loads, a);
-        apart!(T, self.sweep_in(model, a));
-        apart!(T, self.sweep_out(model, a));
+        apart!(T, {
+            self.sweep_in(model, a);
+            self.sweep_out(model, a);
+        });
     }
 
     /// `a` comes in as the joints' torques, and leaves as their accelerations if their parents had no more.
     #[inline(always)]
     fn sweep_in(&mut self, model: &Model, a: &mut [T]) {
-        self.forks.fill(SpatialInertia::ZERO);
-        let mut passed = SpatialInertia::ZERO;
-        for (index, link) in model.links.iter().enumerate().rev() {
-            passed += self.inertias[index].lift();
-            if let Some(fork) = self.fork_of_link[index] {
-                passed += self.forks[fork];
+        for (index, segment) in model.linkage().segments.iter().enumerate().rev() {
+            if segment.is_leaf {
+                self.passed[segment.level] = SpatialInertia::ZERO;
             }
-            let mut wrench = self.sweep.wrenches[index];
-            if link.path == Path::Hinge {
-                let column = passed.column(2);
-                let pivot = column.angular.z + T::of(model.joint_inertia[link.v]);
-                let (inverse, torque) =
-                    (inverse_pivot(pivot, passed.angular.trace()), a[link.v] - wrench.angular.z);
-                let gain = column * inverse;
-                (self.gains[link.v], a[link.v]) = (gain, torque * inverse);
-                if link.parent != model.world() {
-                    let (left, wrench) =
-                        (passed - SpatialInertia::outer(gain, column), wrench + gain * torque);
-                    let offset = link.placement.translation.lift();
-                    with_hinge_rotation!(link, self.sweep.turns, rotation => {
-                        self.sweep.wrenches[link.parent] += rotation.carry(wrench, offset);
-                        passed = rotation.spatial_inertia(left).moved_from(offset);
-                    });
+            let Mover::Hinge(hinge) = segment.mover else {
+                if segment.is_root() && matches!(segment.mover, Mover::Free) {
+                    apart!(T, self.solve_free_root(model, index, segment, a));
+                } else {
+                    apart!(T, self.free_other(model, index, segment, a));
                 }
-            } else {
-                let mut inertia = passed;
-                apart!(T, self.free_other(model, index, &mut inertia, &mut wrench, a));
-                passed = inertia;
+                continue;
+            };
+            let (inertia, wrench) = (self.inertia(segment), self.sweep.wrenches[index]);
+            let column = inertia.column(2);
+            let pivot = column.angular.z + T::of(model.joint_inertia[segment.v]);
+            let inverse = inverse_pivot(pivot, inertia.angular.trace());
+            let (gain, torque) = (column * inverse, a[segment.v] - wrench.angular.z);
+            (self.gains[segment.v], a[segment.v]) = (gain, torque * inverse);
+            if segment.is_root() {
+                continue;
             }
-            if link.parent + 1 != index {
-                if let Some(fork) = self.fork_of_link[link.parent] {
-                    self.forks[fork] += passed;
-                }
-                passed = SpatialInertia::ZERO;
-            }
+            let (tilt, angle) = (&segment.tilt, self.sweep.angles.get(hinge));
+            self.sweep.wrenches[segment.parent] +=
+                tilt.to_parent(angle, wrench + gain * torque).force_from(segment.offset.lift());
+            let left = tilt.to_parent(angle, inertia - SpatialInertia::outer(gain, column));
+            self.pass(segment, moved_by_axis(left, segment.offset));
         }
     }
 
-    /// Lets go of a joint's coordinates, the last first, and leaves `inertia` as the parent feels it.
+    /// Of a segment, with what its children have passed to it.
     #[inline(always)]
-    fn free_other(
-        &mut self,
-        model: &Model,
-        index: usize,
-        inertia: &mut SpatialInertia<T>,
-        wrench: &mut Wrench<T>,
-        a: &mut [T],
-    ) {
-        let (link, sizes) = (&model.links[index], [inertia.angular.trace(), inertia.linear.trace()]);
-        for (k, freedom) in link.freedoms().enumerate().rev() {
+    fn inertia(&self, segment: &Segment) -> SpatialInertia<T> {
+        self.passed[segment.level].plus(segment.solid.lift())
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, segment: &Segment, inertia: SpatialInertia<T>) {
+        let sum = &mut self.passed[segment.parent_level];
+        *sum = if segment.level == segment.parent_level { inertia } else { *sum + inertia };
+    }
+
+    /// Solves the six equations of a free root, by elimination from the last.
+    #[inline(always)]
+    fn solve_free_root(&mut self, model: &Model, index: usize, segment: &Segment, a: &mut [T]) {
+        let (inertia, a) = (self.inertia(segment), &mut a[segment.v..][..6]);
+        let (sizes, held) =
+            ([inertia.angular.trace(), inertia.linear.trace()], &model.joint_inertia[segment.v..][..6]);
+        let mut right = (Twist::from_slice(a) - self.sweep.wrenches[index]).to_array();
+        let mut rows = [right; 6];
+        macro_rules! for_each {
+            ($k:ident in [$($value:literal),+] $body:block) => {$({
+                let $k: usize = $value;
+                $body
+            })+};
+        }
+        for_each!(k in [0, 1, 2, 3, 4, 5] { rows[k] = inertia.column(k).to_array() });
+        for_each!(k in [5, 4, 3, 2, 1, 0] {
+            let (row, inverse) = (rows[k], inverse_pivot(rows[k][k] + T::of(held[k]), sizes[k / 3]));
+            for_each!(i in [0, 1, 2, 3, 4] {
+                if i < k {
+                    let ratio = row[i] * inverse;
+                    rows[i] = (Twist::from_slice(&rows[i]) - Twist::from_slice(&row) * ratio).to_array();
+                    (right[i], rows[k][i]) = (right[i] - ratio * right[k], ratio);
+                }
+            });
+            right[k] = right[k] * inverse;
+        });
+        for_each!(k in [1, 2, 3, 4, 5] {
+            for i in 0..k {
+                right[k] = right[k] - rows[k][i] * right[i];
+            }
+        });
+        a.copy_from_slice(&right);
+    }
+
+    /// Lets go of a joint's coordinates, the last first, and passes on what the parent then feels.
+    #[inline(always)]
+    fn free_other(&mut self, model: &Model, index: usize, segment: &Segment, a: &mut [T]) {
+        let (mut inertia, mut wrench) = (self.inertia(segment), self.sweep.wrenches[index]);
+        let sizes = [inertia.angular.trace(), inertia.linear.trace()];
+        for (k, freedom) in segment.freedoms().enumerate().rev() {
             let (column, along, size);
-            if link.path == Path::General {
+            if segment.is_general() {
                 let axis = self.sweep.columns[freedom];
-                column = *inertia * axis;
-                along = [axis.dot(column), axis.dot(*wrench)];
+                column = inertia * axis;
+                along = [axis.dot(column), axis.dot(wrench)];
                 size = sizes[0] * axis.angular.norm_squared() + sizes[1] * axis.linear.norm_squared();
             } else {
-                column = inertia.column(k);
-                along = [column.to_array()[k], wrench.to_array()[k]];
-                size = sizes[k / 3];
+                let unit = if let Mover::Slider = segment.mover { 5 } else { k };
+                column = inertia.column(unit);
+                along = [column.to_array()[unit], wrench.to_array()[unit]];
+                size = sizes[unit / 3];
             }
             let inverse = inverse_pivot(along[0] + T::of(model.joint_inertia[freedom]), size);
             let (gain, torque) = (column * inverse, a[freedom] - along[1]);
             (self.gains[freedom], a[freedom]) = (gain, torque * inverse);
-            if k == 0 && link.parent == model.world() {
+            if k == 0 && segment.is_root() {
                 return;
             }
-            *inertia -= SpatialInertia::outer(gain, column);
-            *wrench += gain * torque;
+            inertia -= SpatialInertia::outer(gain, column);
+            wrench += gain * torque;
         }
-        if link.parent != model.world() {
-            let Pose { rotation, translation } = self.sweep.poses[index];
-            self.sweep.wrenches[link.parent] += rotation.carry(*wrench, translation);
-            *inertia = rotation.spatial_inertia(*inertia).moved_from(translation);
-        }
+        let pose = self.sweep.poses[index];
+        self.sweep.wrenches[segment.parent] += pose.coadjoint(wrench);
+        self.pass(segment, inertia.rotated(&pose.rotation).moved_from(pose.translation));
     }
 
-    /// Finishes the accelerations. The sweep's wrenches make room for what they add to each link's.
+    /// Finishes the accelerations.
     #[inline(always)]
     fn sweep_out(&mut self, model: &Model, a: &mut [T]) {
-        let NewtonEuler { turns, poses, columns, wrenches: added, .. } = &mut self.sweep;
-        added[model.world()] = Twist::ZERO;
-        for (index, link) in model.swept() {
+        let NewtonEuler { angles, poses, columns, .. } = &self.sweep;
+        for (index, segment) in model.linkage().segments.iter().enumerate() {
+            let carried = self.added[segment.parent_level];
             let mut own;
-            if link.path == Path::Hinge {
-                let moved = added[link.parent].motion_at(link.placement.translation.lift());
-                own = with_hinge_rotation!(link, turns, rotation => rotation.twist_back(moved));
-                a[link.v] -= self.gains[link.v].dot(own);
-                own.angular.z += a[link.v];
-            } else {
-                own =
-                    poses[index].rotation.twist_back(added[link.parent].motion_at(poses[index].translation));
-                for (k, freedom) in link.freedoms().enumerate() {
-                    a[freedom] -= self.gains[freedom].dot(own);
-                    own += if link.path == Path::General { columns[freedom] } else { Twist::UNITS[k] }
-                        * a[freedom];
+            match segment.mover {
+                Mover::Hinge(hinge) => {
+                    own = segment.tilt.to_child(angles.get(hinge), carried.motion_at(segment.offset.lift()));
+                    a[segment.v] -= self.gains[segment.v].dot(own);
+                    own.angular.z += a[segment.v];
+                }
+                Mover::Free if segment.is_root() => own = Twist::from_slice(&a[segment.v..]),
+                _ => {
+                    own = poses[index].inverse_adjoint(carried);
+                    for freedom in segment.freedoms() {
+                        a[freedom] -= self.gains[freedom].dot(own);
+                        own += columns[freedom] * a[freedom];
+                    }
                 }
             }
-            added[index] = own;
+            self.added[segment.level] = own;
         }
     }
+}
+
+/// [`SpatialInertia::moved_from`] one axis at a time, since most hinges have an offset along only one or two.
+#[inline(always)]
+fn moved_by_axis<T: Real>(mut inertia: SpatialInertia<T>, offset: Vec3) -> SpatialInertia<T> {
+    if offset.x != 0.0 {
+        inertia = inertia.cycled_back().moved_along_z(T::of(offset.x)).cycled();
+    }
+    if offset.y != 0.0 {
+        inertia = inertia.cycled().moved_along_z(T::of(offset.y)).cycled_back();
+    }
+    if offset.z != 0.0 {
+        inertia = inertia.moved_along_z(T::of(offset.z));
+    }
+    inertia
 }

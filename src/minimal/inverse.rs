@@ -1,10 +1,9 @@
 //! Inverse dynamics by the recursive Newton-Euler algorithm.
 
-use super::newton_euler::NewtonEuler;
-use super::rotation::{Rotation, with_hinge_rotation};
+use super::newton_euler::{NewtonEuler, for_each_share};
 use crate::apart;
 use crate::element::Loads;
-use crate::model::{Model, Path};
+use crate::model::{Linkage, Model, Mover};
 use crate::real::Real;
 
 /// Scratch for inverse dynamics.
@@ -23,29 +22,33 @@ impl<T: Real> InverseDynamics<T> {
             for ((torque, &a), &armature) in torques.iter_mut().zip(a).zip(&model.armature) {
                 *torque = a.times(armature) - *torque;
             }
-            self.sweep_in(model, torques);
+            self.sweep_in(model.linkage(), torques);
         })
     }
 
-    /// Passes the links' wrenches to the roots, and adds each joint's share to `torques`.
+    /// Passes the segments' wrenches to the roots, and adds each joint's share to `torques`.
     #[inline(always)]
-    fn sweep_in(&mut self, model: &Model, torques: &mut [T]) {
-        let NewtonEuler { turns, poses, columns, wrenches, .. } = &mut self.0;
-        for index in (0..model.links.len()).rev() {
-            let (link, wrench) = (&model.links[index], wrenches[index]);
-            let passed = if link.path == Path::Hinge {
-                torques[link.v] += wrench.angular.z;
-                let offset = link.placement.translation.lift();
-                with_hinge_rotation!(link, turns, rotation => rotation.carry(wrench, offset))
-            } else {
-                for (freedom, entry) in link.freedoms().zip(wrench.to_array()) {
-                    torques[freedom] +=
-                        if link.path == Path::General { columns[freedom].dot(wrench) } else { entry };
+    fn sweep_in(&mut self, linkage: &Linkage, torques: &mut [T]) {
+        let NewtonEuler { angles, poses, columns, wrenches, .. } = &mut self.0;
+        for (index, segment) in linkage.segments.iter().enumerate().rev() {
+            let wrench = wrenches[index];
+            if let Mover::Hinge(hinge) = segment.mover {
+                torques[segment.v] += wrench.angular.z;
+                if !segment.is_root() {
+                    let turned = segment.tilt.to_parent(angles.get(hinge), wrench);
+                    wrenches[segment.parent] += turned.force_from(segment.offset.lift());
                 }
-                poses[index].rotation.carry(wrench, poses[index].translation)
-            };
-            if link.parent != model.world() {
-                wrenches[link.parent] += passed;
+            } else {
+                for_each_share(
+                    segment,
+                    columns,
+                    wrench,
+                    #[inline(always)]
+                    |k, share| torques[segment.v + k] += share,
+                );
+                if !segment.is_root() {
+                    wrenches[segment.parent] += poses[index].coadjoint(wrench);
+                }
             }
         }
     }

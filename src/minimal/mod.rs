@@ -6,7 +6,6 @@ mod forward;
 mod inverse;
 mod mass_matrix;
 mod newton_euler;
-mod rotation;
 #[cfg(test)]
 mod tests;
 mod totals;

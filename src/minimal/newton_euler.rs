@@ -1,78 +1,100 @@
-//! The outward sweep of the Newton-Euler equations, in the links' own frames, where their inertias are constants.
+//! The outward sweep of the Newton-Euler equations, in the segments' own frames, where their inertias are constants.
 
-use super::rotation::{Rotation, with_hinge_rotation};
 use crate::apart;
 use crate::element::Loads;
-use crate::kinematics::{Frames, HingeTurns};
-use crate::model::{Link, Model, Path};
+use crate::kinematics::{Angles, Frames};
+use crate::model::{Linkage, Model, Mover, Segment};
 use crate::real::Real;
-use crate::spatial::{Pose, Quat, Twist, Vec3, Wrench};
+use crate::spatial::{Mat3, Pose, Solid, Sym3, Twist, Vec3, Wrench};
 
-/// How a link moves, in its own axes.
+/// How a segment moves, in its own axes.
 #[derive(Clone, Copy, Debug)]
 struct Movement<T> {
     spin: Vec3<T>,
-    /// The angular acceleration, and the acceleration of the origin less gravity.
-    acceleration: Twist<T>,
+    spin_rate: Vec3<T>,
+    /// Of the origin, less gravity.
+    acceleration: Vec3<T>,
+    /// What the acceleration of a point gains with its distance from the origin.
+    gradient: Mat3<T>,
 }
 
 impl<T: Real> Movement<T> {
-    /// The acceleration of the point at `offset`, less gravity.
+    /// The movement, and the wrench that a solid needs to move so.
     #[inline(always)]
-    fn at(&self, offset: Vec3<T>) -> Vec3<T> {
-        self.acceleration.velocity_at(offset) + self.spin.cross(self.spin.cross(offset))
+    fn of(solid: &Solid, [spin, spin_rate, acceleration]: [Vec3<T>; 3]) -> (Self, Wrench<T>) {
+        let (Sym3 { xx, xy, xz, yy, yz, zz }, Vec3 { x, y, z }) = (Sym3::outer(spin, spin), spin_rate);
+        let gradient = Mat3 {
+            x: Vec3::new(-(yy + zz), xy + z, xz - y),
+            y: Vec3::new(xy - z, -(xx + zz), yz + x),
+            z: Vec3::new(xz + y, yz - x, -(xx + yy)),
+        };
+        // Euler's equations, in the terms that the gradient has at hand.
+        let (g, i) = (&gradient, &solid.inertia);
+        let torque = Vec3::new(
+            (x.times(i.xx) + yz.times(i.zz - i.yy))
+                + (g.x.y.times(i.xz) - g.x.z.times(i.xy))
+                + (yy - zz).times(i.yz),
+            (y.times(i.yy) + xz.times(i.xx - i.zz))
+                + (g.y.z.times(i.xy) - g.y.x.times(i.yz))
+                + (zz - xx).times(i.xz),
+            (z.times(i.zz) + xy.times(i.yy - i.xx))
+                + (g.z.x.times(i.yz) - g.z.y.times(i.xz))
+                + (xx - yy).times(i.xy),
+        );
+        let moment = solid.moment.lift();
+        let force = acceleration * T::of(solid.mass) + gradient * moment;
+        (
+            Self { spin, spin_rate, acceleration, gradient },
+            Wrench::new(torque + moment.cross(acceleration), force),
+        )
     }
 
-    /// The movement of a child that is held still at `offset`.
+    /// The spin, its rate, and the acceleration of the point at `offset`.
     #[inline(always)]
-    fn carried(&self, rotation: impl Rotation<T>, offset: Vec3<T>) -> Self {
-        let acceleration =
-            Twist::new(rotation.back(self.acceleration.angular), rotation.back(self.at(offset)));
-        Self { spin: rotation.back(self.spin), acceleration }
+    fn at(&self, offset: Vec3<T>) -> [Vec3<T>; 3] {
+        [self.spin, self.spin_rate, self.acceleration + self.gradient * offset]
     }
+}
 
-    /// The wrench that a link needs to move so.
-    #[inline(always)]
-    fn wrench(&self, link: &Link) -> Wrench<T> {
-        let (com, inertia) = (link.com.lift(), link.inertia.lift());
-        let torque = inertia * self.acceleration.angular + self.spin.cross(inertia * self.spin);
-        Wrench::new(torque, self.at(com) * T::of(link.mass)).force_from(com)
-    }
+/// Scratch for the loads on bodies, which are found in world axes.
+#[derive(Clone, Debug)]
+struct OnBodies<T> {
+    frames: Frames<T>,
+    twists: Vec<Twist<T>>,
+    wrenches: Vec<Wrench<T>>,
 }
 
 /// What forward and inverse dynamics both start from.
 #[derive(Clone, Debug)]
 pub(super) struct NewtonEuler<T = f64> {
-    pub turns: HingeTurns<T>,
-    /// Each link's pose in its parent, unless it is on a hinge.
+    pub angles: Angles<T>,
+    /// Each segment's pose in its parent, unless it is on a hinge.
     pub poses: Vec<Pose<T>>,
-    /// The columns of the Jacobians of the joints with [`Path::General`], by entry of `v`.
+    /// The columns of the joints' Jacobians, by entry of `v`.
     pub columns: Vec<Twist<T>>,
+    /// By level.
     movements: Vec<Movement<T>>,
-    /// What each link needs from its joints.
+    /// What each segment needs from its joints.
     pub wrenches: Vec<Wrench<T>>,
-    /// Loads on bodies are found in world axes, from these frames and twists.
-    frames: Frames<T>,
-    twists: Vec<Twist<T>>,
-    applied: Vec<Wrench<T>>,
+    on_bodies: OnBodies<T>,
 }
 
 impl<T: Real> NewtonEuler<T> {
     pub fn new(model: &Model) -> Self {
-        let world = Movement { spin: Vec3::ZERO, acceleration: Twist::translation((-model.gravity).lift()) };
+        let linkage = model.linkage();
+        let (world, _) = Movement::of(&Solid::ZERO, [Vec3::ZERO, Vec3::ZERO, (-model.gravity).lift()]);
+        let twists = model.per_link(Twist::ZERO);
         Self {
-            turns: HingeTurns::new(model),
-            poses: model.per_link(Pose::IDENTITY),
-            columns: vec![Twist::ZERO; model.nv],
-            movements: model.per_link(world),
-            wrenches: model.per_link(Wrench::ZERO),
-            frames: Frames::new(model),
-            twists: model.per_link(Twist::ZERO),
-            applied: model.per_link(Wrench::ZERO),
+            angles: Angles::new(linkage),
+            poses: linkage.per_segment(Pose::IDENTITY),
+            columns: linkage.columns(),
+            movements: vec![world; linkage.levels],
+            wrenches: linkage.per_segment(Wrench::ZERO),
+            on_bodies: OnBodies { frames: Frames::new(model), wrenches: twists.clone(), twists },
         }
     }
 
-    /// Finds the links' wrenches at the accelerations `a`, and sets `torques` to the loads on the joints.
+    /// Finds the segments' wrenches at the accelerations `a`, and sets `torques` to the loads on the joints.
     pub fn find_wrenches(
         &mut self,
         model: &Model,
@@ -80,77 +102,110 @@ impl<T: Real> NewtonEuler<T> {
         loads: &Loads<T>,
         torques: &mut [T],
     ) {
-        apart!(T, self.sweep_out(model, q, v, a));
-        let on_bodies = loads.act_on_bodies(model);
-        if on_bodies {
-            self.frames.place(model, q);
-            self.applied.fill(Wrench::ZERO);
+        let linkage = model.linkage();
+        apart!(T, self.sweep_out(linkage, q, v, a));
+        let (OnBodies { frames, twists, wrenches }, any) = (&mut self.on_bodies, loads.act_on_bodies(model));
+        if any {
+            frames.place(model, q);
+            wrenches.fill(Wrench::ZERO);
         }
-        loads.total(model, &self.frames, [q, v], &mut self.twists, &mut self.applied, torques);
-        if on_bodies {
+        loads.total(model, frames, [q, v], twists, wrenches, torques);
+        if any {
             apart!(T, {
-                for index in 0..model.links.len() {
-                    self.wrenches[index] -=
-                        self.frames.links[index].rotation.transpose() * self.applied[index];
+                for (link, (segment, anchor)) in linkage.anchors.iter().enumerate() {
+                    let own = frames.links[link].rotation.transpose() * wrenches[link];
+                    self.wrenches[*segment] -= anchor.lift().coadjoint(own);
                 }
             })
         }
     }
 
     #[inline(always)]
-    fn sweep_out(&mut self, model: &Model, q: &[T], v: &[T], a: &[T]) {
-        self.turns.update(model, q);
-        // The wrenches have a loop of their own, so that the chain of movements does not wait for them.
-        for (index, link) in model.links.iter().enumerate() {
-            if link.path == Path::Hinge {
-                let (parent, offset) = (&self.movements[link.parent], link.placement.translation.lift());
-                let mut own =
-                    with_hinge_rotation!(link, self.turns, rotation => parent.carried(rotation, offset));
-                own.acceleration.angular +=
-                    Vec3::new(own.spin.y * v[link.v], -own.spin.x * v[link.v], a[link.v]);
-                own.spin.z += v[link.v];
-                self.movements[index] = own;
+    fn sweep_out(&mut self, linkage: &Linkage, q: &[T], v: &[T], a: &[T]) {
+        self.angles.update(&linkage.hinges, q);
+        for (index, segment) in linkage.segments.iter().enumerate() {
+            let moving = if let Mover::Hinge(hinge) = segment.mover {
+                let carried = self.movements[segment.parent_level].at(segment.offset.lift());
+                let [mut spin, mut spin_rate, acceleration] =
+                    segment.tilt.to_child(self.angles.get(hinge), carried);
+                let rate = v[segment.v];
+                spin_rate += Vec3::new(spin.y * rate, -(spin.x * rate), a[segment.v]);
+                spin.z += rate;
+                [spin, spin_rate, acceleration]
             } else {
-                self.move_other(index, link, [&q[link.q..], &v[link.v..], &a[link.v..]]);
-            }
-        }
-        for ((wrench, movement), link) in self.wrenches.iter_mut().zip(&self.movements).zip(&model.links) {
-            *wrench = movement.wrench(link);
+                self.move_other(index, segment, q, [&v[segment.v..], &a[segment.v..]])
+            };
+            (self.movements[segment.level], self.wrenches[index]) = Movement::of(&segment.solid, moving);
         }
     }
 
-    /// `q`, `v` and `a` start at the link's own coordinates.
+    /// `v` and `a` start at the segment's own coordinates.
     #[inline(always)]
-    fn move_other(&mut self, index: usize, link: &Link, [q, v, a]: [&[T]; 3]) {
-        let (pose, velocity, acceleration) = match link.path {
-            Path::Ball => (
-                Pose::from_rotation(Quat::from_slice(q).matrix()),
-                Twist::rotation(Vec3::from_slice(v)),
-                Twist::rotation(Vec3::from_slice(a)),
-            ),
-            Path::Free => (
-                Pose::new(Quat::from_slice(&q[3..]).matrix(), Vec3::from_slice(q)),
-                Twist::from_slice(v),
-                Twist::from_slice(a),
-            ),
-            _ => {
-                let motion = link.kind.motion(q, v);
-                let (mut velocity, mut acceleration) = (Twist::ZERO, motion.bias);
-                for (k, column) in self.columns[link.freedoms()].iter_mut().enumerate() {
-                    *column = motion.columns[k];
-                    velocity += *column * v[k];
-                    acceleration += *column * a[k];
-                }
-                (motion.pose, velocity, acceleration)
-            }
-        };
-        let pose = link.placement.lift() * pose;
-        let carried = self.movements[link.parent].carried(pose.rotation, pose.translation);
-        let spin = carried.spin + velocity.angular;
-        let turning =
-            Twist::new(carried.spin.cross(velocity.angular), (carried.spin + spin).cross(velocity.linear));
-        self.movements[index] =
-            Movement { spin, acceleration: carried.acceleration + acceleration + turning };
+    fn move_other(&mut self, index: usize, segment: &Segment, q: &[T], [v, a]: [&[T]; 2]) -> [Vec3<T>; 3] {
+        let (pose, bias) = segment.place(q, v, &mut self.columns);
         self.poses[index] = pose;
+        let velocity = joint_twist(segment, &self.columns, v);
+        let gained = joint_twist(segment, &self.columns, a) + bias;
+        let [spin, spin_rate, acceleration] = self.movements[segment.parent_level].at(pose.translation);
+        let acceleration = pose.rotation.transpose_times(acceleration) + gained.linear;
+        if segment.is_root() {
+            return [
+                velocity.angular,
+                gained.angular,
+                acceleration + velocity.angular.cross(velocity.linear),
+            ];
+        }
+        let carrying = pose.rotation.transpose_times(spin);
+        let spin = carrying + velocity.angular;
+        [
+            spin,
+            pose.rotation.transpose_times(spin_rate) + gained.angular + carrying.cross(velocity.angular),
+            acceleration + (carrying + spin).cross(velocity.linear),
+        ]
+    }
+}
+
+/// `S · rates` for a joint that is not a hinge. `rates` start at its own coordinates.
+#[inline(always)]
+fn joint_twist<T: Real>(segment: &Segment, columns: &[Twist<T>], rates: &[T]) -> Twist<T> {
+    match segment.mover {
+        Mover::Slider => Twist::translation(Vec3::new(T::ZERO, T::ZERO, rates[0])),
+        Mover::Ball => Twist::rotation(Vec3::from_slice(rates)),
+        Mover::Free => Twist::from_slice(rates),
+        _ => {
+            let mut twist = Twist::ZERO;
+            for (column, &rate) in columns[segment.freedoms()].iter().zip(rates) {
+                twist += *column * rate;
+            }
+            twist
+        }
+    }
+}
+
+/// Calls `entry(k, share)` with each entry of `Sᵀ wrench`, for a joint that is not a hinge.
+#[inline(always)]
+pub(super) fn for_each_share<T: Real>(
+    segment: &Segment,
+    columns: &[Twist<T>],
+    wrench: Wrench<T>,
+    mut entry: impl FnMut(usize, T),
+) {
+    match segment.mover {
+        Mover::Slider => entry(0, wrench.linear.z),
+        Mover::Ball => {
+            for k in 0..3 {
+                entry(k, wrench.to_array()[k]);
+            }
+        }
+        Mover::Free => {
+            for k in 0..6 {
+                entry(k, wrench.to_array()[k]);
+            }
+        }
+        _ => {
+            for (k, column) in columns[segment.freedoms()].iter().enumerate() {
+                entry(k, column.dot(wrench));
+            }
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod attachments;
 mod build;
 mod coordinates;
+mod linkage;
 mod parameters;
 #[cfg(test)]
 pub mod random;
@@ -10,11 +11,12 @@ mod routes;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use attachments::{Coordinate, Coupling, Loop, Rolling, Site};
 pub use build::{Body, check_inertia};
 pub use coordinates::LARGEST_VALUE;
+pub use linkage::{Hinge, Linkage, Mover, Segment};
 pub use parameters::{Named, Parameter};
 pub use routes::{Obstacle, Point, Route, Shift, Side, Strand, Wrap};
 
@@ -125,6 +127,8 @@ pub struct Model {
     pub links: Vec<Link>,
     /// The links of each tree.
     pub trees: Vec<Range<usize>>,
+    /// Made from the links when it is first needed. Whatever changes them must empty it.
+    linkage: OnceLock<Arc<Linkage>>,
     pub bodies: Vec<Body>,
     /// Each body's frame, as a site on its link.
     pub body_sites: Vec<Site>,
@@ -193,6 +197,11 @@ impl Model {
         self.state_names.push(name);
         self.resting_state.push(resting);
         self.resting_state.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn linkage(&self) -> &Linkage {
+        self.linkage.get_or_init(|| Arc::new(Linkage::new(self)))
     }
 
     /// The cost of a sweep over the tree, in visits to a link.

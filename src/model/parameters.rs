@@ -129,7 +129,11 @@ impl Model {
             Owner::Muscle => match self.elements.muscles.iter().position(|muscle| muscle.name == owner) {
                 Some(muscle) => entries(muscle),
                 None => {
-                    return unknown("muscle", owner, self.elements.muscles.iter().map(|muscle| &*muscle.name));
+                    return unknown(
+                        "muscle",
+                        owner,
+                        self.elements.muscles.iter().map(|muscle| &*muscle.name),
+                    );
                 }
             },
             Owner::Surface => {
@@ -263,6 +267,9 @@ impl Model {
     /// A stiffness or friction that leaves zero adds its element, and one that reaches zero removes it.
     pub fn set_parameter(&mut self, parameter: Parameter, value: f64) {
         let was_zero = self.parameter(parameter) == 0.0;
+        if matches!(parameter, Parameter::Mass(_) | Parameter::Com(..) | Parameter::Inertia(..)) {
+            self.linkage.take();
+        }
         match parameter {
             Parameter::Mass(body) => {
                 self.bodies[body].mass.mass = value;

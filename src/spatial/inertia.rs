@@ -2,7 +2,7 @@
 
 use std::ops::Mul;
 
-use super::{Mat3, Pose, Sym3, Twist, Vec3, Wrench};
+use super::{Mat3, Pose, Solid, Sym3, Twist, Vec3, Wrench};
 use crate::real::Real;
 
 /// Mass, centre of mass, and the inertia about that centre, in one frame.
@@ -72,6 +72,39 @@ impl<T: Real> SpatialInertia<T> {
         let turned = cross_columns(offset, mixed.transpose()).transpose();
         let angular = self.angular + Sym3::upper(cross_columns(offset, self.mixed.transpose()) + turned);
         Self { angular, mixed, linear: self.linear }
+    }
+
+    /// [`Self::moved_from`] for an offset along z.
+    #[inline(always)]
+    pub fn moved_along_z(self, distance: T) -> Self {
+        let (Self { mut angular, mixed: old, linear }, mut mixed) = (self, self.mixed);
+        let Mat3 { x, y, .. } = linear.full() * distance;
+        (mixed.x.x, mixed.y.x, mixed.z.x) = (old.x.x - y.x, old.y.x - y.y, old.z.x - y.z);
+        (mixed.x.y, mixed.y.y, mixed.z.y) = (old.x.y + x.x, old.y.y + x.y, old.z.y + x.z);
+        angular.xx -= distance * (old.y.x + mixed.y.x);
+        angular.yy += distance * (old.x.y + mixed.x.y);
+        angular.xy += distance * (mixed.x.x - old.y.y);
+        angular.xz -= distance * old.y.z;
+        angular.yz += distance * old.x.z;
+        Self { angular, mixed, linear }
+    }
+
+    #[inline(always)]
+    pub fn rotated(&self, rotation: &Mat3<T>) -> Self {
+        let mixed = *rotation * self.mixed * rotation.transpose();
+        Self { angular: self.angular.rotated(rotation), mixed, linear: self.linear.rotated(rotation) }
+    }
+
+    /// With a rigid body's inertia about the same point.
+    #[inline(always)]
+    pub fn plus(mut self, Solid { mass, moment, inertia }: Solid<T>) -> Self {
+        self.angular += inertia;
+        let Mat3 { x, y, z } = &mut self.mixed;
+        (x.y, y.z, z.x) = (x.y + moment.z, y.z + moment.x, z.x + moment.y);
+        (y.x, z.y, x.z) = (y.x - moment.z, z.y - moment.x, x.z - moment.y);
+        let Sym3 { xx, yy, zz, .. } = &mut self.linear;
+        (*xx, *yy, *zz) = (*xx + mass, *yy + mass, *zz + mass);
+        self
     }
 
     /// The product with the unit twist `index`.

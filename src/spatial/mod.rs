@@ -50,8 +50,10 @@ mod inertia;
 mod matrix;
 mod pose;
 mod rotation;
+mod solid;
 #[cfg(test)]
 mod tests;
+mod turn;
 mod twist;
 mod vector;
 
@@ -59,5 +61,7 @@ pub use inertia::{MassProperties, SpatialInertia};
 pub use matrix::{Axis, Mat3, Sym3};
 pub use pose::Pose;
 pub use rotation::{Quat, left_jacobian, left_jacobian_inverse};
+pub use solid::Solid;
+pub use turn::{Angle, Turn};
 pub use twist::{Twist, Wrench};
 pub use vector::Vec3;

@@ -58,6 +58,12 @@ impl<T: Real> Pose<T> {
         self.rotation.transpose() * twist.motion_at(self.translation)
     }
 
+    /// A wrench of the child frame, expressed in the parent frame.
+    #[inline(always)]
+    pub fn coadjoint(&self, wrench: Twist<T>) -> Twist<T> {
+        (self.rotation * wrench).force_from(self.translation)
+    }
+
     /// The 4x4 matrix, row by row.
     #[inline(always)]
     pub fn to_rows(&self) -> [T; 16] {

@@ -67,6 +67,13 @@ impl<T: Real> Twist<T> {
         )
     }
 
+    /// `self ×* wrench`: how a wrench changes when it is carried along with this motion.
+    #[inline(always)]
+    pub fn carry(self, wrench: Self) -> Self {
+        let torque = self.angular.cross(wrench.angular) + self.linear.cross(wrench.linear);
+        Self::new(torque, self.angular.cross(wrench.linear))
+    }
+
     /// The velocity of the point at `offset` from the reference point.
     #[inline(always)]
     pub fn velocity_at(self, offset: Vec3<T>) -> Vec3<T> {

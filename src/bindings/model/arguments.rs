@@ -8,7 +8,6 @@ use crate::bindings::broadcast::{Batch, Vectors};
 use crate::fail;
 use crate::model::{Model, Site};
 use crate::real::all_below;
-use crate::spatial::Pose;
 
 pub type Argument<'a, 'py> = &'a Bound<'py, PyAny>;
 
@@ -49,7 +48,11 @@ pub fn name_of(value: Argument, what: &str) -> PyResult<String> {
 
 /// The frame of the body that `value` names.
 pub fn body_frame(model: &Model, value: Argument) -> PyResult<Site> {
-    Ok(model.site(Some(&name_of(value, "a body")?), Pose::IDENTITY)?)
+    let index = match value.cast::<PyString>() {
+        Ok(text) => model.body_index(&text.to_string_lossy()),
+        Err(_) => model.body_index(&name_of(value, "a body")?),
+    };
+    Ok(model.body_sites[index?])
 }
 
 /// A mapping from body names to finite arrays, which take the mapping's `name`.

@@ -13,7 +13,7 @@ use crate::bindings::output::{Output, copy_out, output};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::kinematics::Frames;
-use crate::model::{Model, Site};
+use crate::model::{LARGEST_VALUE, Model, Site};
 use crate::real::all_below;
 use crate::tree::Tree;
 
@@ -38,19 +38,33 @@ impl<'a, 'py> Request<'a, 'py> {
     /// The answers, of shape `(..., item_shape)`.
     #[inline]
     pub fn answer(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
+        let (model, forward) = (&*skeleton.model, matches!(query, Query::Forward { .. }));
         let pulled = self.muscle_forces.is_some();
-        if !pulled && let Some(answer) = self.answer_one(skeleton, query, item_shape) {
+        let fill = |scratch: &mut Scratch, case: Case, answer: &mut [f64]| {
+            query.answer(model, scratch, case, answer);
+            match query {
+                // Every entry of `v` and `given` reaches the answer through sums and products, so this checks them too.
+                Query::Forward { .. } | Query::Inverse { .. } => all_below(answer, f64::INFINITY),
+                // Some of these answers are large, and arguments of this size cannot make them overflow.
+                _ => {
+                    self.v.is_none()
+                        || all_below(case.v, LARGEST_VALUE) && all_below(case.given, LARGEST_VALUE)
+                }
+            }
+        };
+        if !(pulled || forward && model.has_closures())
+            && let Some(answer) = self.answer_one(skeleton, item_shape, fill)
+        {
             return Ok(answer);
         }
         let mut call = Call::new(skeleton, self.q, self.threads)?;
         if let Some(v) = self.v {
-            let name = if matches!(query, Query::Inverse { .. }) { "a" } else { "tau" };
+            let name = if matches!(query, Query::Forward { .. }) { "tau" } else { "a" };
             call.moving(v, self.given, name)?.loaded(self.wrenches)?;
         }
         if !pulled {
             return call.answer(query, item_shape);
         }
-        let (model, forward) = (&*skeleton.model, matches!(query, Query::Forward { .. }));
         call.tensed(self.muscle_forces)?.map_by_muscle(item_shape, |scratch, case, tensions, answer| {
             scratch.with_paths(model, case, (tensions, forward), |scratch, case, torques| {
                 query.answer(model, scratch, case, answer);
@@ -63,9 +77,17 @@ impl<'a, 'py> Request<'a, 'py> {
     }
 
     /// A short path for one state of a small tree, in plain vectors. It leaves all else, and every error, to [`Call`].
-    fn answer_one(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> Option<Output<'py>> {
+    ///
+    /// `fill` gets zeros, and returns whether it can vouch for its answer although only `q` was checked.
+    #[inline]
+    pub fn answer_one(
+        &self,
+        skeleton: &PySkeleton,
+        item_shape: &[usize],
+        fill: impl FnOnce(&mut Scratch, Case, &mut [f64]) -> bool,
+    ) -> Option<Output<'py>> {
         let model = &*skeleton.model;
-        if self.wrenches.is_some() || model.visits() >= BRIEF_WORK || model.has_closures() {
+        if self.wrenches.is_some() || model.visits() >= BRIEF_WORK {
             return None;
         }
         thread_limit(self.threads).ok()?;
@@ -81,9 +103,7 @@ impl<'a, 'py> Request<'a, 'py> {
         model.check_position(case.q, "q").ok()?;
         let mut finite = true;
         let answer = output(self.q.py(), item_shape, |answer| {
-            query.answer(model, skeleton.scratch().get(), case, answer);
-            // Every entry of `v` and `given` reaches the answer through sums and products, so this checks them too.
-            finite = self.v.is_none() || all_below(answer, f64::INFINITY);
+            finite = fill(skeleton.scratch().get(), case, answer);
             Ok(())
         });
         answer.ok().filter(|_| finite)
@@ -205,6 +225,7 @@ impl<'a, 'py> Call<'a, 'py> {
             if answers.is_empty() {
                 return Ok(());
             }
+            let moving = self.v.is_some();
             let brief = batch.count().saturating_mul(model.visits()) < BRIEF_WORK;
             self.with_cases(|cases| {
                 batch.run(self.py, cost(model, size), |poll| {
@@ -217,9 +238,7 @@ impl<'a, 'py> Call<'a, 'py> {
                     } else {
                         query.answer_all(model, cases, (answers, size), (threads, widest()), poll)?;
                     }
-                    if matches!(query, Query::Forward { .. } | Query::Inverse { .. })
-                        && !all_below(answers, f64::INFINITY)
-                    {
+                    if moving && !all_below(answers, f64::INFINITY) {
                         let index = answers.iter().position(|entry| !entry.is_finite()).unwrap_or(0) / size;
                         return Err(batch.blame(index, not_finite(model, cases.q.get(index))));
                     }

@@ -4,9 +4,10 @@ use pyo3::prelude::*;
 
 use super::PySkeleton;
 use super::arguments::Argument;
-use super::cases::Call;
+use super::cases::{Call, Request};
 use crate::bindings::output::Output;
 use crate::derivatives::{Derivatives, state_space};
+use crate::real::all_below;
 
 #[pymethods]
 impl PySkeleton {
@@ -14,20 +15,29 @@ impl PySkeleton {
     fn _derivatives<'py>(
         &self,
         q: Argument<'_, 'py>,
-        v: Argument,
-        tau: Option<Argument>,
-        threads: Option<Argument>,
+        v: Argument<'_, 'py>,
+        tau: Option<Argument<'_, 'py>>,
+        threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
         let model = &*self.model;
         Derivatives::check(model)?;
         self.require_inertia()?;
-        Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(
-            &[3, model.nv, model.nv],
+        let (shape, request) = ([3, model.nv, model.nv], Request::at(q, threads));
+        let quick = Request { v: Some(v), given: tau, ..request }.answer_one(
+            self,
+            &shape,
             |scratch, case, matrices| {
                 scratch.derivatives(model).compute(model, case.q, case.v, case.given, matrices);
-                Ok(())
+                all_below(matrices, f64::INFINITY) && all_below(case.given, f64::INFINITY)
             },
-        )
+        );
+        if let Some(matrices) = quick {
+            return Ok(matrices);
+        }
+        Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(&shape, |scratch, case, matrices| {
+            scratch.derivatives(model).compute(model, case.q, case.v, case.given, matrices);
+            Ok(())
+        })
     }
 
     /// `[A B]` as one array, `(..., 2 nv, 3 nv)`.

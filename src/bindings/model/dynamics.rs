@@ -22,6 +22,13 @@ use crate::spatial::{Twist, Wrench};
 type Indices<'py> = Bound<'py, PyArray1<usize>>;
 
 impl PySkeleton {
+    pub(super) fn require_mass(&self) -> PyResult<()> {
+        if self.model.links.iter().all(|link| link.mass == 0.0) {
+            fail!(Model, "a skeleton without mass has no centre of mass");
+        }
+        Ok(())
+    }
+
     /// An array of shape `(..., N)` of sums over the links' frames and twists, at the states `[q, v]`.
     fn totals<'py, const N: usize>(
         &self,
@@ -49,9 +56,7 @@ impl PySkeleton {
         q: Argument<'_, 'py>,
         threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
-        if self.model.mass() == 0.0 {
-            fail!(Model, "a skeleton without mass has no centre of mass");
-        }
+        self.require_mass()?;
         Request::at(q, threads).answer(self, Query::CenterOfMass, &[3])
     }
 

@@ -6,10 +6,11 @@ use super::PySkeleton;
 use super::arguments::{Argument, body_frame, positions, rates};
 use super::cases::Request;
 use crate::batch::Query;
-use crate::bindings::array::Array;
+use crate::bindings::array::{Array, plain_vector};
 use crate::bindings::broadcast::{Batch, thread_limit};
 use crate::bindings::output::{Output, copy_out};
-use crate::spatial::{Pose, Vec3};
+use crate::model::{Model, Site};
+use crate::spatial::Vec3;
 
 #[pymethods]
 impl PySkeleton {
@@ -82,11 +83,20 @@ impl PySkeleton {
         point: Option<Argument>,
         threads: Option<Argument<'_, 'py>>,
     ) -> PyResult<Output<'py>> {
-        let (model, mut site) = (&*self.model, body_frame(&self.model, body)?);
-        if let Some(point) = point {
-            site.pose =
-                site.pose * Pose::from_translation(Vec3::from_slice(&Array::vector(point, "point", 3)?));
-        }
-        Request::at(q, threads).answer(self, Query::Jacobian(&site), &[6, model.nv])
+        let site = point_site(&self.model, body, point)?;
+        Request::at(q, threads).answer(self, Query::Jacobian(&site), &[6, self.model.nv])
     }
+}
+
+/// The site that the arguments `body` and `point` stand for.
+#[inline]
+pub(super) fn point_site(model: &Model, body: Argument, point: Option<Argument>) -> PyResult<Site> {
+    let mut site = body_frame(model, body)?;
+    if let Some(point) = point {
+        site.pose.translation = match plain_vector(point, 3).map(Vec3::from_slice) {
+            Some(point) if point.is_finite() => site.pose * point,
+            _ => site.pose * Vec3::from_slice(&Array::vector(point, "point", 3)?),
+        };
+    }
+    Ok(site)
 }

@@ -13,6 +13,7 @@ pub mod parameters;
 mod posing;
 mod routes;
 mod skeleton;
+mod whole_body;
 
 use pyo3::prelude::*;
 pub use skeleton::PySkeleton;

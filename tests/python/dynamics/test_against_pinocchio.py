@@ -1,6 +1,8 @@
+import condyle as cd
 import numpy as np
 import pinocchio as pin
 import pytest
+from joint_zoo import pose
 from trees import random_tree
 
 from benchmarks.scenes import to_pinocchio
@@ -38,3 +40,41 @@ def their_step(twin, q, v):
     stepped = np.empty(len(q))
     stepped[twin.q_order] = pin.integrate(twin.model, q, v)
     return stepped
+
+
+def robot_like(seed, count=14):
+    """Frames a quarter turn apart, exactly or as a file rounds it, with sparse offsets and fixed links."""
+    rng, axes = np.random.default_rng(seed), np.vstack([np.eye(3), -np.eye(3)])
+    bodies = []
+    for index, body in enumerate(
+        sorted(random_tree(seed, count).bodies, key=lambda body: int(body.name[1:]))
+    ):
+        axis = axes[rng.integers(6)]
+        joint = [cd.Fixed(), cd.Slider(axis), *[cd.Hinge(axis)] * 4][rng.integers(6)]
+        turn = axes[rng.integers(6)] * rng.choice([0, 0, np.pi / 2, np.pi, 1.57079632679, 1e-9, 0.4])
+        place = pose(turn, rng.uniform(-0.3, 0.3, 3) * rng.integers(2, size=3))
+        floats = index == 0 and seed % 2
+        bodies.append(body.replace(joint=cd.Free() if floats else joint, in_parent=place, in_child=None))
+    return cd.Skeleton(bodies)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_aligned_and_nearly_aligned_frames_lose_no_digits(seed):
+    skeleton = robot_like(seed)
+    twin = to_pinocchio(skeleton)
+    q, (v, a), order = (
+        skeleton.random_q(seed),
+        np.random.default_rng(0).normal(size=(2, skeleton.nv)),
+        twin.v_order,
+    )
+    state = twin.model, twin.data, q[twin.q_order], v[order], a[order]
+    pairs = [
+        (skeleton.mass_matrix(q)[np.ix_(order, order)], pin.crba(*state[:3]).copy()),
+        (skeleton.inverse_dynamics(q, v, a)[order], pin.rnea(*state).copy()),
+        (skeleton.forward_dynamics(q, v, a)[order], pin.aba(*state).copy()),
+    ]
+    for name, frame in twin.frames.items():
+        theirs = pin.computeFrameJacobian(*state[:3], frame, pin.LOCAL_WORLD_ALIGNED)
+        pairs.append((skeleton.jacobian(q, name)[:, order], np.roll(theirs, 3, axis=0)))
+    for ours, theirs in pairs:
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=5e-13 * max(1, np.abs(theirs).max()))
