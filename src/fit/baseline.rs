@@ -1,9 +1,9 @@
-//! The best hinge and the best ball joint, for comparison with a spline.
+//! The best hinge, ball and slider, for comparison with a spline.
 
 use nalgebra::{SMatrix, SVector};
 
-use super::metric::{mean_matrix, solve_damped};
-use super::shape::residual_with_map;
+use super::metric::{mean_matrix, mean_pose, solve_damped};
+use super::shape::{across, along, residual_with_map};
 use super::twist_map::TwistMap;
 use super::{Metric, Progress, Sample};
 use crate::error::{Poll, Result};
@@ -30,23 +30,6 @@ struct Nearest {
     fall: TwistMap,
     /// The weighed fall of the residual with each freedom of the joint; zero for those that it lacks.
     freedoms: [Twist; 3],
-}
-
-impl Nearest {
-    /// The move of the freedoms that best explains a weighed twist.
-    fn along(&self, z: Twist) -> Vec3 {
-        let project = |z: Twist| Vec3::from_slice(&self.freedoms.map(|freedom| freedom.dot(z)));
-        let [x, y, third] = self.freedoms.map(project);
-        solve_damped(Mat3 { x, y, z: third }, project(z), 1e-12)
-    }
-
-    /// What is left of a weighed twist once the joint has moved.
-    fn across(&self, z: Twist) -> Twist {
-        self.freedoms
-            .iter()
-            .zip(self.along(z).to_array())
-            .fold(z, |rest, (&freedom, amount)| rest - freedom * amount)
-    }
 }
 
 impl Baseline {
@@ -113,7 +96,7 @@ impl Baseline {
         };
         let mut nearest = at(turn);
         for _ in 0..10 {
-            let step = nearest.along(self.metric.weigh(nearest.residual));
+            let step = along(&nearest.freedoms, self.metric.weigh(nearest.residual));
             if step.norm() < 1e-5 * self.metric.norm(nearest.residual) + 1e-14 {
                 break;
             }
@@ -132,8 +115,10 @@ impl Baseline {
             let by_parent = TwistMap::adjoint(&(nearest.model.inverse() * self.in_parent));
             let by_child = TwistMap::adjoint(&self.in_child) * -1.0;
             let columns = [by_parent, by_child].map(|map| (nearest.fall * map).columns());
-            let entries =
-                columns.as_flattened().iter().flat_map(|&z| nearest.across(self.metric.weigh(z)).to_array());
+            let entries = columns
+                .as_flattened()
+                .iter()
+                .flat_map(|&z| across(&nearest.freedoms, self.metric.weigh(z)).to_array());
             let jacobian = SMatrix::<f64, 6, 12>::from_iterator(entries);
             let residual = SVector::from(self.metric.weigh(nearest.residual).to_array());
             matrix += jacobian.tr_mul(&jacobian) * sample.weight();
@@ -141,5 +126,33 @@ impl Baseline {
             cost += residual.norm_squared() * sample.weight();
         }
         Ok((matrix, pull, cost))
+    }
+}
+
+/// `G = in_parent · slide · in_child⁻¹`, where `slide` is along z.
+#[derive(Clone, Copy, Debug)]
+pub struct Slide {
+    pub in_parent: Pose,
+    pub in_child: Pose,
+}
+
+impl Slide {
+    /// The mean rotation, carried along the line that best fits the path of the metric's centre.
+    pub fn fit(samples: &[Sample], metric: Metric) -> Self {
+        let mean = mean_pose(samples);
+        let middle = mean_matrix(samples) * metric.center;
+        let scatter = samples.iter().fold(Sym3::ZERO, |sum, sample| {
+            let offset = sample.pose * metric.center - middle;
+            sum + Sym3::outer(offset * sample.weight(), offset)
+        });
+        let axes = Mat3::with_z_axis(scatter.eigen().1.z);
+        let in_child = Pose::new(mean.rotation.transpose() * axes, metric.center);
+        Self { in_parent: Pose::new(axes, middle), in_child }
+    }
+
+    pub fn residual(&self, pose: &Pose) -> Twist {
+        let travel = (self.in_parent.inverse() * *pose * self.in_child).translation.z;
+        let model = self.in_parent * Pose::from_translation(Vec3::Z * travel) * self.in_child.inverse();
+        (model.inverse() * *pose).log()
     }
 }

@@ -32,6 +32,8 @@ pub struct Fitted<S> {
     pub smoothing: f64,
     /// Whether the samples' groups are whole trials, rather than blocks of time.
     pub by_trials: bool,
+    /// Whether the residuals are correlated in time.
+    pub errors_last: bool,
     /// The spline's length along each coordinate, in the metric.
     pub lengths: Vec<f64>,
 }
@@ -91,6 +93,7 @@ fn stretched<S: Shape>(fitter: &mut Fitter<'_, S>, ranges: &[[f64; 2]]) -> Resul
 }
 
 fn finish<S: Shape>(fitter: Fitter<'_, S>, shape: S, progress: &mut Progress<'_>) -> Result<Fitted<S>> {
+    let errors_last = fitter.errors_last();
     let tolerance = 1e-5 * fitter.rms() + 1e-13;
     let Fitter { mut samples, metric, smoothing, options, .. } = fitter;
     if options.given.is_none() {
@@ -105,12 +108,12 @@ fn finish<S: Shape>(fitter: Fitter<'_, S>, shape: S, progress: &mut Progress<'_>
         _ => group_over_surface(&mut samples),
     };
     let (lengths, smoothing) = (lengths(&shape, &metric), smoothing.unwrap_or(0.0));
-    Ok(Fitted { shape, samples, metric, smoothing, by_trials, lengths })
+    Ok(Fitted { shape, samples, metric, smoothing, by_trials, errors_last, lengths })
 }
 
 /// `count` of the items, in their order, one from each stretch. Its place in the stretch follows the golden ratio,
 /// since a fixed stride could fall in step with a cyclic motion.
-fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+pub(super) fn thinned<T: Copy>(items: &[T], count: usize) -> Vec<T> {
     if items.len() <= count {
         return items.to_vec();
     }

@@ -4,9 +4,9 @@ use super::groups::{FOLDS, group_along_curve, group_over_surface, testing_folds}
 use super::natural::Odometer;
 use super::normal::Normal;
 use super::robust::{lighten_crowds, reweigh};
-use super::shape::{Locator, ORDER, Shape, grid, length, lengths, spans, through};
+use super::shape::{Locator, ORDER, Shape, grid, length, spans, through};
 use super::sheet::Sheet;
-use super::smoothing::{Limits, Problem, STIFFEST};
+use super::smoothing::{CLEAR_GAIN, Limits, Problem, STIFFEST};
 use super::{Coordinates, EXACT, Metric, Options, Progress, Sample, range};
 use crate::error::Result;
 use crate::fail;
@@ -25,13 +25,10 @@ const KNOTS_BIND: f64 = 0.6;
 /// The least bandwidth, as a multiple of the poses' scatter about the spline. Sliding poses feed any wave or
 /// hook that is short compared with their scatter, so they slide on a stiffer spline than the final one.
 const SLIDING_BANDWIDTH: f64 = 5.0;
-/// A loop has no ends to hook, and a stiff one would cut off the tips where a narrow loop turns.
-const SLIDING_ON_A_LOOP: f64 = 1.0;
+/// The same once the poses are held. A loop has no ends to hook, so this is all that it needs.
 const HELD_BANDWIDTH: f64 = 0.7;
 /// A wider bandwidth would shrink a closed curve, in the end to a point.
 const WIDEST_ON_A_LOOP: f64 = 0.08;
-/// The correlation between successive residuals above which they are not noise.
-const PERSISTENT: f64 = 0.3;
 const DETAIL_ROUNDS: usize = 3;
 /// Detail may make the spline this much longer. More is a trace of the errors, however well it predicts them.
 const LENGTHENING: f64 = 1.25;
@@ -41,8 +38,6 @@ const ANGLE_FIRST: f64 = 4.0;
 /// Blocks of time for choosing the smoothing. Longer ones would leave out one side of a hysteresis loop, which
 /// the other side then predicts worse than a straight line does.
 const BLOCKS: usize = 60;
-/// A curve keeps detail that lowers its held-out error by this share, even if the folds disagree about it.
-const CLEAR_GAIN: f64 = 0.01;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -59,9 +54,6 @@ pub struct Fitter<'a, S> {
     /// Whether the length scale follows the residuals. It stays fixed while starts are compared.
     pub learns_metric: bool,
     pub smoothing: Option<f64>,
-    /// Whether poses may slide on detail that is fine for their scatter. It ends once such detail leaves residuals
-    /// that persist, since the spline is then tracing one wandering trial rather than a path under noise.
-    may_be_bold: bool,
     /// What gives a surface its coordinates, unless they are given.
     sheet: Option<Sheet>,
     /// The folds that are held out in turn.
@@ -101,7 +93,6 @@ impl<'a, S: Shape> Fitter<'a, S> {
             metric,
             learns_metric: false,
             smoothing: None,
-            may_be_bold: true,
             sheet: None,
             testing: [true; FOLDS],
         }
@@ -125,13 +116,6 @@ impl<'a, S: Shape> Fitter<'a, S> {
         2.0 * range(sizes)[1] + 1e-3 * self.length()
     }
 
-    /// Whether each residual is much like the one before it, as noise is not.
-    pub fn residuals_persist(&self) -> bool {
-        let weighed = self.samples.iter().filter(|s| !s.is_outlier()).map(|s| self.metric.weigh(s.residual));
-        let pairs = weighed.clone().zip(weighed.skip(1));
-        pairs.map(|(a, b)| a.dot(b) - PERSISTENT * a.dot(a)).sum::<f64>() > 0.0
-    }
-
     /// Alternates until the fit has settled, for at most `rounds` rounds.
     pub fn run(&mut self, rounds: usize, progress: &mut Progress<'_>) -> Result<()> {
         let is_found = self.options.given.is_none();
@@ -146,10 +130,6 @@ impl<'a, S: Shape> Fitter<'a, S> {
             // More knots may yet pay while the coordinates are settling.
             may_refine &= refined || round < 2;
             let is_trust_settled = self.measure(progress)?;
-            let bandwidth = self.options.penalty.bandwidth(self.smoothing.unwrap_or(1.0));
-            if bandwidth * self.length() < SLIDING_BANDWIDTH * self.rms() && self.residuals_persist() {
-                self.may_be_bold = false;
-            }
             // The coordinates may go on drifting without changing the spline, so only the residual counts.
             let change = (metric.rms(&self.samples) - before).abs();
             if is_trust_settled && change < SETTLED * before + 0.1 * EXACT * self.length() && round > 0 {
@@ -264,26 +244,21 @@ impl<'a, S: Shape> Fitter<'a, S> {
     /// Linearises, and chooses the smoothing. A given smoothing holds once the poses no longer slide.
     fn tune(&mut self, stage: Stage, progress: &mut Progress<'_>) -> Result<Problem> {
         let problem = self.linearize(progress)?;
-        let least_bandwidths = match (stage, &self.options.given) {
-            _ if self.dof() > 1 => [0.0; 2],
-            (_, Some(_)) => [0.0; 2],
-            (Stage::Sliding, None) if self.options.periodic => [SLIDING_ON_A_LOOP; 2],
-            (Stage::Sliding, None) if self.may_be_bold => [SLIDING_BANDWIDTH, HELD_BANDWIDTH],
-            (Stage::Sliding, None) => [SLIDING_BANDWIDTH; 2],
-            (Stage::Held, None) => [HELD_BANDWIDTH; 2],
+        let least_bandwidth = match stage {
+            _ if self.dof() > 1 || self.options.given.is_some() => 0.0,
+            Stage::Sliding if !self.options.periodic => SLIDING_BANDWIDTH,
+            _ => HELD_BANDWIDTH,
         };
-        let shortest = range(lengths(&self.shape, &self.metric))[0];
         let limits = Limits {
             spacing: self.spacing(),
             widest: if self.options.periodic { WIDEST_ON_A_LOOP } else { 1.0 },
-            bandwidth_per_miss: least_bandwidths.map(|least| least / shortest),
-            clearly_worse: if self.dof() == 1 { CLEAR_GAIN } else { f64::INFINITY },
+            bandwidth_per_miss: least_bandwidth / self.length(),
         };
         self.smoothing = match (stage, self.options.smoothing) {
             (Stage::Held, Some(given)) => Some(given),
             _ => {
                 let chosen = problem.choose(self.smoothing, &limits, progress)?;
-                Some(self.borne_out(chosen, &problem, &limits, progress)?)
+                Some(self.borne_out(chosen, &limits, progress)?)
             }
         };
         Ok(problem)
@@ -312,10 +287,9 @@ impl<'a, S: Shape> Fitter<'a, S> {
         let mut score = |problem: &Problem, smoothing: Option<f64>| -> Result<f64> {
             Ok(problem.held_out(smoothing.unwrap_or(0.0), progress)?.iter().sum())
         };
-        // Knots are dear on a surface, so they must gain more there.
-        let share = if before.0.bases().len() == 1 { 0.999 } else { 0.98 };
         if score(&problem, self.smoothing)?
-            < share * score(coarse, before.1)? - (EXACT * length(&before.0, &self.metric)).powi(2)
+            < (1.0 - CLEAR_GAIN) * score(coarse, before.1)?
+                - (EXACT * length(&before.0, &self.metric)).powi(2)
         {
             return Ok(Some(problem));
         }

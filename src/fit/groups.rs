@@ -5,6 +5,8 @@ use super::{Sample, quantile, range};
 use crate::spatial::{Mat3, Vec3};
 
 pub const FOLDS: usize = 5;
+/// So few blocks of time outlast most errors.
+pub const LONG_BLOCKS: usize = 2 * FOLDS;
 
 /// A curve's trials are held out whole if this share of the poses lies within the range of the other folds.
 const OVERLAP: f64 = 0.8;
@@ -51,7 +53,7 @@ pub fn group_over_surface(samples: &mut [Sample]) -> bool {
         let is_jump = |pair: &&[usize]| pair[1] == pair[0] + 1 && step(pair) > longest;
         starts = trusted.windows(2).filter(is_jump).map(|pair| pair[1]).collect();
     }
-    let block_of = blocks_of_time(samples, 2 * FOLDS);
+    let block_of = blocks_of_time(samples, LONG_BLOCKS);
     for (index, sample) in samples.iter_mut().enumerate() {
         sample.group =
             if starts.is_empty() { block_of[index] } else { starts.partition_point(|&k| k <= index) };
@@ -79,6 +81,12 @@ pub fn testing_folds(samples: &[Sample], dof: usize) -> [bool; FOLDS] {
         samples.iter().any(|s| s.group % FOLDS == fold && s.weight() > 0.0)
             && (0..dof).all(|axis| width(axis, Some(fold)) > least[axis])
     })
+}
+
+/// Whether samples on the unit domain spread over it, rather than along one path.
+pub fn covers_area(samples: &[Sample], dof: usize) -> bool {
+    let when_even = 12f64.sqrt().recip();
+    (0..dof).all(|axis| width(samples, dof, axis, None) > 0.5 * when_even)
 }
 
 /// The spread of one coordinate at fixed values of the others, which is small across a single path.

@@ -4,19 +4,16 @@
 //! they would a real detail. Across a long block they do not.
 
 use super::fitter::Fitter;
-use super::groups::{FOLDS, blocks_of_time};
+use super::groups::{FOLDS, LONG_BLOCKS, blocks_of_time};
 use super::shape::Shape;
 use super::smoothing::{Limits, Problem};
-use super::{Progress, Sample};
+use super::{Metric, Progress, Sample};
 use crate::error::Result;
 
 /// Detail is fine below this bandwidth, which keeps waves as short as a quarter of the path.
 const FINE: f64 = 0.04;
-const LONG_BLOCKS: usize = 10;
-/// Errors last if their held-out mean square is this many times what changes from one pose to the next.
+/// Errors last if it takes this many poses to tell as much as an independent one.
 const LASTING: f64 = 2.0;
-/// This share of the domain at each end is never held out, since guessing beyond the poses would drown the rest.
-const END: f64 = 0.02;
 
 /// The number of successive values that together tell as much as one independent value.
 ///
@@ -33,43 +30,35 @@ pub fn correlation_time(mut values: Vec<f64>) -> f64 {
     time
 }
 
+/// The [`correlation_time`] of some samples' residuals: the mean of its six parts', by their sizes.
+pub fn lasting_time(samples: &[Sample], metric: &Metric) -> f64 {
+    let (mut sum, mut total) = (0.0, f64::MIN_POSITIVE);
+    for part in 0..6 {
+        let trusted = samples.iter().filter(|sample| !sample.is_outlier());
+        let values: Vec<f64> = trusted.map(|sample| metric.weigh(sample.residual).to_array()[part]).collect();
+        let size: f64 = values.iter().map(|x| x * x).sum();
+        (sum, total) = (sum + size * correlation_time(values), total + size);
+    }
+    f64::max(sum / total, 1.0)
+}
+
 impl<S: Shape> Fitter<'_, S> {
     /// The `chosen` smoothing, or more if it keeps fine detail that long blocks of time do not bear out.
-    pub(super) fn borne_out(
-        &self,
-        chosen: f64,
-        problem: &Problem,
-        limits: &Limits,
-        progress: &mut Progress<'_>,
-    ) -> Result<f64> {
+    pub(super) fn borne_out(&self, chosen: f64, limits: &Limits, progress: &mut Progress<'_>) -> Result<f64> {
         let penalty = self.options.penalty;
         let fine = penalty.smoothing_at(FINE);
         // A surface has too few knots for such detail.
-        if self.dof() > 1
-            || chosen >= fine
-            || problem.held_out(chosen, progress)?.iter().sum::<f64>() < LASTING * self.jitter()
-        {
+        if self.dof() > 1 || chosen >= fine || !self.errors_last() {
             return Ok(chosen);
         }
-        let is_end = |sample: &Sample| !self.options.periodic && !(END..=1.0 - END).contains(&sample.q[0]);
         let block_of = blocks_of_time(&self.samples, LONG_BLOCKS);
-        let fold = |index: usize, sample: &Sample| match is_end(sample) {
-            true => FOLDS,
-            false => block_of[index] % FOLDS,
-        };
-        let sums = self.normals(FOLDS + 1, fold, progress)?;
+        let sums = self.normals(FOLDS, |index, _| block_of[index] % FOLDS, progress)?;
         let long = Problem::new(sums, self.shape.roughness(penalty, &self.metric), penalty);
         Ok(long.choose(Some(fine), limits, progress)?.clamp(chosen, fine))
     }
 
-    /// The mean square of the part of the residuals that is new in each pose.
-    fn jitter(&self) -> f64 {
-        let (mut sum, mut total) = (0.0, f64::MIN_POSITIVE);
-        for pair in self.samples.windows(2) {
-            let weight = pair[0].trust * pair[1].trust;
-            sum += 0.5 * weight * self.metric.squared(pair[1].residual - pair[0].residual);
-            total += weight;
-        }
-        sum / total
+    /// Whether each residual is much like the one before it, as noise is not.
+    pub fn errors_last(&self) -> bool {
+        lasting_time(&self.samples, &self.metric) > LASTING
     }
 }

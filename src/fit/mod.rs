@@ -1,8 +1,10 @@
-//! Poses in, a joint out: spline curves and surfaces, and the hinge and ball to compare them with.
+//! Poses in, a joint out: spline curves and surfaces, and the simple joints to compare them with.
 //!
 //! A fit minimises `mean |W r|² + smoothing · roughness`, where `r = log(G(q)⁻¹ D)` for a measured pose `D` and
-//! `W` is the [`Metric`]. It alternates Gauss-Newton steps on the controls with finding each pose's `q`.
+//! `W` is the [`Metric`]. A curve alternates Gauss-Newton steps on the controls with finding each pose's `q`; a
+//! surface takes its `q` from the flat sheet through the poses.
 
+mod align;
 mod baseline;
 mod complex;
 mod curve;
@@ -27,7 +29,8 @@ mod twist_map;
 #[cfg(test)]
 mod tests;
 
-pub use baseline::Baseline;
+pub use align::align_trials;
+pub use baseline::{Baseline, Slide};
 pub use complex::{Common, common_coordinate};
 pub use curve::CurveShape;
 pub use driver::{Fitted, fit_curve, fit_surface};

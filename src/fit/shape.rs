@@ -74,6 +74,22 @@ pub fn residual_with_map(model: &Pose, measured: &Pose) -> (Twist, TwistMap) {
     (residual, TwistMap::right_jacobian_inverse(-residual))
 }
 
+/// The amounts of up to three weighed twists that best explain another. Those that are zero get none.
+pub fn along(freedoms: &[Twist; 3], z: Twist) -> Vec3 {
+    let project = |z: Twist| Vec3::from_slice(&freedoms.map(|freedom| freedom.dot(z)));
+    let [x, y, third] = freedoms.map(project);
+    let gram = Mat3 { x, y, z: third };
+    solve_damped(gram, project(z), 1e-12 * gram.trace())
+}
+
+/// What is left of `z` after moving [`along`] the freedoms.
+pub fn across(freedoms: &[Twist; 3], z: Twist) -> Twist {
+    freedoms
+        .iter()
+        .zip(along(freedoms, z).to_array())
+        .fold(z, |rest, (&freedom, amount)| rest - freedom * amount)
+}
+
 pub fn spans(basis: &Basis) -> usize {
     basis.breakpoints().len() - 1
 }
@@ -182,11 +198,8 @@ impl<'a, S: Shape> Locator<'a, S> {
             return (Vec3::X * (pull / stiffness), pull.abs() / stiffness.sqrt());
         }
         let columns = columns.map(fall);
-        let along = |z: Twist| Vec3::from_slice(&columns.map(|column| column.dot(z)));
-        let [x, y, z] = columns.map(along);
-        let (gram, pull) = (Mat3 { x, y, z }, along(weighed));
-        let step = solve_damped(gram, pull, 1e-9 * gram.trace());
-        (step, step.dot(pull).max(0.0).sqrt())
+        let step = along(&columns, weighed);
+        (step, step.dot(Vec3::from_slice(&columns.map(|column| column.dot(weighed)))).max(0.0).sqrt())
     }
 
     fn advanced(&self, mut q: Coordinates, step: Vec3) -> Coordinates {

@@ -14,8 +14,8 @@ use crate::error::{Error, Result};
 const LEVELS_PER_OCTAVE: usize = 3;
 /// More smoothing than this changes nothing, and would only cost digits.
 pub const STIFFEST: f64 = 1.0;
-/// Detail that cuts the held-out residual to this share is the path itself, and no trace of its errors.
-const UNMISTAKABLE: f64 = 0.4;
+/// More knots or less smoothing are worth having if they lower the held-out error by this share.
+pub const CLEAR_GAIN: f64 = 0.01;
 
 pub fn undetermined() -> Error {
     Error::Input("the poses do not determine a spline; use fewer frames or more smoothing".into())
@@ -57,10 +57,8 @@ pub struct Limits {
     pub spacing: f64,
     /// The greatest bandwidth.
     pub widest: f64,
-    /// The least bandwidth for each unit of held-out residual: as a rule, and for detail that is unmistakable.
-    pub bandwidth_per_miss: [f64; 2],
-    /// A smoother fit is preferred unless it is worse by half a standard error, or by this share.
-    pub clearly_worse: f64,
+    /// The least bandwidth for each unit of held-out residual.
+    pub bandwidth_per_miss: f64,
 }
 
 impl Problem {
@@ -108,21 +106,9 @@ impl Problem {
         let start = previous
             .map_or(0, |smoothing| level_of(self.penalty.bandwidth(smoothing)))
             .clamp(stiffest, finest);
-        let mut search = Search {
-            problem: self,
-            progress,
-            stiffest,
-            finest,
-            clearly_worse: limits.clearly_worse,
-            known: BTreeMap::new(),
-        };
-        let [cautious, bold] = limits.bandwidth_per_miss;
-        let (mut level, score) = search.best(start, cautious)?;
-        if bold < cautious {
-            let (bolder, bolder_score) = search.best(start, bold)?;
-            level = if bolder_score < UNMISTAKABLE.powi(2) * score { bolder } else { level };
-        }
-        Ok(self.penalty.smoothing(level))
+        let (known, bandwidth_per_miss) = (BTreeMap::new(), limits.bandwidth_per_miss);
+        let mut search = Search { problem: self, progress, stiffest, finest, bandwidth_per_miss, known };
+        Ok(self.penalty.smoothing(search.best(start)?))
     }
 }
 
@@ -140,14 +126,14 @@ struct Search<'a, 'p> {
     progress: &'a mut Progress<'p>,
     stiffest: usize,
     finest: usize,
-    clearly_worse: f64,
+    bandwidth_per_miss: f64,
     /// The folds' held-out scores at each level that has been tried.
     known: BTreeMap<usize, Vec<f64>>,
 }
 
 impl Search<'_, '_> {
     /// The mean squared held-out residual, or infinity if the level is too fine for a residual of that size.
-    fn score(&mut self, level: usize, bandwidth_per_miss: f64) -> Result<f64> {
+    fn score(&mut self, level: usize) -> Result<f64> {
         let shares = match self.known.entry(level) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
@@ -155,40 +141,41 @@ impl Search<'_, '_> {
             }
         };
         let total: f64 = shares.iter().sum();
-        Ok(if level > self.stiffest && bandwidth_of(level) < bandwidth_per_miss * total.sqrt() {
+        Ok(if level > self.stiffest && bandwidth_of(level) < self.bandwidth_per_miss * total.sqrt() {
             f64::INFINITY
         } else {
             total
         })
     }
 
-    /// The stiffest level that is not clearly worse than the best near `start`, and the best score.
-    fn best(&mut self, start: usize, limit: f64) -> Result<(usize, f64)> {
+    /// The stiffest level that is worse than the best near `start` by neither half a standard error nor
+    /// [`CLEAR_GAIN`].
+    fn best(&mut self, start: usize) -> Result<usize> {
         let mut best = start;
         // The stiffest fits are all alike, so a walk could stall among them.
         if best < self.stiffest + 2 * LEVELS_PER_OCTAVE {
             for level in (self.stiffest + LEVELS_PER_OCTAVE..=self.finest).step_by(LEVELS_PER_OCTAVE) {
-                best = if self.score(level, limit)? < self.score(best, limit)? { level } else { best };
+                best = if self.score(level)? < self.score(best)? { level } else { best };
             }
         }
-        while best > self.stiffest && self.score(best - 1, limit)? <= self.score(best, limit)? {
+        while best > self.stiffest && self.score(best - 1)? <= self.score(best)? {
             best -= 1;
         }
-        while best < self.finest && self.score(best + 1, limit)? < self.score(best, limit)? {
+        while best < self.finest && self.score(best + 1)? < self.score(best)? {
             best += 1;
         }
-        let (least, mut level) = (self.score(best, limit)?, best);
+        let (least, mut level) = (self.score(best)?, best);
         while level > self.stiffest {
-            let excess = self.score(level - 1, limit)? - least;
+            let excess = self.score(level - 1)? - least;
             let (shares, reference) = (&self.known[&(level - 1)], &self.known[&best]);
             let count = shares.len() as f64;
             let deviations = shares.iter().zip(reference).map(|(a, b)| (a - b - excess / count).powi(2));
             let standard_error = (deviations.sum::<f64>() * count / (count - 1.0).max(1.0)).sqrt();
-            if excess > (0.5 * standard_error).min(self.clearly_worse * least) || excess.is_nan() {
+            if excess > (0.5 * standard_error).min(CLEAR_GAIN * least) || excess.is_nan() {
                 break;
             }
             level -= 1;
         }
-        Ok((level, least))
+        Ok(level)
     }
 }

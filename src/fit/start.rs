@@ -23,6 +23,7 @@ const FAR: f64 = 0.15;
 const FAR_ORIGIN: f64 = 0.1;
 /// The turn that one span of a first curve may have to make, in radians.
 const SPAN_TURN: f64 = 0.8;
+const FEWEST_SPANS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Starter<'a, 'o> {
@@ -187,9 +188,17 @@ impl<'o> Starter<'_, 'o> {
             winding.length() > 1.5 * plain.length() && self.least_cosine(winding, [0.0, 1.0]) < -0.5;
         let gain = miss(winding) / miss(plain);
         if turns_back && !self.options.periodic {
+            // Trials that lie side by side can always be joined end to end, so one of them must make the turn.
+            let turns = |trial: &[Sample]| {
+                let places = trial.iter().filter(|sample| !sample.is_outlier()).map(|sample| sample.q[0]);
+                self.least_cosine(winding, [0.1, 0.9].map(|share| quantile(places.clone(), share))) < 0.0
+            };
+            if !winding.samples.chunk_by(|a, b| a.trial == b.trial).any(turns) {
+                return false;
+            }
             // A cloud can be snaked through, but with little gain; and one wandering trial can be traced, but only
             // down to errors that persist, and is then better served by a mean path if there is one.
-            let is_exact = gain < 0.03 || !winding.residuals_persist();
+            let is_exact = gain < 0.03 || !winding.errors_last();
             return gain < 0.2 && miss(plain) > if is_exact { POOR } else { HOPELESS } * plain.length();
         }
         // Of two curves that fit a curl alike, the longer has bridged its opening and been cut elsewhere.
@@ -220,8 +229,7 @@ impl<'o> Starter<'_, 'o> {
                 let stops: Vec<Pose> = (0..=32).map(|k| guess(&[k as f64 / 32.0, 0.0, 0.0])).collect();
                 let turn: f64 =
                     stops.windows(2).map(|pair| (pair[0].inverse() * pair[1]).rotation.log().norm()).sum();
-                let fewest = if options.smoothing.is_some() { 4 } else { 8 };
-                vec![((turn / SPAN_TURN).ceil() as usize).max(fewest)]
+                vec![((turn / SPAN_TURN).ceil() as usize).max(FEWEST_SPANS)]
             }
         };
         let shape = S::near(unit_bases(spans, options.periodic)?, guess)?;

@@ -1,6 +1,7 @@
 """Paths of poses from formulas, noise on them, and distances measured without the fitting code."""
 
 import numpy as np
+from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 #: One millimetre weighs as one degree.
@@ -22,6 +23,13 @@ def columns(*values):
 def noisy(clean, noise=0.5, seed=0):
     """With `noise` degrees and millimetres on each axis."""
     errors = np.random.default_rng(seed).normal(0, noise, (len(clean), 6))
+    return clean @ poses(np.radians(errors[:, :3]), 1e-3 * errors[:, 3:])
+
+
+def drifting(clean, noise, correlation, seed):
+    """With `noise` degrees and millimetres on each axis, and that correlation from one pose to the next."""
+    fresh = np.random.default_rng(seed).normal(0, noise, (len(clean) + 1000, 6))
+    errors = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], fresh, axis=0)[1000:]
     return clean @ poses(np.radians(errors[:, :3]), 1e-3 * errors[:, 3:])
 
 

@@ -12,6 +12,7 @@ from condyle import CondyleWarning, Fit, InputError, Tracks
 from condyle._checks import as_count, as_number, import_extra
 from condyle._files import VIEW_ENDINGS
 from condyle._types import Array
+from condyle.fitting._distances import in_words
 from condyle.measurements._forms import require_sequence
 from condyle.measurements._read_poses import OnlyMarkersError
 
@@ -53,6 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=1,
         help="coordinates: 1 for a curve (default), more for a surface",
     )
+    add("--coordinate", metavar="AXES", help="q is the first angle of this sequence, such as ZXY")
+    add("--align-trials", action="store_true", help="the markers or frames were placed anew in each trial")
     add("--periodic", action="store_true", help="the path is a closed loop")
     add("--frames", type=int, help="the number of control frames (default: from cross-validation)")
     add("--smoothing", type=float, help="the weight of the penalty, 0 to 1 (default: from cross-validation)")
@@ -65,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--penalty", choices=("jerk", "hessian"), default="jerk", help="what counts as rough (default: jerk)")
     add("--keep-outliers", action="store_true", help="give every pose the same weight")
     add("--cardan", metavar="AXES", help="the sequence of the report's angles, such as ZXY")
+    add("--knee", choices=("right", "left"), help="give the report Grood and Suntay's names and signs")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -99,6 +103,7 @@ def run(arguments: argparse.Namespace) -> None:
             title=" in ".join(names) or labels[0],
             sequence=arguments.cardan,
             trial_names=labels,
+            clinical=arguments.knee and f"{arguments.knee} knee",
         )
         print(f"Wrote {arguments.report}")
 
@@ -111,6 +116,12 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--periodic is for a curve, not for --dof 2 or 3")
     if arguments.cardan is not None and arguments.report is None:
         raise InputError("--cardan sets the angles of a report; pass --report too")
+    if arguments.knee is not None and (arguments.report is None or arguments.cardan not in (None, "ZXY")):
+        raise InputError("--knee names a report's angles, as ZXY; pass --report, and no --cardan")
+    if arguments.coordinate is not None:
+        require_sequence(arguments.coordinate, "--coordinate")
+        if arguments.dof > 1:
+            raise InputError("--coordinate is for a curve, not for --dof 2 or 3")
     if arguments.parent is not None and arguments.parent == arguments.child:
         raise InputError(f"--parent and --child must differ, but both are {arguments.child[0]!r}")
     if arguments.cardan is not None:
@@ -251,9 +262,10 @@ def _fit(trials: list[Array], arguments: argparse.Namespace) -> Fit:
         "length_scale": arguments.length_scale,
         "robust": not arguments.keep_outliers,
         "penalty": arguments.penalty,
+        "align_trials": arguments.align_trials,
     }
     if arguments.dof == 1:
-        return condyle.fit_curve(trials, periodic=arguments.periodic, **options)
+        return condyle.fit_curve(trials, arguments.coordinate, periodic=arguments.periodic, **options)
     return condyle.fit_surface(trials, dof=arguments.dof, **options)
 
 
@@ -268,10 +280,10 @@ def _describe(fit: Fit, labels: list[str]) -> None:
         if flagged := np.count_nonzero(fit.outliers[fit.trials == trial]):
             print(f"Outliers: {flagged} of {np.count_nonzero(fit.trials == trial)} poses in {label}")
     print(f"Error: {fit._errors()}")
-    if fit.center.any():
-        center = ", ".join(f"{1e3 * x:.0f}" for x in fit.center)
-        print(f"The child's poses are most precise at ({center}) mm, where the distances below are taken.")
+    if len(labels) > 1:
+        print(f"Of that, within trials: {in_words(fit.within_trials)}")
+        print(f"And between them: {in_words(fit.between_trials)}")
     try:
         print(f"\n{fit.compare()}")
     except InputError as error:
-        print(f"\nNo comparison with a hinge: {error}")
+        print(f"\nNo comparison with other joints: {error}")

@@ -11,6 +11,7 @@ __all__ = [
     "held_out",
     "plausible",
     "refit",
+    "trial_offsets",
     "twists_between",
 ]
 
@@ -25,14 +26,18 @@ class Solution(TypedDict):
     counts: Array
     groups: Array
     by_trials: bool
+    errors_last: bool
     length_scale: float
     center: list[float]
     smoothing: float
     lengths: list[float]
 
 def fit_spline(problem: Problem, progress: Callable[[float], None] | None = None) -> Solution: ...
-def held_out(problem: Problem, model: Literal["hinge", "ball", "spline"], poses: Array) -> Array: ...
-def fit_baseline(problem: Problem, hinge: bool) -> Array: ...
+def held_out(
+    problem: Problem, model: Literal["slider", "hinge", "ball", "spline"], poses: Array
+) -> Array: ...
+def fit_baseline(problem: Problem, model: Literal["slider", "hinge", "ball"]) -> Array: ...
+def trial_offsets(problem: Problem, count: int, progress: Callable[[float], None] | None = None) -> Array: ...
 def common_coordinate(
     bones: list[Problem], frames: int, progress: Callable[[float], None] | None = None
 ) -> tuple[Array, float, int, str]: ...

@@ -1,7 +1,7 @@
 """Confidence bands from fits to resampled trials or blocks."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from condyle._core.fitting import refit
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
+from condyle.fitting._clinical import Convention
 from condyle.fitting._problem import Solved
 from condyle.fitting._readings import components
 
@@ -46,6 +47,7 @@ class Bands:
     sequence: str
     #: "trials" or "blocks".
     resampled: str
+    _convention: Convention | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         half = 0.5 * np.mean(self.high - self.low, axis=0)
@@ -66,7 +68,7 @@ def bootstrap(
     count: int,
     level: float,
     q: ArrayLike | None,
-    sequence: str,
+    convention: Convention,
     seed: int,
     executor: Executor | None,
 ) -> Bands:
@@ -80,7 +82,8 @@ def bootstrap(
         raise InputError(f"executor must be a concurrent.futures executor, got {type(executor).__name__}")
     joint = fit.joint
     places = fit._grid((101, 15, 7)[joint.nq - 1]) if q is None else as_array(q, "q", (None, joint.nq))
-    estimate = fit.components(places, sequence)
+    sequence = convention.sequence
+    plain = fit.components(places, sequence)
 
     rows = np.arange(len(fit._groups))
     by_trials = fit._by_trials and fit._groups.max() + 1 >= _FEWEST_TRIALS
@@ -106,8 +109,21 @@ def bootstrap(
         for future in futures:
             future.cancel()
 
-    replicates = components(np.concatenate(parts), sequence, estimate)
+    estimate, replicates = (
+        convention.of(plain),
+        convention.of(components(np.concatenate(parts), sequence, plain)),
+    )
     error = replicates.std(axis=0, ddof=1) * np.sqrt(size / (size - 1))
     half = stdtrit(size - 1, 0.5 + 0.5 * level) * error
     resampled = "trials" if by_trials else "blocks"
-    return Bands(places, estimate, estimate - half, estimate + half, replicates, level, sequence, resampled)
+    return Bands(
+        places,
+        estimate,
+        estimate - half,
+        estimate + half,
+        replicates,
+        level,
+        sequence,
+        resampled,
+        _convention=convention,
+    )

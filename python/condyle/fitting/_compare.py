@@ -1,26 +1,45 @@
-"""Whether the spline was worth it: held-out errors beside those of a hinge and a ball."""
+"""Which kind of joint the poses call for: the held-out errors of five kinds, and a verdict."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle._core.fitting import fit_baseline, held_out
+from condyle._core.fitting import fit_baseline, held_out, twists_between
 from condyle._progress import progress_bar
 from condyle._types import Array
 from condyle.errors import InputError
+from condyle.fitting._distances import at_point, in_words, point_name, scatter
 from condyle.fitting._problem import Problem
+from condyle.fitting._trials import split_error
 
-_MODELS: tuple[Literal["hinge", "ball", "spline"], ...] = ("hinge", "ball", "spline")
+if TYPE_CHECKING:
+    from condyle.fitting._fit import Fit
+
+Kind = Literal["slider", "hinge", "spline", "surface", "ball"]
+
 _FOLDS = 5
-#: A joint is worth its complexity if it lowers the held-out error by this share.
-_WORTHWHILE = 0.05
+#: A joint is clearly better than a simpler one if it lowers the held-out error by this share. With more
+#: freedoms it must lower it by the second, since these absorb up to a third of any noise.
+_WORTHWHILE, _WORTH_A_FREEDOM = 0.05, 0.5
+#: A freedom is not worth removing an error below this share of the motion. The second share holds for a ball
+#: that fits exactly, as it does any poses that have no translation.
+_SLIGHT, _SLIGHT_WITHOUT_TRANSLATION = 0.01, 0.1
 #: Errors below this, in radians of the metric, are rounding.
 _EXACT = 1e-5
 #: More poses than this change no figure that is shown.
 _ENOUGH = 5000
+
+RULE = (
+    "The best is the simplest joint that no other clearly beats. That takes a held-out error "
+    f"{_WORTHWHILE:.0%} lower or, for a joint with more freedoms, {_WORTH_A_FREEDOM:.0%} lower, since "
+    f"freedoms absorb noise. More freedoms never win over an error below {_SLIGHT:.0%} of the motion's root "
+    f"mean square; nor does a ball over one below {_SLIGHT_WITHOUT_TRANSLATION:.0%} if the poses have no "
+    "translation to test it by."
+)
 
 
 class HeldOutError(NamedTuple):
@@ -35,36 +54,42 @@ class HeldOutError(NamedTuple):
 
 
 class Comparison(Mapping[str, HeldOutError]):
-    """The `HeldOutError` of "hinge", "ball" and "spline". Printing it gives a table in degrees and mm.
+    """The `HeldOutError` of "hinge", "ball", "spline", "slider" and "surface". It prints as a table.
+
+    "spline" is the joint that was fitted, so after `fit_surface` it equals "surface", and the spline curve's
+    error is in `curve`. "surface" is absent if the poses are too few or too exactly on a path to give one.
 
     Attributes:
-        hinge_is_enough: Whether the spline fails to lower the hinge's error by 5 %.
-        verdict: The outcome in a sentence.
+        best: The simplest of "slider", "hinge", "spline" (a curve), "surface" and "ball" that is not clearly
+            worse than another.
+        hinge_is_enough: Whether that is the hinge.
+        verdict: The outcome in a few sentences.
+        curve: The spline curve's error, or None if the poses of a surface give no curve.
         held_out: "trials" or "blocks".
+        center: `(3,)`, the point of the child at which distances are measured.
         hinge_frames: `(2, 4, 4)`: `in_parent` and `in_child` of the best `Hinge((0, 0, 1))`.
+        slider_frames: Likewise of the best `Slider((0, 0, 1))`.
         ball_centers: `(2, 3)`: `in_parent` and `in_child` of the best `Ball()`.
     """
 
-    def __init__(self, errors: dict[str, HeldOutError], held_out: str, hinge: Array, ball: Array) -> None:
-        self._errors = errors
-        self.held_out: str = held_out
-        self.hinge_frames: Array = hinge
-        self.ball_centers: Array = ball[:, :3, 3].copy()
-        of_hinge, of_ball, of_spline = (max(errors[model].total, _EXACT) for model in _MODELS)
-        gain = 1 - of_spline / of_hinge
-        self.hinge_is_enough: bool = gain < _WORTHWHILE
-        if not self.hinge_is_enough:
-            verdict = (
-                f"The spline is worth it: its held-out error is {min(gain, 0.99):.0%} below the hinge's."
-            )
-        elif gain >= 0.005:
-            verdict = f"A hinge is enough: the spline lowers the held-out error by only {gain:.1%}."
-        else:
-            verdict = "A hinge is enough: the spline does not lower the held-out error."
-        # A ball's three freedoms absorb part of any noise, which alone takes a third or so off its error.
-        if of_ball < 0.5 * min(of_spline, of_hinge):
-            verdict += " A ball fits much better still, so the joint may have more freedoms than were fitted."
-        self.verdict: str = verdict
+    def __init__(self, fit: "Fit", errors: dict[Kind, HeldOutError], whole: Problem) -> None:
+        self._kinds = errors
+        keys: dict[str, Kind] = {
+            "hinge": "hinge",
+            "ball": "ball",
+            "spline": "spline" if whole.dof == 1 else "surface",
+        }
+        keys |= {"slider": "slider", "surface": "surface"}
+        self._errors = {key: errors[kind] for key, kind in keys.items() if kind in errors}
+        self.curve: HeldOutError | None = errors.get("spline")
+        self.held_out: str = "trials" if fit._by_trials else "blocks"
+        self.center: Array = fit.center
+        self.hinge_frames: Array = fit_baseline(whole, "hinge")
+        self.slider_frames: Array = fit_baseline(whole, "slider")
+        self.ball_centers: Array = fit_baseline(whole, "ball")[:, :3, 3].copy()
+        self.best: Kind = _simplest(errors, max(whole.dof, 2), _motion(fit, whole))
+        self.hinge_is_enough: bool = self.best == "hinge"
+        self.verdict: str = f"{_outcome(self.best, errors)} {_scope(fit)}".strip()
 
     def __getitem__(self, model: str) -> HeldOutError:
         return self._errors[model]
@@ -77,20 +102,27 @@ class Comparison(Mapping[str, HeldOutError]):
 
     def _rows(self) -> list[tuple[str, str, str]]:
         rows = [
-            (name, f"{np.degrees(e.rotation):.3f}", f"{1e3 * e.translation:.3f}") for name, e in self.items()
+            (
+                "spline curve" if kind == "spline" else kind,
+                f"{np.degrees(e.rotation):.3f}",
+                f"{1e3 * e.translation:.3f}",
+            )
+            for kind, e in self._kinds.items()
         ]
         return [(f"held-out {self.held_out}", "degrees", "mm"), *rows]
 
+    def _notes(self) -> list[str]:
+        return [f"Distances are at {point_name(self.center)}.", self.verdict]
+
     def __repr__(self) -> str:
-        return "\n".join(
-            [*(f"{name:<16}{angle:>9}{distance:>9}" for name, angle, distance in self._rows()), self.verdict]
-        )
+        table = [f"{name:<16}{angle:>9}{distance:>9}" for name, angle, distance in self._rows()]
+        return "\n".join(table + self._notes())
 
     def _repr_html_(self) -> str:
-        return f"{html_table(self._rows())}<p>{escape(self.verdict)}</p>"
+        return html_table(self._rows()) + "".join(f"<p>{escape(note)}</p>" for note in self._notes())
 
 
-def html_table(rows: "list[tuple[str, str, str]] | list[list[str]]") -> str:
+def html_table(rows: Sequence[Sequence[str]]) -> str:
     """A table whose first row is its heading. All cells are escaped."""
     head, *body = (
         "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
@@ -99,40 +131,116 @@ def html_table(rows: "list[tuple[str, str, str]] | list[list[str]]") -> str:
     return f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
 
 
-def thinned(problem: Problem) -> Array:
-    """The problem's counts, with all but a few thousand poses, always the same ones, set to zero."""
-    counts = problem.counts.copy()
-    counts[np.random.default_rng(0).permutation(len(counts))[_ENOUGH:]] = 0.0
-    return counts
-
-
-def compare(problem: Problem, groups: NDArray[np.intp], *, by_trials: bool) -> Comparison:
-    """Cross-validate the three joints over the poses' groups."""
-    assert problem.length_scale is not None
-    counts, folds = thinned(problem), groups % _FOLDS
-    residuals: dict[str, list[Array]] = {model: [] for model in _MODELS}
+def compare(fit: "Fit") -> Comparison:
+    """Cross-validate each kind of joint."""
+    if len(fit._groups) < 6:
+        raise InputError(f"a comparison needs six poses, so that one can be held out, got {len(fit._groups)}")
+    problem, folds = fit._problem, _folds(fit)
+    counts = problem.thinned(_ENOUGH)
+    own: Kind = "spline" if problem.dof == 1 else "surface"
+    kinds: list[Kind] = ["slider", "hinge", "spline", "surface", "ball"]
+    errors = {}
     with progress_bar("comparing") as report:
-        for fold in np.unique(folds[counts > 0]):
-            rest, poses = (
-                problem.weighted(counts * (folds != fold)),
-                problem.poses[(folds == fold) & (counts > 0)],
-            )
-            for model in _MODELS:
-                try:
-                    residuals[model].append(held_out(rest, model, poses))
-                except InputError as error:
+        for index, kind in enumerate(kinds):
+            try:
+                errors[kind] = _held_out(problem, kind, counts, folds)
+            except InputError as error:
+                if kind == own:
                     raise InputError(f"cannot compare with a part of the poses held out: {error}") from None
             if report is not None:
-                report((fold + 1) / (folds.max() + 1))
-    errors = {}
-    for name, parts in residuals.items():
-        angular, linear = np.hsplit(np.concatenate(parts), 2)
-        at_center = linear + np.cross(angular, problem.center)
-        rotation, translation = (float(np.sqrt(np.sum(part**2) / len(part))) for part in (angular, at_center))
-        errors[name] = HeldOutError(
-            rotation, translation, float(np.hypot(rotation, translation / problem.length_scale))
+                report((index + 1) / len(kinds))
+    return Comparison(fit, errors, problem.weighted(counts))
+
+
+def _folds(fit: "Fit") -> NDArray[np.intp]:
+    """The fold of each pose that counts."""
+    groups, q = fit._groups, fit.q[fit._counted]
+    if fit._by_trials and len(groups) - np.bincount(groups % _FOLDS).max() >= _FOLDS:
+        return groups % _FOLDS
+    if len(groups) <= 2 * _FOLDS:
+        return np.arange(len(groups))
+    # In one pass, a block is predicted only by its neighbours, which share the errors of a short one.
+    means = np.bincount(groups, q[:, 0]) / np.bincount(groups)
+    is_one_pass = fit.joint.nq == 1 and np.abs(np.diff(means)).sum() < 1.3 * np.ptp(means)
+    return (groups // 2 if is_one_pass else groups) % _FOLDS
+
+
+def _held_out(problem: Problem, kind: Kind, counts: Array, folds: NDArray[np.intp]) -> HeldOutError:
+    assert problem.length_scale is not None
+    if kind == "spline" and problem.dof > 1:
+        problem = problem.with_freedoms(1)
+    elif kind == "surface" and problem.dof == 1:
+        # A coarse surface shows a second freedom as well as a fine one does.
+        problem = replace(problem.with_freedoms(2), controls=[5, 5])
+    parts = [
+        held_out(
+            problem.weighted(counts * (folds != fold)),
+            "spline" if kind == "surface" else kind,
+            problem.poses[(folds == fold) & (counts > 0)],
         )
-    whole = problem.weighted(counts)
-    return Comparison(
-        errors, "trials" if by_trials else "blocks", fit_baseline(whole, True), fit_baseline(whole, False)
+        for fold in np.unique(folds[counts > 0])
+    ]
+    rotation, translation = scatter(np.mean(at_point(np.concatenate(parts), problem.center) ** 2, axis=0))
+    assert problem.length_scale is not None
+    return HeldOutError(rotation, translation, float(np.hypot(rotation, translation / problem.length_scale)))
+
+
+def _motion(fit: "Fit", whole: Problem) -> float:
+    """The root mean square distance of the poses from their mean, in the metric."""
+    middle = np.broadcast_to(fit.joint.transform(fit.joint.domain.mean(axis=1)), whole.poses.shape)
+    return float(np.sqrt(fit._weighed(twists_between(middle, whole.poses)).var(axis=0).sum()))
+
+
+def _simplest(errors: dict[Kind, HeldOutError], of_surface: int, motion: float) -> Kind:
+    """See `RULE`."""
+    freedoms: dict[Kind, int] = {"slider": 1, "hinge": 1, "spline": 1, "ball": 3, "surface": of_surface}
+    order = sorted((kind for kind in freedoms if kind in errors), key=freedoms.__getitem__)
+
+    def beats(kind: Kind, simpler: Kind) -> bool:
+        error, other = errors[kind].total, errors[simpler].total
+        if freedoms[kind] == freedoms[simpler]:
+            return max(error, _EXACT) < (1 - _WORTHWHILE) * other
+        slight = _SLIGHT_WITHOUT_TRANSLATION if kind == "ball" and error < _EXACT else _SLIGHT
+        return error < (1 - _WORTH_A_FREEDOM) * other and other > slight * motion
+
+    return next(
+        kind for k, kind in enumerate(order) if not any(beats(other, kind) for other in order[k + 1 :])
+    )
+
+
+def _outcome(best: Kind, errors: dict[Kind, HeldOutError]) -> str:
+    def gain(kind: Kind, over: Kind) -> float:
+        return min(1 - max(errors[kind].total, _EXACT) / max(errors[over].total, _EXACT), 0.99)
+
+    curve: Kind = "spline" if "spline" in errors else "hinge"
+    if best == "spline":
+        return f"The spline is worth it: its held-out error is {gain(best, 'hinge'):.0%} below the hinge's."
+    if best == "surface":
+        return f"A surface is worth it: its held-out error is {gain(best, curve):.0%} below a curve's."
+    if best == "ball" and errors[best].total < _EXACT:
+        return "One coordinate is not enough. A ball fits exactly, as it does any poses without translation."
+    if best == "ball":
+        return f"A ball fits best: its held-out error is {gain(best, curve):.0%} below a curve's."
+    if gain(curve, best) >= 0.005:
+        return f"A {best} is enough: the spline lowers the held-out error by only {gain(curve, best):.1%}."
+    return f"A {best} is enough: the spline does not lower the held-out error."
+
+
+def _scope(fit: "Fit") -> str:
+    """What the verdict is a verdict on, which is why one trial's may differ from that of several."""
+    if not fit._by_trials:
+        return (
+            "Blocks of time were held out, so this holds for these recordings; whether it recurs takes "
+            "several trials over the same range."
+        )
+    within, between = split_error(fit, fit.center)
+    of_within, of_between = (
+        np.hypot(part.rotation, part.translation / fit.length_scale) for part in (within, between)
+    )
+    if of_between < 0.5 * of_within:
+        return ""
+    return (
+        f"Each trial lies about {in_words(between)} off the common joint, and scatters by "
+        f"{in_words(within)}. No joint can follow differences between trials, so they add to every error "
+        "here, and detail that suits each trial alone counts only if the others share it."
     )

@@ -8,23 +8,24 @@ from typing import Literal
 import numpy as np
 
 from condyle._checks import as_name
-from condyle._core.fitting import common_coordinate
+from condyle._core.fitting import common_coordinate, fit_spline
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
 from condyle.fitting._fit import Fit
-from condyle.fitting._fitting import solve_curve
+from condyle.fitting._fitting import prepared, solve_curve
 from condyle.fitting._measured import Measured, read_measured
 from condyle.fitting._problem import Settings
 from condyle.fitting._samples import sample_joints
 from condyle.joints import SplineCurve, SplineSurface
+from condyle.measurements._forms import require_sequence
 
 #: A bone may go unseen over this share of the common range without a warning.
 _UNSEEN = 0.15
 
 
 class ComplexFit(Mapping[str, Fit]):
-    """The `Fit` of each bone of a `fit_complex`, by name. All have one coordinate and one domain.
+    """The `Fit` of each bone of a `fit_complex`, by name. All have one coordinate.
 
     Attributes:
         joints: Each bone's joint, by name.
@@ -33,10 +34,10 @@ class ComplexFit(Mapping[str, Fit]):
         lead: The bone whose turn or travel `q` measures, or None for a given `q`.
     """
 
-    def __init__(self, fits: dict[str, Fit], q: Array, lead: str | None) -> None:
+    def __init__(self, fits: dict[str, Fit], lead: str | None) -> None:
         self._fits = fits
         self.joints: dict[str, SplineCurve | SplineSurface] = {name: fit.joint for name, fit in fits.items()}
-        self.q: Array = q
+        self.q: Array = np.fmax.reduce([fit.q for fit in fits.values()])
         self.q.setflags(write=False)
         self.unit: str = next(iter(fits.values())).unit
         self.lead: str | None = lead
@@ -67,6 +68,7 @@ class ComplexFit(Mapping[str, Fit]):
 
 def fit_complex(
     bones: Mapping[str, ArrayLike | Sequence[ArrayLike]],
+    q: ArrayLike | Sequence[ArrayLike] | str | Fit | None = None,
     *,
     n_frames: int | None = None,
     smoothing: float | Literal["auto"] = "auto",
@@ -74,6 +76,8 @@ def fit_complex(
     periodic: bool = False,
     robust: bool = True,
     penalty: Literal["jerk", "hessian"] = "jerk",
+    period: float | None = None,
+    align_trials: bool = False,
     progress: bool | Literal["auto"] = "auto",
 ) -> ComplexFit:
     """Fit a `SplineCurve` to each of several bones, all on one coordinate that is found from all of them.
@@ -83,6 +87,7 @@ def fit_complex(
     lost in a frame leaves the others' use of that frame as it is.
 
     The coordinate is the angle turned by the bone that turns most, or the distance travelled if none turns.
+    With a Cardan sequence for `q`, it is the first angle of that bone's fitted curve.
     The other arguments are those of `fit_curve`, and hold for every bone.
     """
     measured = _read_bones(bones)
@@ -95,18 +100,52 @@ def fit_complex(
         robust=robust,
         periodic=periodic,
     )
-    problems = [settings.problem(bone) for bone in measured.values()]
-    frames = len(next(iter(measured.values())).poses)
-    with progress_bar("fitting", progress) as report:
-        q, extent, lead, unit = common_coordinate(problems, frames, report)
+    if period is not None and (not periodic or q is None or isinstance(q, str)):
+        raise InputError("period is that of a given q on a closed path; pass q and periodic=True too")
+    sequence, given = (q, None) if isinstance(q, str) else (None, q)
+    if sequence is not None:
+        require_sequence(sequence, "q")
+    for name, bone in measured.items():
+        with _about(name):
+            measured[name] = prepared(bone, given, settings, align_trials, progress, period)
+    lead = None
+    if given is None:
+        measured, lead = _on_common_coordinate(measured, settings, sequence, progress)
     fits = {}
     for name, bone in measured.items():
         with _about(name):
-            placed = replace(bone.at(q), unit=unit, domain=[[0.0, extent]], q_origin="found from all bones")
-            fits[name] = solve_curve(placed, settings, progress)
+            fits[name] = solve_curve(bone, settings, progress)
         if not settings.periodic:
             _check_ends(fits[name])
-    return ComplexFit(fits, q, list(measured)[lead])
+    return ComplexFit(fits, lead)
+
+
+def _on_common_coordinate(
+    bones: dict[str, Measured], settings: Settings, sequence: str | None, progress: object
+) -> tuple[dict[str, Measured], str]:
+    """The bones at the coordinate that they give together, and the name of the one that it measures."""
+    problems, frames = (
+        [settings.problem(bone) for bone in bones.values()],
+        len(next(iter(bones.values())).poses),
+    )
+    with progress_bar("fitting", progress) as report:
+        q, extent, index, unit = common_coordinate(problems, frames, report)
+    lead, domain, origin = list(bones)[index], [[0.0, extent]], "found from all bones"
+    if sequence is not None:
+        placed = replace(bones[lead].at(q), domain=domain)
+        problem = settings.problem(placed)
+        grid = np.linspace(0, extent, 1000)
+        angles = Fit(placed, problem, fit_spline(problem)).angles(grid[:, None], sequence)[:, 0]
+        if len(set(np.sign(np.diff(angles)))) > 1:
+            raise InputError(
+                f"the first angle of the sequence {sequence} turns back along the path of {lead}, so it "
+                "cannot be the coordinate; begin the sequence with the main axis of motion"
+            )
+        q, domain, unit = np.interp(q, grid, angles), [[angles.min(), angles.max()]], "rad"
+        origin += f", as the first angle of {lead} in the sequence {sequence}"
+    return {
+        name: replace(bone.at(q), unit=unit, domain=domain, q_origin=origin) for name, bone in bones.items()
+    }, lead
 
 
 def _check_ends(fit: Fit) -> None:

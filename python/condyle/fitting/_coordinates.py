@@ -11,6 +11,7 @@ from condyle.errors import InputError
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured, depth
 from condyle.fitting._readings import components
+from condyle.measurements._forms import require_sequence
 
 #: Periods that a coordinate is taken to have if it spans nearly all of one: turns, percent, radians, degrees.
 _USUAL_PERIODS = (1.0, 100.0, 2 * np.pi, 360.0)
@@ -29,6 +30,7 @@ def with_coordinates(measured: Measured, q: object, dof: int) -> Measured:
             raise InputError(
                 f"q={q!r} is one angle, for fit_curve; a surface takes an array of shape (N, {dof})"
             )
+        require_sequence(q, "q")
         placed = measured.at(_first_angles(measured, q)[:, None])
         return replace(placed, unit="rad", sequence=q, q_origin=f"the first angle of the sequence {q}")
     return replace(measured.at(_numbers(q, np.bincount(measured.trials).tolist(), dof)), q_origin="given")

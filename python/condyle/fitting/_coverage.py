@@ -15,20 +15,20 @@ from condyle.fitting._problem import Problem
 _CLOUD = 0.25
 #: A cloud within this angle and distance of one pose is noise.
 _STILL = (np.radians(3.0), 0.003)
-#: Poses that miss a spline of fewer coordinates by less than these shares of its length lie on it; the second
-#: holds only if they also leave much of the surface empty.
+#: Poses that miss a spline of fewer coordinates by less than these shares of its length lie on it. The second
+#: holds for one movement out and back, which may well return by a somewhat different way.
 _ON, _NEAR = 0.02, 0.1
 #: A freedom is real if the poses vary this much more along it than along each direction of noise.
 _ABOVE_NOISE = 3.0
+#: Coordinates that fill this share of their range cover an area.
+_AREA = 0.35
 #: No more poses than this are needed to judge.
 _ENOUGH = 2000
 
 
 def miss(fit: Fit) -> float:
     """The root mean square of a fit's residuals, in its metric."""
-    angular, linear = np.hsplit(fit.residuals[fit._counted], 2)
-    at_center = (linear + np.cross(angular, fit.center)) / fit.length_scale
-    return float(np.sqrt(np.mean(np.sum(angular**2 + at_center**2, axis=1))))
+    return float(np.sqrt(np.mean(np.sum(fit._weighed(fit.residuals[fit._counted]) ** 2, axis=1))))
 
 
 def check_path(fit: Fit) -> None:
@@ -56,8 +56,7 @@ def thin_coverage(problem: Problem, fit: Fit | None) -> str | None:
     """What to say if the poses leave a coordinate of the surface open. `fit` is None if it failed."""
     if len(problem.poses) < 8 * problem.dof:
         return None
-    thin = _is_thin(problem, fit) if problem.q is None else _filled(problem.q) < 0.35
-    if not thin:
+    if (problem.q is not None and _filled(problem.q) > _AREA) or not _is_thin(problem, fit):
         return None
     if problem.dof == 2:
         return (
@@ -70,28 +69,42 @@ def thin_coverage(problem: Problem, fit: Fit | None) -> str | None:
     )
 
 
+def covers_area(fit: Fit) -> bool:
+    """Whether some trial spreads over a surface by itself."""
+    q, trials = fit.q[fit._counted], fit.trials[fit._counted]
+    parts = np.split(q, np.flatnonzero(np.diff(trials)) + 1)
+    return any(len(part) > 16 * fit.joint.nq and _filled(part) > 2 * _AREA for part in parts)
+
+
 def _is_thin(problem: Problem, fit: Fit | None) -> bool:
-    counts = np.zeros(len(problem.poses))
-    counts[np.random.default_rng(0).permutation(len(counts))[:_ENOUGH]] = 1.0
-    lower = replace(problem.weighted(counts), dof=problem.dof - 1, controls=None, smoothing=None)
+    """Whether a spline of one coordinate fewer describes the poses."""
     if fit is not None:
-        lower = replace(lower, length_scale=fit.length_scale, center=tuple(fit.center))
+        # Joined trials are told apart here, so that a curve is not strung through them.
+        problem = replace(fit._problem, trials=fit._groups) if fit._by_trials else fit._problem
+    lower = problem.weighted(problem.thinned(_ENOUGH)).with_freedoms(problem.dof - 1)
     everything = np.ones(len(lower.poses), dtype=bool)
     try:
-        solution = fit_spline(lower)
-        simpler = Fit(Measured(lower.poses, lower.trials, everything, everything), lower, solution)
+        simpler = Fit(Measured(lower.poses, lower.trials, everything, everything), lower, fit_spline(lower))
     except (InputError, ModelError):
         return lower.dof > 1 and _is_thin(lower, None)
-    share = miss(simpler) / max(solution["lengths"])
+    share = miss(simpler) / simpler._length
     if fit is None:
         return share < _NEAR
+    if share < _ON:
+        return True
+    if simpler._errors_last:
+        passes = np.abs(np.diff(simpler.q[:: max(len(simpler.q) // 100, 1), 0])).sum() / np.ptp(
+            simpler.q[:, 0]
+        )
+        return share < _NEAR and not fit._by_trials and passes < 3
     noise = miss(fit) ** 2
-    is_noise = miss(simpler) ** 2 - noise < _ABOVE_NOISE**2 * noise / (6 - problem.dof)
-    return is_noise or share < (_NEAR if _filled(fit.q[fit._counted]) < 0.7 else _ON)
+    return miss(simpler) ** 2 - noise < _ABOVE_NOISE**2 * noise / (6 - problem.dof)
 
 
 def _filled(q: Array) -> float:
     """The share of cells with a point, in a grid along the main directions that a cloud would fill."""
+    if not np.ptp(q, axis=0).all():
+        return 0.0
     directions, sizes, _ = np.linalg.svd((q - q.mean(axis=0)) / np.ptp(q, axis=0), full_matrices=False)
     if sizes[-1] < 0.03 * sizes[0]:
         return 0.0

@@ -1,6 +1,6 @@
 """The result of a fit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property
@@ -15,11 +15,14 @@ from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.fitting import _readings
 from condyle.fitting._bootstrap import Bands, bootstrap
+from condyle.fitting._clinical import Convention
 from condyle.fitting._compare import Comparison, compare
+from condyle.fitting._distances import Scatter, at_point, in_words, scatter
 from condyle.fitting._measured import Measured
 from condyle.fitting._problem import Problem, Solved
 from condyle.fitting._readings import HelicalAxis
 from condyle.fitting._samples import sample_joints
+from condyle.fitting._trials import split_error
 from condyle.joints import SplineCurve, SplineSurface
 
 if TYPE_CHECKING:
@@ -30,20 +33,17 @@ if TYPE_CHECKING:
 _UNWRAPPING_POINTS = 257
 
 
-def _is_one_pass(q: Array, blocks: NDArray[np.intp]) -> bool:
-    """Whether the blocks of time go along the curve once, with little going back."""
-    means = np.bincount(blocks, q) / np.bincount(blocks)
-    return len(means) >= 10 and bool(np.abs(np.diff(means)).sum() < 1.3 * np.ptp(means))
-
-
 class Fit:
-    """A joint fitted to poses, from `fit_curve` or `fit_surface`.
+    """A joint fitted to poses, from `fit_curve`, `fit_surface` or `fit_complex`.
 
     Arrays with a row for each pose hold all trials, concatenated, and cannot be written to.
 
     Attributes:
         joint: The `SplineCurve` or `SplineSurface`, without limits.
-        poses: `(N, 4, 4)`, the measured poses.
+        poses: `(N, 4, 4)`, the measured poses, in the first trial's frames if the trials were aligned.
+        offsets: `(trials, 2, 4, 4)`, each trial's frames of the parent and of the child, in the first
+            trial's. A trial measured `inv(offsets[k, 0]) @ pose @ offsets[k, 1]`. Without `align_trials`,
+            identities.
         trials: `(N,)`, the index of each pose's trial.
         q: `(N, nq)`, each pose's coordinates; NaN for a missing pose.
         unit: "rad" or "m" for a curve's coordinate, or "" if it was given as numbers or is a surface's.
@@ -62,6 +62,8 @@ class Fit:
         self.joint: SplineCurve | SplineSurface = problem.joint(solution)
         self.poses: Array = measured.poses
         self.trials: NDArray[np.intp] = measured.trials
+        identities = np.tile(np.eye(4), (measured.trials.max() + 1, 2, 1, 1))
+        self.offsets: Array = identities if measured.offsets is None else measured.offsets
         self.unit: str = measured.unit or solution["unit"]
         self.length_scale: float = solution["length_scale"]
         self.center: Array = np.array(solution["center"])
@@ -81,11 +83,12 @@ class Fit:
         self.residuals: Array = np.full((len(self.q), 6), np.nan)
         rows = measured.present
         self.residuals[rows] = twists_between(self.joint.transform(self.q[rows]), self.poses[rows])
-        squares = np.mean(self.residuals[self._counted] ** 2, axis=0)
-        self.rms_rotation: float = float(np.sqrt(squares[:3].sum()))
-        self.rms_translation: float = float(np.sqrt(squares[3:].sum()))
+        error = scatter(np.mean(self.residuals[self._counted] ** 2, axis=0))
+        self.rms_rotation: float = error.rotation
+        self.rms_translation: float = error.translation
         for array in (
             self.poses,
+            self.offsets,
             self.trials,
             self.q,
             self.residuals,
@@ -103,6 +106,8 @@ class Fit:
         self._problem = metric.weighted(np.where(kept, solution["trust"], 0.0))
         self._groups: NDArray[np.intp] = np.unique(solution["groups"][kept], return_inverse=True)[1]
         self._by_trials = solution["by_trials"]
+        self._errors_last = solution["errors_last"]
+        self._is_robust = problem.robust
         self._counts = solution["counts"][kept]
         self._length = max(solution["lengths"])
         self._measured = measured
@@ -134,20 +139,30 @@ class Fit:
         """
         return [joint for (joint,) in sample_joints([self], n, seed)]
 
+    @cached_property
+    def within_trials(self) -> Scatter:
+        """The part of the error that is scatter within each trial, at the child's origin."""
+        return split_error(self, np.zeros(3))[0]
+
+    @cached_property
+    def between_trials(self) -> Scatter:
+        """The part of the error by which whole trials lie off the joint, at the child's origin.
+
+        Its squares and those of `within_trials` add up to those of `rms_rotation` and `rms_translation`.
+        """
+        return split_error(self, np.zeros(3))[1]
+
     def compare(self) -> Comparison:
-        """The held-out errors of the best hinge, the best ball and the spline, and whether a hinge is enough.
+        """The held-out errors of the best slider, hinge, spline curve, surface and ball, and which is `best`.
 
         Each is fitted again without some trials, or blocks of time, whose poses are then projected on it.
+        It takes six poses or more.
         """
         return self._comparison
 
     @cached_property
     def _comparison(self) -> Comparison:
-        groups, q = self._groups, self.q[self._counted]
-        # In one pass, a block is predicted only by its neighbours, which share the errors of a short one.
-        if not self._by_trials and self.joint.nq == 1 and _is_one_pass(q[:, 0], groups):
-            groups = groups // 2
-        return compare(self._problem, groups, by_trials=self._by_trials)
+        return compare(self)
 
     def bootstrap(
         self,
@@ -158,32 +173,49 @@ class Fit:
         sequence: str | None = None,
         seed: int = 0,
         executor: Executor | None = None,
+        clinical: str | Sequence[str] | None = None,
     ) -> Bands:
         """Pointwise confidence bands for the six `components`, from `count` fits to resampled data.
 
         Whole trials are resampled if there are at least three that overlap, otherwise blocks of time. The
         coordinates and the smoothing stay as they are. `q`, `(M, nq)`, is where the bands are wanted; by
         default across the domain. The work can be shared through any `concurrent.futures` executor, to the
-        same result.
+        same result. `sequence` and `clinical` are those of `components`.
         """
-        return bootstrap(
-            self, count, level, q, self.sequence if sequence is None else sequence, seed, executor
-        )
+        return bootstrap(self, count, level, q, self._convention(sequence, clinical), seed, executor)
 
     @cached_property
     def sequence(self) -> str:
         """The Cardan sequence used where none is named: the main axis of motion first, such as "ZXY"."""
+        if self._measured.sequence is not None:
+            return self._measured.sequence
         q = self._grid(17)
         return _readings.natural_sequence(self.joint.transform(q), self.joint.jacobian(q)[:, :, 0])
 
-    def components(self, q: ArrayLike | None = None, sequence: str | None = None) -> Array:
+    def components(
+        self,
+        q: ArrayLike | None = None,
+        sequence: str | None = None,
+        *,
+        clinical: str | Sequence[str] | None = None,
+    ) -> Array:
         """The pose at `q`, `(..., nq)`, as `(..., 6)`: three angles, then the translation in the parent.
 
         The angles are radians, in the order of `sequence`. That is SciPy's notation: "ZXY" turns about the
         parent's z, a floating x and the child's y. Along a curve they do not jump by whole turns.
         Without `q`, the result is that of the measured poses, `(N, 6)`.
+
+        `clinical` is "right knee" or "left knee" for Grood and Suntay's flexion, adduction, external
+        rotation, lateral shift, anterior drawer and distraction, from frames with x forward, y up and z to
+        the right. Or it is six names of your own, where a leading minus reverses the component: "-flexion".
         """
-        sequence = self.sequence if sequence is None else sequence
+        convention = self._convention(sequence, clinical)
+        return convention.of(self._components(q, convention.sequence))
+
+    def _convention(self, sequence: str | None, clinical: str | Sequence[str] | None) -> Convention:
+        return Convention.chosen(sequence, clinical, self.sequence)
+
+    def _components(self, q: ArrayLike | None, sequence: str) -> Array:
         poses = self.poses if q is None else self.joint.transform(q)
         if self.joint.nq > 1:
             middle = self.joint.transform(self.joint.domain.mean(axis=1))
@@ -208,16 +240,25 @@ class Fit:
             )
         return _readings.helical_axis(self.joint.transform(q), self.joint.jacobian(q)[..., 0])
 
-    def plot(self, ax: Any = None, *, sequence: str | None = None, band: Bands | bool = True) -> Any:
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        sequence: str | None = None,
+        band: Bands | bool = True,
+        clinical: str | Sequence[str] | None = None,
+        trial_names: Iterable[str] = (),
+    ) -> Any:
         """Plot the six components against `q`, with data, curve and band. It needs the extra `plot`.
 
         `ax` is six matplotlib axes, by default those of a new figure; they are returned as a `(2, 3)` array.
         `band` is the result of `bootstrap`, True for a 95 % band, or False. A surface is drawn as contours
         over its first two coordinates, with the poses as dots in the same colours, and has no band.
+        `clinical` names and signs the components as in `components`, and `trial_names` go into the legend.
         """
         from condyle.fitting._plot import plot_fit
 
-        return plot_fit(self, ax, sequence, band)
+        return plot_fit(self, ax, sequence, clinical, band, trial_names)
 
     def report(
         self,
@@ -226,11 +267,15 @@ class Fit:
         title: str = "Joint fit",
         sequence: str | None = None,
         trial_names: Iterable[str] = (),
+        clinical: str | Sequence[str] | None = None,
     ) -> None:
-        """Write one self-contained HTML page with the errors, the comparison, plots and tables."""
+        """Write one self-contained HTML page with the warnings, errors, comparison, plots, tables and method.
+
+        `sequence`, `clinical` and `trial_names` are those of `plot`.
+        """
         from condyle.fitting._report import write_report
 
-        write_report(self, path, title, self.sequence if sequence is None else sequence, trial_names)
+        write_report(self, path, title, sequence, clinical, trial_names)
 
     def show(self, **options: Any) -> "View":
         """A 3-D view of the measured poses over the joint. See `condyle.viewer.show` for the options."""
@@ -243,7 +288,12 @@ class Fit:
         return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, self.joint.nq)
 
     def _errors(self) -> str:
-        return f"{np.degrees(self.rms_rotation):.3g} degrees and {1e3 * self.rms_translation:.3g} mm RMS"
+        return f"{in_words(Scatter(self.rms_rotation, self.rms_translation))} RMS at the child's origin"
+
+    def _weighed(self, twists: Array) -> Array:
+        """`(N, 6)` twists whose plain norms are their sizes in the fit's metric."""
+        weighed: Array = at_point(twists, self.center) / np.repeat([1.0, self.length_scale], 3)
+        return weighed
 
     def __repr__(self) -> str:
         poses = f"{np.sum(~np.isnan(self.q[:, 0]))} poses, {self.outliers.sum()} outliers"

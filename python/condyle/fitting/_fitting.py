@@ -10,10 +10,11 @@ from condyle._progress import progress_bar
 from condyle._types import ArrayLike
 from condyle.errors import InputError, ModelError
 from condyle.fitting._coordinates import over_one_period, with_coordinates
-from condyle.fitting._coverage import check_path, thin_coverage
+from condyle.fitting._coverage import check_path, covers_area, thin_coverage
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured, read_measured
-from condyle.fitting._problem import Problem, Settings
+from condyle.fitting._problem import Problem, Settings, as_flag
+from condyle.fitting._trials import aligned, check_trials
 from condyle.fitting._units import check_units
 
 
@@ -28,6 +29,7 @@ def fit_curve(
     robust: bool = True,
     period: float | None = None,
     penalty: Literal["jerk", "hessian"] = "jerk",
+    align_trials: bool = False,
     progress: bool | Literal["auto"] = "auto",
 ) -> Fit:
     """Fit a `SplineCurve` to measured poses of a child in its parent. The result is the same on every run.
@@ -49,6 +51,8 @@ def fit_curve(
         period: The period of a given `q` on a closed path.
         penalty: "jerk" penalises the third derivative. "hessian" penalises `dS/dq`, as Lee and Terzopoulos
             do, which pulls the curve toward a fixed screw.
+        align_trials: Whether the bones' frames were placed anew in each trial. Each later trial is then moved
+            into the frames of the first, by the constant `Fit.offsets` that bring it nearest to the joint.
         progress: Whether to show a progress bar; "auto" does after two seconds.
     """
     measured = read_measured(poses)
@@ -63,10 +67,26 @@ def fit_curve(
     )
     if period is not None and not (periodic and q is not None):
         raise InputError("period is that of a given q on a closed path; pass q and periodic=True too")
-    measured = with_coordinates(measured, q, 1)
+    return solve_curve(prepared(measured, q, settings, align_trials, progress, period), settings, progress)
+
+
+def prepared(
+    measured: Measured,
+    q: object,
+    settings: Settings,
+    align_trials: object,
+    progress: object,
+    period: float | None = None,
+) -> Measured:
+    """The poses with their given coordinates, and aligned if that was asked for."""
+    align = as_flag(align_trials, "align_trials")
+    # An angle is read from the poses, so these must be aligned first.
+    if align and isinstance(q, str):
+        measured, align = aligned(measured, settings, progress), False
+    measured = with_coordinates(measured, q, settings.dof)
     if settings.periodic and q is not None:
         measured = over_one_period(measured, period)
-    return solve_curve(measured, settings, progress)
+    return aligned(measured, settings, progress) if align else measured
 
 
 def solve_curve(measured: Measured, settings: Settings, progress: object) -> Fit:
@@ -81,6 +101,7 @@ def solve_curve(measured: Measured, settings: Settings, progress: object) -> Fit
     except ModelError as error:
         raise InputError(f"the fitted curve cannot be a joint: {error}") from None
     check_units(fit, settings.length_scale)
+    check_trials(fit)
     check_path(fit)
     return fit
 
@@ -95,6 +116,7 @@ def fit_surface(
     length_scale: float | None = None,
     robust: bool = True,
     penalty: Literal["jerk", "hessian"] = "jerk",
+    align_trials: bool = False,
     progress: bool | Literal["auto"] = "auto",
 ) -> Fit:
     """Fit a `SplineSurface` of `dof` coordinates, 2 or 3, to measured poses of a child in its parent.
@@ -103,15 +125,19 @@ def fit_surface(
     each coordinate, and "hessian" penalises the second derivatives of the surface's angles and translations.
     Coordinates that are found follow the poses' main directions, in radians of the metric, from their middle.
 
+    The surface starts as the flat sheet through the poses, and bends only as far as that predicts whole
+    held-out trials better. Two paths cannot test each other, so they give the flat sheet.
+
     Poses that cover only a path draw a warning, since the surface is then a guess away from that path, or an
     `InputError` if there is no surface to be had.
     """
     if as_count(dof, "dof") not in (2, 3):
         raise InputError(f"dof must be 2 or 3, got {dof}" + ("; use fit_curve for one" if dof == 1 else ""))
-    measured = with_coordinates(read_measured(poses), q, dof)
+    measured = read_measured(poses)
     settings = Settings.checked(
         dof, n_frames, smoothing=smoothing, penalty=penalty, length_scale=length_scale, robust=robust
     )
+    measured = prepared(measured, q, settings, align_trials, progress)
     problem = settings.problem(measured)
     try:
         fit = _solve(measured, problem, progress)
@@ -120,6 +146,13 @@ def fit_surface(
     check_units(fit, settings.length_scale)
     if (complaint := thin_coverage(problem, fit)) is not None:
         fit._warn(complaint)
+    elif covers_area(fit):
+        check_trials(fit)
+    elif align_trials:
+        fit._warn(
+            "no trial covers an area by itself, so align_trials cannot tell an offset of the frames from a "
+            "real difference between the movements"
+        )
     return fit
 
 

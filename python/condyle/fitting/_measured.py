@@ -34,6 +34,8 @@ class Measured:
     q_origin: str = "found from the poses"
     #: The Cardan sequence whose first angle `q` is.
     sequence: str | None = None
+    #: `(trials, 2, 4, 4)`, if the trials have been aligned.
+    offsets: Array | None = None
     #: The range of each coordinate, if not that of the poses.
     domain: list[list[float]] | None = None
 

@@ -1,13 +1,15 @@
 """Plots of a fit: its six components against its coordinates."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from condyle._checks import import_extra
+from condyle._checks import as_tuple, import_extra
 from condyle._types import Array
 from condyle.errors import InputError
 from condyle.fitting._bootstrap import Bands
+from condyle.fitting._clinical import Convention
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,39 +21,74 @@ FIGURE_SIZE = (10.0, 5.6)
 SHOWN = np.repeat([np.degrees(1.0), 1e3], 3)
 _MOST_DOTS = 3000
 #: Trials get a colour each if there are no more than these. The curve is black and outliers are red.
-_TRIAL_COLORS = ("#4c86b8", "#e39a3b", "#59a577", "#9678b6", "#8c6d5a", "#4fb3bf")
+_TRIAL_COLORS = (
+    "#4c86b8",
+    "#e39a3b",
+    "#59a577",
+    "#9678b6",
+    "#8c6d5a",
+    "#4fb3bf",
+    "#d68fb8",
+    "#a8a835",
+    "#7f7f7f",
+    "#2f4f7f",
+)
 _OUTLIER_COLOR = "#d1322e"
 #: No axis spans fewer degrees or millimetres, so that a constant does not look like a signal.
 _LEAST_SPAN = 0.1
 
 
-def component_names(sequence: str) -> list[str]:
-    """The six components, with their shown units."""
-    primes = ("", "′", "″") if sequence.isupper() else ("", "", "")
-    turns = [
-        f"rotation about {axis.lower()}{prime} (°)" for axis, prime in zip(sequence, primes, strict=True)
-    ]
-    return turns + [f"translation along {axis} (mm)" for axis in "xyz"]
-
-
-def coordinate_name(fit: "Fit") -> tuple[str, float]:
+def coordinate_name(fit: "Fit", convention: Convention) -> tuple[str, float]:
     """A curve's coordinate with its shown unit, and the factor to that unit."""
-    known = {"rad": ("q, the angle turned (°)", SHOWN[0]), "m": ("q, the distance travelled (mm)", SHOWN[3])}
-    return known.get(fit.unit, ("q", 1.0))
+    measured = fit._measured
+    if measured.sequence == convention.sequence:
+        return convention.labels()[0], SHOWN[0] * convention.signs[0]
+    unit, factor = {"rad": (" (°)", SHOWN[0]), "m": (" (mm)", SHOWN[3])}.get(fit.unit, ("", 1.0))
+    meaning = (
+        {"rad": ", the angle turned", "m": ", the distance travelled"}[fit.unit]
+        if measured.q is None and unit
+        else ""
+    )
+    return f"q{meaning}{unit}", factor
 
 
-def plot_fit(fit: "Fit", ax: Any, sequence: str | None, band: Bands | bool) -> Any:
+def trial_labels(fit: "Fit", trial_names: Iterable[str]) -> list[str]:
+    """Each trial's name, or its number."""
+    names, count = as_tuple(trial_names, "trial_names", str), len(fit.offsets)
+    if names and len(names) != count:
+        raise InputError(f"trial_names must name each of the {count} trials, got {len(names)}")
+    return list(names) or [f"trial {k + 1}" for k in range(count)]
+
+
+def _literal(text: str) -> str:
+    """Text that matplotlib neither reads as mathematics nor leaves out of a legend."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def plot_fit(
+    fit: "Fit",
+    ax: Any,
+    sequence: str | None,
+    clinical: str | Sequence[str] | None,
+    band: Bands | bool,
+    trial_names: Iterable[str],
+) -> Any:
     """See `Fit.plot`."""
     if isinstance(band, Bands):
         if fit.joint.nq > 1:
             raise InputError("a band can be drawn only for a curve")
         if sequence not in (None, band.sequence):
             raise InputError(f"the band is in the sequence {band.sequence!r}, but sequence is {sequence!r}")
-        sequence = band.sequence
-    elif not isinstance(band, bool):
+        convention = band._convention or Convention(band.sequence)
+        if clinical is not None and fit._convention(band.sequence, clinical) != convention:
+            raise InputError("the band has other names or signs; pass the same clinical to bootstrap()")
+    elif isinstance(band, bool):
+        convention = fit._convention(sequence, clinical)
+    else:
         raise InputError(f"band must be True, False or the result of bootstrap(), got {type(band).__name__}")
-    sequence = fit.sequence if sequence is None else sequence
-    measured = fit.components(sequence=sequence) * SHOWN
+    names = as_tuple(trial_names, "trial_names", str)
+    labels = trial_labels(fit, names) if names or len(fit.offsets) > 1 else ["measured"]
+    measured = _shown(fit, None, convention)
     if ax is None:
         pyplot = import_extra("matplotlib.pyplot", "plot")
         ax = pyplot.subplots(2, 3, figsize=FIGURE_SIZE, sharex=True, layout="constrained")[1]
@@ -62,28 +99,39 @@ def plot_fit(fit: "Fit", ax: Any, sequence: str | None, band: Bands | bool) -> A
     shown = ~np.isnan(fit.q[:, 0]) & ((fit.weights > 0) | fit.outliers)
     shown[np.random.default_rng(0).permutation(np.flatnonzero(shown))[_MOST_DOTS:]] = False
     if fit.joint.nq > 1:
-        _draw_surface(fit, axes, sequence, measured, shown & ~fit.outliers)
+        _draw_surface(fit, axes, convention, measured, shown & ~fit.outliers)
     else:
-        bands = fit.bootstrap(sequence=sequence) if band is True else band or None
-        _draw_curve(fit, axes, sequence, measured, shown, bands)
+        bands = fit.bootstrap(sequence=sequence, clinical=clinical) if band is True else band or None
+        _draw_curve(fit, axes, convention, measured, shown, bands, labels)
     return axes
 
 
+def _shown(fit: "Fit", q: Array | None, convention: Convention) -> Array:
+    """The components in degrees and millimetres."""
+    shown: Array = convention.of(fit.components(q, convention.sequence)) * SHOWN
+    return shown
+
+
 def _draw_curve(
-    fit: "Fit", axes: Any, sequence: str, measured: Array, shown: Any, bands: Bands | None
+    fit: "Fit",
+    axes: Any,
+    convention: Convention,
+    measured: Array,
+    shown: Any,
+    bands: Bands | None,
+    labels: list[str],
 ) -> None:
-    label, scale = coordinate_name(fit)
+    label, scale = coordinate_name(fit, convention)
     grid = fit._grid(200)
-    curve, places = fit.components(grid, sequence) * SHOWN, fit.q[:, 0] * scale
-    trials = np.unique(fit.trials)
+    curve, places = _shown(fit, grid, convention), fit.q[:, 0] * scale
     good, bad = shown & ~fit.outliers, shown & fit.outliers
-    sets = {"measured": good}
-    if 1 < len(trials) <= len(_TRIAL_COLORS):
-        sets = {f"trial {trial + 1}": good & (fit.trials == trial) for trial in trials}
+    sets = [("measured", good)]
+    if len(labels) <= len(_TRIAL_COLORS):
+        sets = [(_literal(text), good & (fit.trials == trial)) for trial, text in enumerate(labels)]
     size = float(np.clip(50 / np.sqrt(good.sum()), 1.5, 4.5))
     panel: Axes
-    for k, (panel, name) in enumerate(zip(axes.flat, component_names(sequence), strict=True)):
-        for (text, rows), color in zip(sets.items(), _TRIAL_COLORS, strict=False):
+    for k, (panel, name) in enumerate(zip(axes.flat, map(_literal, convention.labels()), strict=True)):
+        for (text, rows), color in zip(sets, _TRIAL_COLORS, strict=False):
             panel.plot(
                 places[rows], measured[rows, k], "o", ms=size, mew=0, alpha=0.6, color=color, label=text
             )
@@ -104,25 +152,30 @@ def _draw_curve(
         panel.grid(True, alpha=0.3)
         panel.ticklabel_format(useOffset=False)
     for panel in axes[1]:
-        panel.set_xlabel(label)
+        panel.set_xlabel(_literal(label))
     figure, (handles, texts) = axes[0, 0].figure, axes[0, 0].get_legend_handles_labels()
     if len(figure.axes) == 6 and type(figure.get_layout_engine()).__name__ == "ConstrainedLayoutEngine":
         figure.legend(
-            handles, texts, loc="outside upper center", ncols=len(texts), frameon=False, markerscale=1.5
+            handles,
+            texts,
+            loc="outside upper center",
+            ncols=min(len(texts), 6),
+            frameon=False,
+            markerscale=1.5,
         )
     else:
         axes[0, 0].legend(fontsize="small")
 
 
-def _draw_surface(fit: "Fit", axes: Any, sequence: str, measured: Array, shown: Any) -> None:
+def _draw_surface(fit: "Fit", axes: Any, convention: Convention, measured: Array, shown: Any) -> None:
     """Contours over the first two coordinates, at the middle of a third."""
     side, domain = 40, fit.joint.domain
     first, second = np.meshgrid(*(np.linspace(low, high, side) for low, high in domain[:2]))
     middle = [np.full_like(first, span.mean()) for span in domain[2:]]
-    values = fit.components(np.stack([first, second, *middle], axis=-1), sequence) * SHOWN
+    values = _shown(fit, np.stack([first, second, *middle], axis=-1), convention)
     if fit.joint.nq == 3:
         shown = shown & (np.abs(fit.q[:, 2] - domain[2].mean()) < np.ptp(domain[2]) / 10)
-    for k, (panel, name) in enumerate(zip(axes.flat, component_names(sequence), strict=True)):
+    for k, (panel, name) in enumerate(zip(axes.flat, map(_literal, convention.labels()), strict=True)):
         both = np.r_[values[..., k].ravel(), measured[shown, k]]
         levels = (
             import_extra("matplotlib.ticker", "plot")

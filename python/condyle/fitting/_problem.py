@@ -46,6 +46,16 @@ class Problem:
         trials, frames = self.trials[kept], self.frames[kept]
         return replace(self, poses=self.poses[kept], trials=trials, frames=frames, counts=counts[kept], q=q)
 
+    def thinned(self, most: int) -> Array:
+        """The counts, with all but `most` poses, always the same ones, set to zero."""
+        counts = self.counts.copy()
+        counts[np.random.default_rng(0).permutation(len(counts))[most:]] = 0.0
+        return counts
+
+    def with_freedoms(self, dof: int) -> "Problem":
+        """The same poses and metric, for a spline with another number of coordinates, all to be found."""
+        return replace(self, dof=dof, q=None, domain=None, periodic=False, controls=None, smoothing=None)
+
     def joint(self, solution: "Solution") -> SplineCurve | SplineSurface:
         """The joint that a solution describes."""
         control, knots, scale = solution["control"], solution["knots"], solution["length_scale"]

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +10,15 @@ import numpy as np
 
 from condyle._checks import as_name, as_tuple, import_extra
 from condyle._core import __version__
+from condyle._core.fitting import twists_between
 from condyle._files import write_text
 from condyle._types import PathLike
 from condyle.errors import InputError
-from condyle.fitting._compare import html_table
-from condyle.fitting._plot import FIGURE_SIZE, SHOWN, component_names, coordinate_name, plot_fit
+from condyle.fitting._clinical import Convention
+from condyle.fitting._compare import RULE, html_table
+from condyle.fitting._distances import point_name
+from condyle.fitting._plot import FIGURE_SIZE, SHOWN, coordinate_name, plot_fit, trial_labels
+from condyle.fitting._trials import DISAGREEMENT
 from condyle.joints import SplineCurve
 
 if TYPE_CHECKING:
@@ -33,17 +37,28 @@ img { width: 100% } .note, footer { color: #5a6570; font-size: .9rem } footer { 
 """
 
 
-def write_report(fit: "Fit", path: PathLike, title: str, sequence: str, trial_names: Iterable[str]) -> None:
+def write_report(
+    fit: "Fit",
+    path: PathLike,
+    title: str,
+    sequence: str | None,
+    clinical: str | Sequence[str] | None,
+    trial_names: Iterable[str],
+) -> None:
     """See `Fit.report`."""
-    title = as_name(title, "title")
-    sections = {
-        "Errors": _errors(fit, as_tuple(trial_names, "trial_names", str)),
-        "Hinge, ball or spline": _comparison(fit),
-        "Components": _components(fit, sequence),
-        "Residuals": _residuals(fit),
-    }
+    title, convention = as_name(title, "title"), fit._convention(sequence, clinical)
+    names = as_tuple(trial_names, "trial_names", str)
+    labels, sections = trial_labels(fit, names), {}
+    if fit.warnings:
+        sections["Warnings"] = f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in fit.warnings)}</ul>"
+    sections["Errors"] = _errors(fit, labels)
+    if fit._measured.offsets is not None:
+        sections["Offsets of the trials"] = _offsets(fit, labels)
+    sections["Which kind of joint"] = _comparison(fit)
+    sections["Components"] = _components(fit, convention, clinical, names)
+    sections["Residuals"] = _residuals(fit)
     if fit.joint.nq == 1:
-        sections["The curve and its helical axis"] = _curve(fit, sequence)
+        sections["The curve and its helical axis"] = _curve(fit, convention)
     sections["Method"] = _method(fit)
     write_page(path, title, sections)
 
@@ -66,25 +81,45 @@ def _note(text: str) -> str:
     return f'<p class="note">{escape(text)}</p>'
 
 
-def _errors(fit: "Fit", names: tuple[str, ...]) -> str:
-    everything = np.ones(len(fit.q), dtype=bool)
-    count = int(fit.trials.max()) + 1
-    if names and len(names) != count:
-        raise InputError(f"trial_names must name each of the {count} trials, got {len(names)}")
-    labels = [f"trial {k + 1}" + (f": {names[k]}" if names else "") for k in range(count)]
-    parts = {label: fit.trials == k for k, label in enumerate(labels)} | (
-        {"all": everything} if count > 1 else {}
-    )
+def _errors(fit: "Fit", labels: list[str]) -> str:
+    parts = [(label, fit.trials == k) for k, label in enumerate(labels)]
+    if len(labels) > 1:
+        parts.append(("all", np.ones(len(fit.q), dtype=bool)))
     rows = [["", "frames", "missing or repeated", "outliers", "rotation (°)", "translation (mm)"]]
-    for name, part in parts.items():
+    for name, part in parts:
         fitted, flagged = part & fit._counted, part & fit.outliers
         squares = np.sum((fit.residuals[fitted] * SHOWN) ** 2, axis=0).reshape(2, 3).sum(axis=1)
         errors = [f"{np.sqrt(total / fitted.sum()):.3f}" if fitted.any() else "" for total in squares]
         rows.append(
             [name, *(str(chosen.sum()) for chosen in (part, part & ~fitted & ~flagged, flagged)), *errors]
         )
-    return html_table(rows) + _note(
-        "Root mean square distances of the poses from the joint, without outliers."
+    text = (
+        "Root mean square distances of the poses from the joint, at the child's origin and without outliers."
+    )
+    if len(labels) > 1:
+        for name, (angle, distance) in (
+            ("within trials", fit.within_trials),
+            ("between trials", fit.between_trials),
+        ):
+            rows.append([name, "", "", "", f"{np.degrees(angle):.3f}", f"{1e3 * distance:.3f}"])
+        text += (
+            " The part between trials is each trial's own trend along the joint. Trials are said to "
+            f"disagree if they lie further apart than {DISAGREEMENT:g} times the part within, plus "
+            f"{DISAGREEMENT:g}° or mm."
+        )
+    return html_table(rows) + _note(text)
+
+
+def _offsets(fit: "Fit", labels: list[str]) -> str:
+    offsets = fit.offsets.reshape(-1, 4, 4)
+    angles = np.linalg.norm(twists_between(np.tile(np.eye(4), (len(offsets), 1, 1)), offsets)[:, :3], axis=1)
+    sizes = np.column_stack([np.degrees(angles), 1e3 * np.linalg.norm(offsets[:, :3, 3], axis=1)]).reshape(
+        -1, 4
+    )
+    rows = [[label, *(f"{size:.2f}" for size in row)] for label, row in zip(labels, sizes, strict=True)]
+    return html_table([["", "parent (°)", "parent (mm)", "child (°)", "child (mm)"], *rows]) + _note(
+        "How far each trial's frames, at their origins, lay from the first trial's. These offsets were "
+        "fitted to all poses, held-out ones too, and were removed before every other figure on this page."
     )
 
 
@@ -93,18 +128,8 @@ def _comparison(fit: "Fit") -> str:
         comparison = fit.compare()
     except InputError as error:
         return _note(str(error))
-    where = f" Distances are at {_center(fit)}." if fit.center.any() else ""
-    text = (
-        f"Each joint was fitted without some {comparison.held_out}, whose "
-        f"poses were then projected on it.{where}"
-    )
-    return comparison._repr_html_() + _note(text)
-
-
-def _center(fit: "Fit") -> str:
-    if not fit.center.any():
-        return "the child's origin"
-    return f"the point ({', '.join(f'{1e3 * x:.0f}' for x in fit.center)}) mm of the child"
+    text = f"Each joint was fitted without some {comparison.held_out}, whose poses were then projected on it."
+    return comparison._repr_html_() + _note(f"{text} {RULE}")
 
 
 def _figure(height: float) -> Any:
@@ -114,22 +139,21 @@ def _figure(height: float) -> Any:
 
 def _image(figure: Any, description: str) -> str:
     stream = io.BytesIO()
-    figure.savefig(stream, format="png", dpi=150, metadata={"Software": None})
+    figure.savefig(stream, format="png", dpi=200, metadata={"Software": None})
     return (
         f'<img alt="{description}" '
         f'src="data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}">'
     )
 
 
-def _components(fit: "Fit", sequence: str) -> str:
-    figure = _figure(FIGURE_SIZE[1])
-    bands = fit.bootstrap(sequence=sequence) if fit.joint.nq == 1 else None
-    plot_fit(fit, figure.subplots(2, 3, sharex=True), sequence, bands or False)
-    axes = "turning with the child" if sequence.isupper() else "fixed in the parent"
-    text = (
-        f"Angles in the sequence {sequence}, about axes {axes}; translations "
-        f"of the child's origin in the parent."
-    )
+def _components(
+    fit: "Fit", convention: Convention, clinical: str | Sequence[str] | None, names: tuple[str, ...]
+) -> str:
+    figure, sequence = _figure(FIGURE_SIZE[1]), convention.sequence
+    clinical = clinical if convention.is_knee else convention.signed_names
+    bands = fit.bootstrap(sequence=sequence, clinical=clinical) if fit.joint.nq == 1 else None
+    plot_fit(fit, figure.subplots(2, 3, sharex=True), sequence, clinical, bands or False, names)
+    text = convention.description()
     if bands is not None:
         text += (
             f" The band is a pointwise 95% confidence interval of the mean path, from {len(bands.replicates)}"
@@ -143,7 +167,7 @@ def _residuals(fit: "Fit") -> str:
     sizes = np.linalg.norm((fit.residuals * SHOWN).reshape(-1, 2, 3), axis=2)
     rows = np.arange(len(sizes))
     for k, (panel, name) in enumerate(
-        zip(figure.subplots(1, 2), ("rotation (°)", "translation (mm)"), strict=True)
+        zip(figure.subplots(1, 2), ("rotation (°)", "translation at the child's origin (mm)"), strict=True)
     ):
         panel.plot(rows[fit._counted], sizes[fit._counted, k], ".", ms=3, color="#4c86b8", label="fitted")
         if fit.outliers.any():
@@ -165,9 +189,9 @@ def _residuals(fit: "Fit") -> str:
     return _image(figure, "Each pose's distance from the joint")
 
 
-def _curve(fit: "Fit", sequence: str) -> str:
-    q = fit._grid(_TABLE_ROWS)
-    label, scale = coordinate_name(fit)
+def _curve(fit: "Fit", convention: Convention) -> str:
+    label, scale = coordinate_name(fit, convention)
+    q = fit._grid(_TABLE_ROWS)[:: int(np.sign(scale))]
     axis = fit.helical_axis(q)
 
     def vector(values: Any, digits: int) -> str:
@@ -178,9 +202,11 @@ def _curve(fit: "Fit", sequence: str) -> str:
         )
 
     places = [f"{place:z.4g}" for place in q[:, 0] * scale]
-    poses = [[label, *component_names(sequence)]] + [
+    poses = [[label, *convention.labels()]] + [
         [place, *(vector(value, 2) for value in row)]
-        for place, row in zip(places, fit.components(q, sequence) * SHOWN, strict=True)
+        for place, row in zip(
+            places, convention.of(fit.components(q, convention.sequence)) * SHOWN, strict=True
+        )
     ]
     axes = [[label, "direction", "point (mm)", "pitch (mm per radian)"]] + [
         [place, vector(direction, 3), vector(1e3 * point, 1), vector(1e3 * pitch, 2)]
@@ -206,10 +232,22 @@ def _method(fit: "Fit") -> str:
     chosen = "chosen by cross-validation" if problem.smoothing is None else "as given"
     text = (
         f"{spline} was fitted by penalised least squares, with "
-        f"{1e3 * fit.length_scale:.3g} mm at {_center(fit)} "
+        f"{1e3 * fit.length_scale:.3g} mm at {point_name(fit.center)} "
         f"weighing as one radian. The penalty on the "
         f"{'joint Hessian' if problem.penalty == 'hessian' else 'third derivative'} "
         f"has the weight {fit.smoothing:.3g}, {chosen}. The coordinates were "
         f"{fit._measured.q_origin}."
     )
-    return f"<p>{escape(text)}</p>"
+    return f"<p>{escape(text)}</p><p>{escape(_outlier_rule(fit))}</p>"
+
+
+def _outlier_rule(fit: "Fit") -> str:
+    if not fit._is_robust:
+        return "No pose was weighed down as an outlier, since that was turned off."
+    sizes = np.degrees(np.linalg.norm(fit._weighed(fit.residuals), axis=1))
+    flagged = f", and the nearest outlier by {sizes[fit.outliers].min():.3g}°" if fit.outliers.any() else ""
+    return (
+        "A pose is an outlier beyond a distance that normal errors with the residuals' covariance exceed "
+        "less than once in 3,000 poses: about six standard deviations of one axis. In the metric above, the "
+        f"furthest pose that was kept misses the joint by {sizes[fit._counted].max():.3g}°{flagged}."
+    )

@@ -77,6 +77,7 @@ def _fit(fit: Fit) -> str:
         ["outliers", f"{fit.outliers.sum()}"],
         ["RMS rotation error", f"{np.degrees(fit.rms_rotation):.3g}°"],
         ["RMS translation error", f"{1000 * fit.rms_translation:.3g} mm"],
+        ["measured at", "the child's origin"],
         ["domain", f"{'; '.join(map(_span, fit.joint.domain))} {fit.unit}".strip()],
         ["length scale", f"{1000 * fit.length_scale:.3g} mm per radian"],
     ]

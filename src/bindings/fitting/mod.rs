@@ -11,7 +11,7 @@ use super::output::{Output, copy_out};
 use crate::error::{Poll, Result};
 use crate::fail;
 use crate::fit::{
-    self, Baseline, Common, CurveShape, Fitted, Locator, Metric, Options, Penalty, Sample, Shape,
+    self, Baseline, Common, CurveShape, Fitted, Locator, Metric, Options, Penalty, Sample, Shape, Slide,
     SurfaceShape, Unit,
 };
 use crate::spatial::{Pose, Twist, Vec3};
@@ -138,6 +138,7 @@ fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound
     result.set_item("counts", column(Sample::weight)?)?;
     result.set_item("groups", column(|sample| sample.group as f64)?)?;
     result.set_item("by_trials", fitted.by_trials)?;
+    result.set_item("errors_last", fitted.errors_last)?;
     result.set_item("length_scale", fitted.metric.length_scale)?;
     result.set_item("center", fitted.metric.center.to_array())?;
     result.set_item("smoothing", fitted.smoothing)?;
@@ -202,7 +203,7 @@ fn nearest_residuals(fitted: &Fitted<impl Shape>, poses: &[Pose], poll: Poll<'_>
     each_residual(poses, poll, |pose| locator.locate(pose, None, 1e-9).1)
 }
 
-/// Fits a "hinge", a "ball" or a "spline", and gives the residuals from it to other poses, `(N, 6)`.
+/// Fits a "slider", a "hinge", a "ball" or a "spline" of the problem's coordinates, and gives the residuals from it to other poses, `(N, 6)`.
 #[pyfunction]
 fn held_out<'py>(
     py: Python<'py>,
@@ -215,6 +216,10 @@ fn held_out<'py>(
     let residuals = long_call::run(py, None, |poll| match model {
         "spline" if dof == 1 => nearest_residuals(&fit::fit_curve(samples, &options, poll)?.0, &poses, poll),
         "spline" => nearest_residuals(&fit::fit_surface(samples, dof, &options, poll)?, &poses, poll),
+        "slider" => {
+            let joint = Slide::fit(&samples, options.metric.unwrap_or_default());
+            each_residual(&poses, poll, |pose| joint.residual(pose))
+        }
         _ => {
             let joint = Baseline::fit(&samples, model == "hinge", options.metric.unwrap_or_default(), poll)?;
             each_residual(&poses, poll, |pose| joint.residual(pose))
@@ -223,12 +228,40 @@ fn held_out<'py>(
     twists_out(py, residuals)
 }
 
-/// The joint frames in the parent and in the child, `(2, 4, 4)`, of the best hinge about z or the best ball.
+/// The joint frames in the parent and in the child, `(2, 4, 4)`, of the best "ball", or "hinge" or "slider" on z.
 #[pyfunction]
-fn fit_baseline<'py>(py: Python<'py>, problem: Problem<'py>, hinge: bool) -> PyResult<Output<'py>> {
+fn fit_baseline<'py>(py: Python<'py>, problem: Problem<'py>, model: &str) -> PyResult<Output<'py>> {
     let (samples, metric) = (problem.samples()?, problem.options().metric.unwrap_or_default());
-    let joint = long_call::run(py, None, |poll| Baseline::fit(&samples, hinge, metric, poll))?;
-    copy_out(py, &[2, 4, 4], [joint.in_parent.to_rows(), joint.in_child.to_rows()].as_flattened())
+    let frames = long_call::run(py, None, |poll| match model {
+        "slider" => Ok(Slide::fit(&samples, metric)).map(|joint| [joint.in_parent, joint.in_child]),
+        _ => Baseline::fit(&samples, model == "hinge", metric, poll)
+            .map(|joint| [joint.in_parent, joint.in_child]),
+    })?;
+    copy_out(py, &[2, 4, 4], frames.map(|frame| frame.to_rows()).as_flattened())
+}
+
+/// Each of `count` trials' frames of the parent and of the child in those of the first, `(count, 2, 4, 4)`.
+#[pyfunction]
+#[pyo3(signature = (problem, count, progress=None))]
+fn trial_offsets<'py>(
+    py: Python<'py>,
+    problem: Problem<'py>,
+    count: usize,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Output<'py>> {
+    let (samples, options, dof) = (problem.samples()?, problem.options(), problem.dof);
+    if problem.trials.iter().any(|&trial| trial >= count) {
+        fail!(Input, "every pose must belong to one of the {count} trials");
+    }
+    let offsets = long_call::run(py, progress.as_ref(), |poll| match dof {
+        1 => fit::align_trials::<CurveShape>(&samples, count, dof, &options, poll),
+        _ => fit::align_trials::<SurfaceShape>(&samples, count, dof, &options, poll),
+    })?;
+    copy_out(
+        py,
+        &[count, 2, 4, 4],
+        &offsets.as_flattened().iter().flat_map(Pose::to_rows).collect::<Vec<_>>(),
+    )
 }
 
 /// `log(inv(start) @ end)` for each pair of poses, `(N, 6)`.
@@ -240,6 +273,7 @@ fn twists_between<'py>(start: &Bound<'py, PyAny>, end: &Bound<'py, PyAny>) -> Py
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_spline, module)?)?;
+    module.add_function(wrap_pyfunction!(trial_offsets, module)?)?;
     module.add_function(wrap_pyfunction!(held_out, module)?)?;
     module.add_function(wrap_pyfunction!(fit_baseline, module)?)?;
     module.add_function(wrap_pyfunction!(common_coordinate, module)?)?;

@@ -40,6 +40,14 @@ def test_ways_to_name_the_bones(line, capsys):
     assert miss(cd.load("knee.json"), TRUE_PATH) < 0.1
 
 
+def test_a_clinical_report_of_aligned_trials(tmp_path, capsys):
+    line = "a.sto b.sto --parent femur --child tibia --coordinate ZXY --align-trials --knee left"
+    assert main(["fit", *line.split(), "--report", "fit.html"]) == 0
+    assert "between them" in capsys.readouterr().out
+    page = (tmp_path / "fit.html").read_text(encoding="utf-8")
+    assert "adduction" in page and "Offsets" in page and "first angle of the sequence ZXY" in page
+
+
 def test_markers_and_a_report(data, tmp_path):
     bones = ["--parent", "ij,centpxt8,centijc7", "--child", "ts,ac,ai"]
     assert main(["fit", str(data / "scapula_bone_pin/abdbonepin.trc"), *bones, "--report", "fit.html"]) == 0
@@ -50,6 +58,8 @@ def test_markers_and_a_report(data, tmp_path):
     ("line", "message"),
     [
         ("", "name a file"),
+        ("relative.npy --knee left", "--report"),
+        ("relative.npy --coordinate ZXY --dof 2", "for a curve"),
         ("none.sto", "none.sto"),
         ("a.sto", "from: femur, tibia"),
         ("a.sto --parent femur --child fibula", "no body 'fibula'"),

@@ -90,6 +90,16 @@ def test_a_closed_path():
     assert max(map(rms, differences(fit["rocker"].joint.transform(fit.q), other))) < 0.15
 
 
+def test_a_clinical_coordinate_and_aligned_trials():
+    again = {"tibia": tibia(SHARES) @ poses([0.2, 0, 0], 0.01), "patella": patella(SHARES)}
+    bones = {name: [track, noisy(again[name], 0.3, 3)] for name, track in measured().items()}
+    bones["tibia"][0][:30] = np.nan
+    fit = cd.fit_complex(bones, "ZXY", align_trials=True)
+    np.testing.assert_allclose(fit["tibia"].angles([[-1.0]], "ZXY")[0, 0], -1, atol=2e-3)
+    assert fit["patella"].weights[:30].all()
+    assert mismatch(fit) < 0.3
+
+
 def test_samples_are_sets_of_joints_and_the_result_pickles():
     fit = pickle.loads(pickle.dumps(cd.fit_complex(measured())))
     first, second = fit.samples(2, seed=0)

@@ -3,9 +3,8 @@
 import condyle as cd
 import numpy as np
 import pytest
-from paths import columns, hinge, miss, noisy, poses, ring
+from paths import columns, drifting, hinge, miss, noisy, poses, ring
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import lfilter
 
 KNEE = cd.examples.synthetic_knee()
 ALONG = np.linspace(0.02, 0.98, 60)
@@ -23,13 +22,6 @@ def cycles(count, times):
 def chewing(shares, width=1.0):
     opening, side = 1 - np.cos(2 * np.pi * shares), width * np.sin(2 * np.pi * shares)
     return poses(columns(0, 0.035 * side, -0.1 * opening), 1e-3 * columns(3 * opening, -opening, 1.2 * side))
-
-
-def drifting(clean, noise, correlation, seed):
-    """With `noise` degrees and millimetres on each axis, and that correlation from one pose to the next."""
-    fresh = np.random.default_rng(seed).normal(0, noise, (len(clean) + 1000, 6))
-    errors = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], fresh, axis=0)[1000:]
-    return clean @ poses(np.radians(errors[:, :3]), 1e-3 * errors[:, 3:])
 
 
 @SEEDS

@@ -31,7 +31,7 @@ def test_a_hinge_is_reported_as_one(noise):
 def test_a_knee_is_worth_a_spline(fit):
     comparison = fit.compare()
     assert not comparison.hinge_is_enough
-    assert list(comparison) == ["hinge", "ball", "spline"]
+    assert list(comparison) == ["hinge", "ball", "spline", "slider", "surface"]
     # What is left is the noise: two axes of rotation and three of translation.
     assert np.degrees(comparison["spline"].rotation) == pytest.approx(0.5 * 2**0.5, rel=0.1)
     assert 1e3 * comparison["spline"].translation == pytest.approx(0.5 * 3**0.5, rel=0.1)

@@ -1,7 +1,8 @@
 import condyle as cd
 import numpy as np
 import pytest
-from paths import columns, differences, miss, noisy, poses, rms, saddle
+from paths import columns, differences, distances, drifting, miss, noisy, poses, rms, saddle
+from scipy.spatial.transform import Rotation
 
 Q = np.random.default_rng(0).uniform(-0.5, 0.5, (400, 2))
 INSIDE = 0.9 * Q[:60]
@@ -61,6 +62,75 @@ def test_a_path_is_said_to_be_one():
     parabola = columns(Q[:, 0], Q[:, 0] ** 2)
     with pytest.warns(cd.CondyleWarning, match="only a path"):
         cd.fit_surface(noisy(saddle(parabola)), parabola)
+
+
+def planes(seed, noise=0.7, places=(-0.2, 0.2, 0.0)):
+    """Synthetic raises of an arm in several planes: paths over a saddle, with errors that last."""
+    u = np.linspace(-0.5, 0.5, 80)
+    paths = [saddle(columns(u, v * (1.2 - u**2))) for v in places]
+    return [drifting(path, noise, 0.98, (seed, k)) for k, path in enumerate(paths)]
+
+
+def from_flat_sheet(fitted, held_out):
+    """The angle between poses and the best plane through the rotation vectors of others."""
+    turns, others = (Rotation.from_matrix(part[:, :3, :3]) for part in (fitted, held_out))
+    vectors, targets = ((turns.mean().inv() * part).as_rotvec(degrees=True) for part in (turns, others))
+    normal = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)[2][2]
+    return rms((targets - vectors.mean(axis=0)) @ normal)
+
+
+@pytest.mark.parametrize("join", [list, np.concatenate])
+@pytest.mark.parametrize("seed", range(3))
+def test_two_paths_give_the_flat_sheet(seed, join):
+    *outer, between = trials = planes(seed)
+    for trial in trials:
+        trial[:, :3, 3] = 0
+    error = rms(distances(cd.fit_surface(join(outer)).joint, between)[0])
+    assert error == pytest.approx(from_flat_sheet(np.concatenate(outer), between), rel=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_curvature_that_trials_share_is_kept(seed):
+    trials, unseen = planes(seed, 0.3, (-0.3, -0.1, 0.1, 0.3)), planes(seed, 0, (0.0,))[0]
+    fit, flat = (cd.fit_surface(trials, smoothing=smoothing) for smoothing in ("auto", 1))
+    assert miss(fit.joint, unseen) < 0.35 * miss(flat.joint, unseen)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_repeats_of_one_path_are_a_path(seed):
+    with pytest.warns(cd.CondyleWarning, match="only a path"):
+        cd.fit_surface(planes(seed, 0.3, (0.1, 0.1, 0.1)))
+
+
+def test_a_few_paths_with_given_coordinates_are_a_surface():
+    q = [columns(np.linspace(-0.5, 0.5, 60), v) for v in (-0.3, 0, 0.3)]
+    fit = cd.fit_surface([drifting(saddle(part), 0.3, 0.98, k) for k, part in enumerate(q)], q)
+    assert miss(fit.joint, saddle(q[0] * (1, 0.5))) < 0.6
+
+
+def test_a_lost_track_is_no_part_of_a_surface():
+    measured = noisy(saddle(Q[:200]))
+    measured[160:] = measured[160:] @ poses([0, 0, 1.0], [0, 0, 0.03])
+    fit = cd.fit_surface(measured)
+    assert np.array_equal(np.flatnonzero(fit.outliers), np.arange(160, 200))
+
+
+def test_measured_scapulae_from_three_planes(data):
+    shoulders = np.load(data / "scapula_biplane/relative_poses.npz")
+    errors = []
+    for name in sorted({key[:2] for key in shoulders}):
+        *outer, between = trials = [
+            shoulders[f"{name}_{plane}"] for plane in ("frontal", "sagittal", "scapular")
+        ]
+        fit = cd.fit_surface(trials)
+        assert fit.outliers.mean() < 0.02
+        comparison = fit.compare()
+        assert np.degrees(comparison.curve.rotation) < 3 or comparison.best in ("surface", "ball")
+        held_out = rms(distances(cd.fit_surface(outer).joint, between)[0])
+        errors.append((held_out, from_flat_sheet(np.concatenate(outer), between)))
+    ours, flat = np.transpose(errors)
+    assert np.median(ours) <= np.median(flat)
+    assert (ours < 1.05 * flat).all()
 
 
 def test_one_abduction_is_a_path(data):
