@@ -87,7 +87,7 @@ class Comparison(Mapping[str, HeldOutError]):
         self.hinge_frames: Array = fit_baseline(whole, "hinge")
         self.slider_frames: Array = fit_baseline(whole, "slider")
         self.ball_centers: Array = fit_baseline(whole, "ball")[:, :3, 3].copy()
-        self.best: Kind = _simplest(errors, max(whole.dof, 2), _motion(fit, whole))
+        self.best: Kind = _simplest(errors, max(whole.dof, 2), motion(fit))
         self.hinge_is_enough: bool = self.best == "hinge"
         self.verdict: str = f"{_outcome(self.best, errors)} {_scope(fit)}".strip()
 
@@ -185,10 +185,11 @@ def _held_out(problem: Problem, kind: Kind, counts: Array, folds: NDArray[np.int
     return HeldOutError(rotation, translation, float(np.hypot(rotation, translation / problem.length_scale)))
 
 
-def _motion(fit: "Fit", whole: Problem) -> float:
+def motion(fit: "Fit") -> float:
     """The root mean square distance of the poses from their mean, in the metric."""
-    middle = np.broadcast_to(fit.joint.transform(fit.joint.domain.mean(axis=1)), whole.poses.shape)
-    return float(np.sqrt(fit._weighed(twists_between(middle, whole.poses)).var(axis=0).sum()))
+    poses = fit._problem.poses
+    middle = np.broadcast_to(fit.joint.transform(fit.joint.domain.mean(axis=1)), poses.shape)
+    return float(np.sqrt(fit._weighed(twists_between(middle, poses)).var(axis=0).sum()))
 
 
 def _simplest(errors: dict[Kind, HeldOutError], of_surface: int, motion: float) -> Kind:

@@ -12,6 +12,8 @@ from condyle._core.fitting import common_coordinate, fit_spline
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
+from condyle.fitting._compare import motion
+from condyle.fitting._coverage import miss
 from condyle.fitting._fit import Fit
 from condyle.fitting._fitting import prepared, solve_curve
 from condyle.fitting._measured import Measured, read_measured
@@ -22,6 +24,8 @@ from condyle.measurements._forms import require_sequence
 
 #: A bone may go unseen over this share of the common range without a warning.
 _UNSEEN = 0.15
+#: And it may miss its curve by this share of its motion.
+_UNEXPLAINED = 0.5
 
 
 class ComplexFit(Mapping[str, Fit]):
@@ -115,6 +119,7 @@ def fit_complex(
     for name, bone in measured.items():
         with _about(name):
             fits[name] = solve_curve(bone, settings, progress)
+        _check_follows(fits[name])
         if not settings.periodic:
             _check_ends(fits[name])
     return ComplexFit(fits, lead)
@@ -146,6 +151,11 @@ def _on_common_coordinate(
     return {
         name: replace(bone.at(q), unit=unit, domain=domain, q_origin=origin) for name, bone in bones.items()
     }, lead
+
+
+def _check_follows(fit: Fit) -> None:
+    if miss(fit) > _UNEXPLAINED * motion(fit):
+        fit._warn(f"it does not move with the other bones: it misses its curve by {fit._errors()}")
 
 
 def _check_ends(fit: Fit) -> None:
