@@ -31,7 +31,7 @@ const HELD_BANDWIDTH: f64 = 0.7;
 const WIDEST_ON_A_LOOP: f64 = 0.08;
 const DETAIL_ROUNDS: usize = 3;
 /// Detail may make the spline this much longer. More is a trace of the errors, however well it predicts them.
-const LENGTHENING: f64 = 1.25;
+pub const LENGTHENING: f64 = 1.25;
 /// Poses are held where their angle puts them, as far as it can: distances count this many times less. Lasting
 /// errors, such as an offset between trials, would otherwise shift whole stretches along the spline.
 const ANGLE_FIRST: f64 = 4.0;
@@ -54,8 +54,6 @@ pub struct Fitter<'a, S> {
     /// Whether the length scale follows the residuals. It stays fixed while starts are compared.
     pub learns_metric: bool,
     pub smoothing: Option<f64>,
-    /// Whether it is one of several starts. A surface's knots are too dear to refine in each of those.
-    is_start: bool,
     /// What gives a surface its coordinates, unless they are given.
     sheet: Option<Sheet>,
     /// The folds that are held out in turn.
@@ -95,7 +93,6 @@ impl<'a, S: Shape> Fitter<'a, S> {
             metric,
             learns_metric: false,
             smoothing: None,
-            is_start: true,
             sheet: None,
             testing: [true; FOLDS],
         }
@@ -123,15 +120,15 @@ impl<'a, S: Shape> Fitter<'a, S> {
     pub fn run(&mut self, rounds: usize, progress: &mut Progress<'_>) -> Result<()> {
         let is_found = self.options.given.is_none();
         let stage = if is_found && self.dof() == 1 { Stage::Sliding } else { Stage::Held };
-        let mut may_refine = self.dof() == 1 || !self.is_start;
+        let mut may_refine = true;
         for round in 0..rounds {
             if is_found && round > 0 {
                 self.respace(progress)?;
             }
             let (before, metric) = (self.rms(), self.metric);
             let refined = self.improve(stage, may_refine, progress)?;
-            // More knots may yet pay while a curve's coordinates are settling.
-            may_refine &= refined || (round < 2 && self.dof() == 1);
+            // More knots may yet pay while the coordinates are settling.
+            may_refine &= refined || round < 2;
             let is_trust_settled = self.measure(progress)?;
             // The coordinates may go on drifting without changing the spline, so only the residual counts.
             let change = (metric.rms(&self.samples) - before).abs();
@@ -197,7 +194,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
     /// Goes on with other samples, whose trust is found from the present spline.
     pub fn adopt(&mut self, samples: Vec<Sample>, progress: &mut Progress<'_>) -> Result<()> {
         let reach = self.reach();
-        (self.samples, self.is_start) = (samples, false);
+        self.samples = samples;
         self.place(progress)?;
         if self.options.robust {
             // The cut-off is measured among trusted samples, so first trust those that are like the old ones.

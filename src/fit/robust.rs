@@ -10,7 +10,7 @@ const TAIL: f64 = 8.0;
 const RAMP: [f64; 2] = [0.8, 1.2];
 /// Shares of the spline's length: a smaller miss is never an outlier, and a larger one is never excused as a
 /// detail of the path that the spline has yet to follow.
-const NEGLIGIBLE: f64 = 1e-3;
+pub const NEGLIGIBLE: f64 = 1e-3;
 const DETAIL: f64 = 0.03;
 const POSES_PER_CELL: usize = 8;
 /// No twentieth of a curve counts more than this many times as much as a typical one.

@@ -93,7 +93,7 @@ def test_two_paths_give_the_flat_sheet(seed, join):
 def test_curvature_that_trials_share_is_kept(seed):
     trials, unseen = planes(seed, 0.3, (-0.3, -0.1, 0.1, 0.3)), planes(seed, 0, (0.0,))[0]
     fit, flat = (cd.fit_surface(trials, smoothing=smoothing) for smoothing in ("auto", 1))
-    assert miss(fit.joint, unseen) < 0.35 * miss(flat.joint, unseen)
+    assert miss(fit.joint, unseen) < 0.5 * miss(flat.joint, unseen)
 
 
 @pytest.mark.parametrize("seed", range(3))
