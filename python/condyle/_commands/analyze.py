@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 import condyle
-from condyle import Analysis, InputError, Skeleton, Trajectory
+from condyle import Analysis, InputError, Skeleton, Tracks, Trajectory
 from condyle._checks import import_extra
+from condyle.errors import _warn
 
 _EXAMPLES = """examples:
   condyle analyze model.osim walk.trc --loads grf.xml --scale scale.xml --setup ik.xml -o results
@@ -26,13 +27,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--loads", metavar="FILE", help="measured forces: an ExternalLoads .xml, a .mot, a .sto or a .c3d")
     add("--bodies", help="the body of each load, joined by commas (default: the one that stands on it)")
     add("--setup", metavar="XML", help="an OpenSim inverse kinematics setup")
+    add(
+        "--time",
+        nargs=2,
+        type=float,
+        metavar=("START", "END"),
+        help="track only these seconds of the markers",
+    )
     add("--cutoff", type=float, default=6.0, metavar="HZ", help="of the filter on the motion (default: 6)")
     add("--no-muscles", action="store_true", help="find only net moments and net reactions")
     add("--passive", action="store_true", help="count the muscles' passive forces")
 
     add = parser.add_argument_group("scaling").add_argument
     add(
-        "--scale", action="append", metavar="XML", help="an OpenSim scale setup; repeat it for several passes"
+        "--scale",
+        action="append",
+        metavar="XML",
+        help="an OpenSim scale setup or marker set; repeat it for several passes",
     )
     add("--static", metavar="FILE", help="the markers of a static trial")
     add("--mass", type=float, metavar="KG", help="the subject's mass")
@@ -40,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what the markers' file may leave open").add_argument
     add("--units", help="of length: mm, cm, m or in")
     add("--up", metavar="AXIS", help="the laboratory's vertical axis, such as z, if it is not the model's")
+    add("--rename", metavar="OLD=NEW,...", help="the model's names for markers that the files call otherwise")
     add("--subject", help="whose markers to take, if there are several subjects'")
 
     add = parser.add_argument_group("output").add_argument
@@ -82,7 +94,8 @@ def _model(arguments: argparse.Namespace, reading: dict[str, Any]) -> Skeleton:
     if not isinstance(model, Skeleton):
         raise InputError(f"{arguments.model} holds a {type(model).__name__}, not a model")
     for setup in arguments.scale or [None] * bool(arguments.static):
-        model = condyle.scale_model(model, arguments.static, setup=setup, mass=arguments.mass, **reading)
+        static, options = _markers(arguments.static, arguments, reading)
+        model = condyle.scale_model(model, static, setup=setup, mass=arguments.mass, **options)
     is_scaled = arguments.scale or arguments.static
     return model if is_scaled or arguments.mass is None else model.scaled({}, mass=arguments.mass)
 
@@ -94,8 +107,33 @@ def _motion(model: Skeleton, arguments: argparse.Namespace, reading: dict[str, A
     if trial and Path(trial).suffix.lower() in (".mot", ".sto") and not arguments.setup:
         steps = {step for label in read_storage(trial).labels for step in label.split("/")}
         if steps & set(model.coordinate_names):
+            if arguments.time:
+                raise InputError(f"--time chooses frames of markers, but {trial} holds coordinates")
             return condyle.read_motion(trial, model)
-    return condyle.track_markers(model, trial, setup=arguments.setup, **reading)
+    markers, options = _markers(trial, arguments, reading)
+    if markers is None and (arguments.time or arguments.rename):
+        raise InputError("with --time or --rename, name the file of markers too")
+    if markers is not None and arguments.time:
+        markers = markers.during(*arguments.time)
+    return condyle.track_markers(model, markers, setup=arguments.setup, **options)
+
+
+def _markers(
+    path: str | None, arguments: argparse.Namespace, reading: dict[str, Any]
+) -> tuple[Tracks | None, dict[str, Any]]:
+    """The markers of a file under the model's names, and the keywords that are still to be applied."""
+    if path is None:
+        return None, reading
+    tracks = condyle.read_markers(path, units=arguments.units)
+    pairs = [pair.split("=") for pair in arguments.rename.split(",")] if arguments.rename else []
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"--rename takes pairs like RKNE=R.Knee,LKNE=L.Knee, got {arguments.rename!r}")
+    names = {old.strip(): new.strip() for old, new in pairs}
+    # A static trial often has markers that are taken off for the others.
+    if absent := [old for old in names if old not in tracks]:
+        _warn(f"--rename: {path} has no {', '.join(absent)}")
+    known = {old: new for old, new in names.items() if old not in absent}
+    return tracks.renamed(known), reading | {"units": None}
 
 
 def _summary(result: Analysis) -> str:

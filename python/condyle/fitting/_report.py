@@ -24,7 +24,8 @@ from condyle.joints import SplineCurve
 if TYPE_CHECKING:
     from condyle.fitting._fit import Fit
 
-_TABLE_ROWS = 11
+#: The most steps between the round values of the coordinate in a table.
+_TABLE_STEPS = 14
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d2329;
   max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
@@ -191,7 +192,10 @@ def _residuals(fit: "Fit") -> str:
 
 def _curve(fit: "Fit", convention: Convention) -> str:
     label, scale = coordinate_name(fit, convention)
-    q = fit._grid(_TABLE_ROWS)[:: int(np.sign(scale))]
+    low, high = np.sort(fit.joint.domain[0] * scale)
+    round_values = import_extra("matplotlib.ticker", "plot").MaxNLocator(_TABLE_STEPS, steps=[1, 2, 5, 10])
+    inner = [x for x in round_values.tick_values(low, high) if min(x - low, high - x) > 0.01 * (high - low)]
+    q = np.array([low, *inner, high])[:, None] / scale
     axis = fit.helical_axis(q)
 
     def vector(values: Any, digits: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from condyle._checks import as_name, as_number
 from condyle._types import Array
 from condyle.errors import InputError
 
@@ -37,13 +38,38 @@ class Tracks(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         """The track of that name. Letter case and a prefix like `Subject:` matter only to tell two apart."""
+        return self._tracks[self._key(name)]
+
+    def _key(self, name: str) -> str:
         if name in self._tracks:
-            return self._tracks[name]
+            return name
         alike = [known for known in self._tracks if _folded(known) == _folded(name)]
         alike = alike or [known for known in self._tracks if _folded(known).endswith(_folded(f":{name}"))]
         if len(alike) != 1:
             raise UnknownNameError(f"there is no track {name!r}; there are {', '.join(map(repr, self))}")
-        return self._tracks[alike[0]]
+        return alike[0]
+
+    def renamed(self, names: Mapping[str, str]) -> "Tracks":
+        """The same tracks with some names changed, as in `{"RKNE": "R.Knee.Lat"}`, to suit a model's."""
+        if not isinstance(names, Mapping):
+            raise InputError(f"names must map old names to new ones, got {type(names).__name__}")
+        changes = {self._key(old): as_name(new, f"names[{old!r}]") for old, new in names.items()}
+        tracks: dict[str, Array] = {}
+        for old, track in self._tracks.items():
+            if (new := changes.get(old, old)) in tracks:
+                raise InputError(f"two tracks would be named {new!r}; rename the other one too")
+            tracks[new] = track
+        return Tracks(tracks, self.time, left_out=self.left_out)
+
+    def during(self, start: float, end: float) -> "Tracks":
+        """The frames whose `time` is from `start` to `end`, both included."""
+        low, high = as_number(start, "start"), as_number(end, "end")
+        rows = (self.time >= low - 1e-9) & (self.time <= high + 1e-9)
+        if not rows.any():
+            span = f"{np.nanmin(self.time):g} to {np.nanmax(self.time):g}" if len(self.time) else "nowhere"
+            raise InputError(f"no frame lies from {low:g} to {high:g}; the times run from {span}")
+        tracks = {name: np.asarray(track)[rows] for name, track in self.items()}
+        return Tracks(tracks, self.time[rows], left_out=self.left_out)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._tracks)

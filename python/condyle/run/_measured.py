@@ -84,7 +84,10 @@ def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[
     steps = _steps(t)
     usual = float(np.median(steps))
     if hertz >= 0.5 / usual:
-        raise InputError(f"cutoff must be below {0.5 / usual:.4g} Hz, half the rate of frames, got {hertz:g}")
+        hint = "; if the times are frame numbers, use Tracks(markers, time=seconds)" * (usual == 1)
+        raise InputError(
+            f"cutoff must be below {0.5 / usual:.4g} Hz, half the rate of frames, got {hertz:g}{hint}"
+        )
     step = max(float(steps.min()), usual / 4)
     margin = max(_SETTLING / hertz, 12 * usual)
     if (t[-1] - t[0] + 2 * margin) / step * skeleton.nq > _LARGEST:

@@ -1,6 +1,7 @@
 """Net moments, muscle forces and joint reactions of a measured motion."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from condyle._checks import as_number
 from condyle._progress import progress_bar
@@ -11,7 +12,7 @@ from condyle.joints._options import as_flag
 from condyle.run._trajectory import Trajectory
 from condyle.trial._analysis import Analysis
 from condyle.trial._applied import applied, covered_frames, wrenches_of
-from condyle.trial._laboratory import Up, size_of, turn_for
+from condyle.trial._laboratory import Up, size_of, turn_for, upward
 from condyle.trial._loads import Loads
 from condyle.trial._recruitment import Recruiter
 from condyle.trial._tracking import beyond_measured_ranges
@@ -81,11 +82,38 @@ def analyze(
         # A filter has to guess the accelerations within a period of its cutoff from each end.
         margin, t = 1 / motion._measured.get("cutoff", np.inf), motion.t
         inner = rows[(t[rows] >= t[0] + margin) & (t[rows] <= t[-1] - margin)]
-        _doubt_residuals(motion, acting, results["moments"][inner if len(inner) else rows], notes)
+        judged = inner if len(inner) else rows
+        _doubt_support(motion, acting, judged, notes)
+        _doubt_residuals(motion, acting, results["moments"][judged], notes)
         _doubt_reserves(recruiter, motion.t[rows], shortfalls[rows], results["moments"][rows], notes)
     lines = notes.lines() + beyond_measured_ranges(motion)
     warn_once("analyze", {"doubtful": lines})
     return Analysis(motion, acting, results, lines)
+
+
+def _doubt_support(motion: Trajectory, loads: Loads, rows: NDArray[np.intp], notes: Notes) -> None:
+    """Whether the measured forces can carry a subject who is free in the world, and if not, when."""
+    skeleton, up = motion.skeleton, upward(motion.skeleton)
+    if up is None or len(motion) < 3 or any(b.parent is None and b.joint.nv < 6 for b in skeleton.bodies):
+        return
+    weight = skeleton.mass * float(np.linalg.norm(skeleton.gravity))
+    rising = skeleton.momentum(motion.q, motion.v)[:, 3:] @ up
+    needed, measured = weight + np.gradient(rising, motion.t)[rows], loads.forces[rows].sum(axis=1) @ up
+    is_lacking = needed - measured > np.maximum(0.5 * weight, measured)
+    if not is_lacking.any():
+        if abs(measured.mean() - needed.mean()) > _RESIDUAL_FORCE * needed.mean() > 0:
+            notes.add(
+                f"on average the measured forces carry {skeleton.mass * measured.mean() / needed.mean():.3g} "
+                f"kg, but the skeleton has {skeleton.mass:.3g} kg; check its mass and the plates' zero"
+            )
+        return
+    edges = np.flatnonzero(np.diff(is_lacking, prepend=False, append=False)).reshape(-1, 2)
+    spans = [f"{motion.t[rows[start]]:g} to {motion.t[rows[stop - 1]]:g} s" for start, stop in edges]
+    notes.add(
+        f"the measured forces give less than half of the support that the motion needs from "
+        f"{', '.join(spans[:4])}{' and later' * (len(spans) > 4)}; if a foot is off the plates then, the "
+        "results for its leg are wrong"
+    )
 
 
 def _doubt_residuals(motion: Trajectory, loads: Loads, moments: Array, notes: Notes) -> None:

@@ -38,6 +38,8 @@ class Seen(NamedTuple):
     names: list[str]
     #: The rotation from the laboratory's axes to the skeleton's.
     turn: Array
+    #: The tracks that are none of the skeleton's markers.
+    unmatched: list[str]
 
     def during(self, rows: slice) -> "Seen":
         return self._replace(t=self.t[rows], points=self.points[rows])
@@ -56,7 +58,7 @@ def seen_markers(
     own = [marker.name for marker in skeleton.markers if marker.body is not None]
     if not own:
         raise ModelError(
-            "the skeleton has no markers; add them, or scale it by a setup that has a marker set"
+            "the skeleton has no markers; add them, or give scale_model a marker set as its setup"
         )
     matches = _matches(own, [str(name) for name in markers], subject)
     tracks = {
@@ -85,7 +87,26 @@ def seen_markers(
     _check_size(skeleton, neutral, sample)
     if up is None:
         _check_upright(skeleton, neutral, sample)
-    return Seen(t, points, [m.name for m, seen in zip(skeleton.markers, is_seen, strict=True) if seen], turn)
+    names = [marker.name for marker, seen in zip(skeleton.markers, is_seen, strict=True) if seen]
+    return Seen(t, points, names, turn, [str(name) for name in markers if name not in matches.values()])
+
+
+def lacking_markers(skeleton: Skeleton, seen: Seen) -> str | None:
+    """What to say if most markers find no partner, which is likely to be a matter of names."""
+    absent = [marker.name for marker in skeleton.markers if marker.name not in seen.names]
+    if min(len(absent), len(seen.unmatched)) <= len(seen.names):
+        return None
+    return (
+        f"only {len(seen.names)} markers have the same name in the trial and in the skeleton: "
+        f"{_unlike(seen.unmatched, absent)}"
+    )
+
+
+def _unlike(tracks: list[str], own: list[str]) -> str:
+    return (
+        f"the trial has {', '.join(tracks[:8])}, and the skeleton has {', '.join(own[:8])}; "
+        "give the trial the skeleton's names with markers.renamed({old: new})"
+    )
 
 
 def metres(units: str | None) -> float:
@@ -109,10 +130,7 @@ def _matches(own: list[str], tracks: list[str], subject: str | None) -> dict[str
                 found.setdefault(folded[rest.casefold()], track)
     ranked = sorted((p for p in by_prefix if by_prefix[p]), key=lambda prefix: -len(by_prefix[prefix]))
     if not ranked:
-        raise InputError(
-            f"no measured marker has the name of one of the skeleton's: the trial has "
-            f"{', '.join(tracks[:8])}, and the skeleton has {', '.join(own[:8])}"
-        )
+        raise InputError(f"no measured marker has the name of one of the skeleton's: {_unlike(tracks, own)}")
     if subject is not None:
         if (chosen := str(subject).rstrip(_SEPARATORS)) not in ranked:
             raise InputError(f"no markers of the subject {subject!r}; there are those of {ranked[:8]}")

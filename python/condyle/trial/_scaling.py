@@ -3,13 +3,14 @@
 import numpy as np
 
 from condyle._types import Array, PathLike
-from condyle.errors import InputError
+from condyle.errors import InputError, _warn
 from condyle.formats._osim.components import flag, members, number, text, vector
+from condyle.formats._report import Notes
 from condyle.formats._xml import Element
 from condyle.model._attachments import Marker
 from condyle.model._scaling import scaled
 from condyle.model._skeleton import Skeleton
-from condyle.trial._laboratory import Markers, Seen, Up, seen_markers
+from condyle.trial._laboratory import Markers, Seen, Up, lacking_markers, seen_markers
 from condyle.trial._proportions import fitted_factors
 from condyle.trial._setups import Setup, Tasks
 from condyle.trial._tracking import tracking_problem
@@ -33,19 +34,26 @@ def scale_model(
         static: What `read_markers` gives, or a file for it; by default the one that `setup` names.
         setup: An OpenSim scale setup file, with its marker set, measurements, manual factors and placement.
             Without it, one factor for each body and the pose are found together, by least squares on the
-            mean positions of all markers.
+            mean positions of all markers. The same holds for an OpenSim marker set alone, whose markers
+            are first added to the skeleton.
         mass: The person's, in kg; by default that in `setup`, or else the skeleton's.
         subject, units, up: As in `track_markers`.
     """
     if not isinstance(skeleton, Skeleton):
         raise InputError(f"skeleton must be a Skeleton, got {type(skeleton).__name__}")
     if setup is not None:
-        return _ScaleTool(Setup(setup, "ScaleTool"), static, (subject, units, up)).run(skeleton, mass)
+        settings = Setup(setup, "ScaleTool", "MarkerSet")
+        if settings.tool.tag == "ScaleTool":
+            return _ScaleTool(settings, static, (subject, units, up)).run(skeleton, mass)
+        skeleton = _with_marker_set(skeleton, settings.tool, settings.notes)
+        settings.finish()
     if static is None:
         raise InputError("give a static trial, or a setup file that names one")
     seen = seen_markers(skeleton, static, subject, units, up)
     points, tasks = _mean(seen.points), Tasks(dict.fromkeys(seen.names, 1.0), {})
     _refuse_motion(skeleton, seen, points)
+    if lacking := lacking_markers(skeleton, seen):
+        _warn(lacking)
     return _placed(skeleton.scaled(fitted_factors(skeleton, points, tasks), mass=mass), points, tasks)
 
 
@@ -63,7 +71,7 @@ def _refuse_motion(skeleton: Skeleton, seen: Seen, points: Array) -> None:
         name = skeleton.markers[int(np.nanargmax(strays))].name
         raise InputError(
             f"the trial is not static: {name} moves by {1e3 * np.nanmax(strays):.0f} mm about its mean; "
-            "pass only the frames in which the subject stands still"
+            "pass only frames in which the subject stands still, with markers.during(start, end)"
         )
 
 
@@ -82,6 +90,20 @@ def _placed(skeleton: Skeleton, points: Array, tasks: Tasks) -> Skeleton:
     return skeleton.replace(markers=map(placed, skeleton.markers, points))
 
 
+def _with_marker_set(skeleton: Skeleton, marker_set: Element, notes: Notes) -> Skeleton:
+    markers = {marker.name: marker for marker in skeleton.markers}
+    for element in members(marker_set, "objects"):
+        frame = text(element, "body", "socket_parent_frame", "socket_parent_frame_connectee_name")
+        body = frame.rpartition("/")[2]
+        if body not in (*skeleton.body_names, "ground"):
+            notes.add("markers on frames that the model lacks", f"{element.label} ({body})")
+            continue
+        with element.located():
+            place = body if body in skeleton.body_names else None, vector(element, "location")
+            markers[element.name] = Marker(element.name, *place, fixed=flag(element, "fixed", False))
+    return skeleton.replace(markers=markers.values())
+
+
 class _ScaleTool:
     """The three steps of an OpenSim scale setup: add a marker set, scale, and place the markers."""
 
@@ -97,7 +119,7 @@ class _ScaleTool:
         if maker is not None:
             setup.honours(maker, "marker_set_file")
             if path := setup.file(maker, "marker_set_file"):
-                skeleton = self._with_marker_set(skeleton, Setup(path, "MarkerSet").tool)
+                skeleton = _with_marker_set(skeleton, Setup(path, "MarkerSet").tool, setup.notes)
         if scaler is not None and flag(scaler, "apply", True):
             if mass is None and number(tool, "mass", 0.0) > 0:
                 mass = number(tool, "mass", 0.0)
@@ -109,19 +131,6 @@ class _ScaleTool:
             skeleton = self._place(skeleton, placer)
         setup.finish()
         return skeleton
-
-    def _with_marker_set(self, skeleton: Skeleton, marker_set: Element) -> Skeleton:
-        markers = {marker.name: marker for marker in skeleton.markers}
-        for element in members(marker_set, "objects"):
-            frame = text(element, "body", "socket_parent_frame", "socket_parent_frame_connectee_name")
-            body = frame.rpartition("/")[2]
-            if body not in (*skeleton.body_names, "ground"):
-                self.setup.notes.add("markers on frames that the model lacks", f"{element.label} ({body})")
-                continue
-            with element.located():
-                place = body if body in skeleton.body_names else None, vector(element, "location")
-                markers[element.name] = Marker(element.name, *place, fixed=flag(element, "fixed", False))
-        return skeleton.replace(markers=markers.values())
 
     def _trial(self, skeleton: Skeleton, step: Element) -> Seen:
         """The step's markers, over the fewest frames that span its time range."""

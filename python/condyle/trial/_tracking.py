@@ -17,7 +17,7 @@ from condyle.joints._options import as_flag
 from condyle.model._skeleton import Skeleton
 from condyle.run._measured import continuous, slopes
 from condyle.run._trajectory import Trajectory
-from condyle.trial._laboratory import Markers, Seen, Up, seen_markers, size_of
+from condyle.trial._laboratory import Markers, Seen, Up, lacking_markers, seen_markers, size_of
 from condyle.trial._setups import Setup, Tasks
 
 #: A marker that misses by this share of the skeleton's size, about 10 cm for a person, is not just on skin.
@@ -66,14 +66,15 @@ def track_markers(
     problem = tracking_problem(skeleton, seen.points, tasks, as_flag(limits, "limits"))
     q, flags = problem.track(skeleton.neutral())
     solved = np.array(flags)
+    lacking = lacking_markers(skeleton, seen)
     if not solved.any():
-        raise InputError("no frame shows enough markers at once to pose the skeleton")
+        raise InputError(lacking or "no frame shows enough markers at once to pose the skeleton")
     q = _bridged(skeleton, problem, seen.t, q, solved)
     is_tracked = np.array([marker.name in tasks.weights for marker in skeleton.markers])
     measured = {"markers": np.where(is_tracked[:, None], seen.points, np.nan), "laboratory": seen.turn}
     motion = Trajectory(skeleton, seen.t, q, slopes(seen.t, skeleton.difference(q[:-1], q[1:])))
     motion._with_measurements(measured | {"solved": solved.astype(float)})
-    _report(motion, tasks, problem.unseen(q[solved.argmax()]))
+    _report(motion, tasks, problem.unseen(q[solved.argmax()]), lacking)
     return motion
 
 
@@ -146,7 +147,7 @@ def _bridged(skeleton: Skeleton, problem: Measured, t: Array, q: Array, solved: 
     return continuous(skeleton, q)
 
 
-def _report(motion: Trajectory, tasks: Tasks, unseen: list[int]) -> None:
+def _report(motion: Trajectory, tasks: Tasks, unseen: list[int], lacking: str | None) -> None:
     skeleton, solved, notes = motion.skeleton, motion.solved, Notes()
     if not solved.all():
         gaps = {name: np.isnan(miss[~solved]).sum() for name, miss in motion.marker_errors.items()}
@@ -155,6 +156,8 @@ def _report(motion: Trajectory, tasks: Tasks, unseen: list[int]) -> None:
             f"{np.sum(~solved)} of {len(solved)} frames have too few markers and are not `solved`, the first "
             f"at {motion.t[solved.argmin()]:g} s; they most often lack {', '.join(missed[:4]) or 'none'}"
         )
+    if unseen and lacking:
+        notes.add(lacking)
     for k in unseen:
         notes.add("coordinates that no marker determines", skeleton.coordinate_names[k])
     bound = _STRAY * size_of(skeleton)
@@ -172,10 +175,21 @@ def beyond_measured_ranges(motion: Trajectory) -> list[str]:
     skeleton, lines = motion.skeleton, []
     ranges = np.concatenate([body.joint.measured for body in skeleton.bodies])
     values = to_columns(skeleton, motion.q)[motion.solved]
-    for name, (low, high), column in zip(skeleton.coordinate_names, ranges, values.T, strict=True):
-        if count := np.sum((column < low - 1e-6) | (column > high + 1e-6)):
+    for name, unit, (low, high), column in zip(
+        skeleton.coordinate_names, skeleton.coordinate_units, ranges, values.T, strict=True
+    ):
+        excess = np.maximum(low - column, column - high)
+        # A filter overshoots a little where the motion rests on a limit.
+        if excess.max(initial=0) > 0.01 * min(high - low, 2 * np.pi):
+            count = np.sum(excess > 1e-6)
             lines.append(
-                f"{name} is outside the measured range of its joint, {low:.3g} to {high:.3g}, in {count} of "
-                f"{len(motion)} frames; it runs from {column.min():.3g} to {column.max():.3g}"
+                f"{name} is outside the measured range of its joint, {_span(low, high, unit)}, in {count} of "
+                f"{len(motion)} frames; it runs from {_span(column.min(), column.max(), unit)}"
             )
     return lines
+
+
+def _span(low: float, high: float, unit: str) -> str:
+    if unit == "rad":
+        return f"{np.degrees(low):z.1f} to {np.degrees(high):z.1f}°"
+    return f"{low:.3g} to {high:.3g} {unit}".strip()

@@ -57,7 +57,7 @@ def plot_analysis(
             or ({*column.groups} & {*names} and (what != "reactions" or column.unit == "N"))
         ]
     lines = [_Line(column.name, column.unit, column.values) for column in columns]
-    return draw_lines(analysis.t, lines, _LABELS[what], ax, label, style)
+    return draw_lines(analysis.t, lines, _LABELS[what], ax, label, style, by_peak=True)
 
 
 def _force_sizes(analysis: Analysis) -> list[Column]:
@@ -92,8 +92,8 @@ def _peak(values: Array) -> float:
 
 
 def _panels(t: Array, columns: list[Column]) -> str:
-    """A small plot for each column that is not zero throughout."""
-    shown = [column for column in columns if _peak(column.values) > 0]
+    """A small plot for each column that is not zero throughout, to within a thousandth of its unit."""
+    shown = [column for column in columns if _peak(column.values) > 1e-3]
     if not shown:
         return ""
     down = -(-min(len(shown), _MOST_PANELS) // _ACROSS)
@@ -153,6 +153,11 @@ def _moment_table(analysis: Analysis) -> str:
     text = (
         "The reserve is what the muscles do not give. On a root that is free in the world it is the residual."
     )
+    if cutoff := float(analysis.motion._measured.get("cutoff", 0)):
+        text += (
+            f" The peaks include the first and last {1 / cutoff:.2g} s, where the filter has to guess the "
+            "accelerations; the warning of residuals leaves those out."
+        )
     return html_table([["coordinate", "unit", "peak", "peak reserve"], *rows]) + _note(text)
 
 
@@ -184,4 +189,8 @@ def _method(analysis: Analysis) -> str:
         if analysis.activations.size
         else "No muscles are counted, so a joint reaction is a net force, not the contact force."
     )
-    return f"<p>The net moments come from inverse dynamics under the external forces. {muscles}</p>"
+    cutoff = float(analysis.motion._measured.get("cutoff", 0))
+    filtering = f"The motion was filtered at {cutoff:g} Hz, and the forces were not. " if cutoff else ""
+    return (
+        f"<p>{filtering}The net moments come from inverse dynamics under the external forces. {muscles}</p>"
+    )

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 #: More lines than this are told apart by a colour scale instead of a legend.
 _LONGEST_LEGEND = 16
+#: Of more, so many are named.
+_NAMED = 8
 
 
 class _Line(NamedTuple):
@@ -70,19 +72,27 @@ def draw_lines(
     label: str | None,
     style: dict[str, Any],
     what: str = "",
+    by_peak: bool = False,
 ) -> "Axes":
-    """Draw the lines against time, with their units and a legend."""
+    """Draw the lines against time, with their units and a legend.
+
+    Too many for a legend get a colour scale in their order or, `by_peak`, grey for all but the largest.
+    """
     pyplot = import_extra("matplotlib.pyplot", "plot")
     axes: Axes = pyplot.subplots(figsize=(7, 3.4), layout="constrained")[1] if ax is None else ax
 
     units = list(dict.fromkeys(line.unit for line in lines))
     is_crowded = len(lines) > _LONGEST_LEGEND
+    ranks = np.argsort(np.argsort([-np.fmax.reduce(np.abs(line.values)) for line in lines]))
     for index, line in enumerate(lines):
         name = f"{line.name} ({line.unit})" if len(units) > 1 and line.unit else line.name
         if label is not None:
             name = label if len(lines) == 1 else f"{label}: {name}"
         look: dict[str, Any] = {"label": _literal(name)}
-        if is_crowded:
+        if is_crowded and by_peak:
+            if ranks[index] >= _NAMED:
+                look = {"color": "0.8", "linewidth": 0.6, "zorder": 1}
+        elif is_crowded:
             look |= {"color": pyplot.colormaps["viridis"](0.9 * index / len(lines)), "linewidth": 0.8}
         elif index >= 10:
             # The default colours repeat after ten.
@@ -101,10 +111,10 @@ def draw_lines(
     axes.grid(True, alpha=0.3)
     if lines and (what != "joint_gap" or label is not None):
         handles = axes.get_legend_handles_labels()[0]
-        title = None
+        title = f"the {_NAMED} largest of {len(lines)}" if is_crowded and by_peak else None
         if len(handles) > _LONGEST_LEGEND:
-            title = f"8 of {len(handles)} lines"
-            handles = [handles[round(place)] for place in np.linspace(0, len(handles) - 1, 8)]
+            title = f"{_NAMED} of {len(handles)} lines"
+            handles = [handles[round(place)] for place in np.linspace(0, len(handles) - 1, _NAMED)]
         # Beside the axes the legend hides nothing, but only a layout engine makes room for it there.
         figure = axes.figure.figure
         beside = len(handles) > 3 and figure is not None and figure.get_layout_engine() is not None

@@ -141,7 +141,7 @@ def test_a_replaced_joint_remembers_its_measured_range(trial):
     short = cd.SplineCurve.through(cd.examples.synthetic_knee().transform(flexion[:, None]), flexion)
     mine = cd.replace_joint(cd.examples.walker(), "knee_r", short, align="joint").scaled({"thigh_r": 1.01})
     with pytest.warns(
-        cd.CondyleWarning, match="knee_r is outside the measured range of its joint, .* to 0.7,"
+        cd.CondyleWarning, match="knee_r is outside the measured range of its joint, .* to 40.1°,"
     ):
         cd.track_markers(mine, trial[0])
 
