@@ -16,6 +16,8 @@ Beyond = Literal["original", "straight"]
 
 #: A bone that ends up farther than this from the model's, in metres or radians, draws a warning.
 _FAR = (0.01, math.radians(20))
+#: A path that stays this near the model's is the model's own, whose timing is known.
+_SAME = (0.001, math.radians(1))
 
 
 def replace_joint(
@@ -118,6 +120,17 @@ def replace_joints(
                 f"the new {swap.name!r} puts {swap.body.name!r} up to {1e3 * metres:.1f} mm (at the joint) "
                 f"and {math.degrees(radians):.1f}° from where the model had it; check the frames, the side "
                 "and the units of the measured poses"
+            )
+        if (
+            swap.kept_leader
+            and keep_coordinate
+            and seat.matching
+            and (metres > _SAME[0] or radians > _SAME[1])
+        ):
+            doubts.append(
+                f"{swap.name!r} follows {swap.kept_leader!r}, but its new path does not say at which value "
+                "of that each pose was seen, so the timing is a guess from the model's own path; to keep the "
+                "measured timing, fit both bones with fit_complex and pass both to replace_joints"
             )
     changed = skeleton.replace(bodies=bodies.values())
     for doubt in doubts:

@@ -30,6 +30,8 @@ class Swap:
     #: For a curve: the range of the group's leader, and the couplings from it to the old coordinate.
     reach: Array
     couplings: tuple[Function, ...] = ()
+    #: The coordinate that the old one follows, if that one's joint is not replaced with it.
+    kept_leader: str | None = None
 
     @property
     def is_curve(self) -> bool:
@@ -93,8 +95,10 @@ def grouped(skeleton: Skeleton, joints: Mapping[str, Joint]) -> list[list[Swap]]
             leader, couplings = _leader(skeleton, swap.body.joint._coordinate_names(name)[0])
             swap = replace(swap, reach=_reach(skeleton, leader), couplings=couplings)
         groups.setdefault(leader if swap.is_curve else swap, []).append(swap)
-    for group in groups.values():
+    for key, group in groups.items():
         group.sort(key=lambda swap: len(swap.couplings))
+        if group[0].couplings:
+            group[:] = [replace(swap, kept_leader=str(key)) for swap in group]
         if len(group) == 1 and group[0].couplings:
             group[0] = replace(group[0], reach=group[0].own_reach, couplings=())
         _doubt_domains(group)
