@@ -87,6 +87,48 @@ pub trait Real:
     }
 }
 
+/// A scalar that holds several numbers side by side.
+///
+/// # Safety
+/// The type is laid out as `[f64; LANES]`.
+pub unsafe trait Lanes: Real {
+    /// Copies `rows(lane)` into each lane of `packed`.
+    #[inline]
+    fn pack<'a>(packed: &mut [Self], rows: impl Fn(usize) -> &'a [f64]) {
+        // SAFETY: by the layout.
+        let numbers: &mut [f64] = unsafe { packed.align_to_mut().1 };
+        // Two lanes at a time halve the stores.
+        for lane in (0..Self::LANES).step_by(2) {
+            let pairs = rows(lane).iter().zip(rows(lane + 1));
+            for (lanes, (&first, &second)) in numbers.chunks_exact_mut(Self::LANES).zip(pairs) {
+                lanes[lane..lane + 2].copy_from_slice(&[first, second]);
+            }
+        }
+    }
+
+    /// Copies `row` into one lane of `packed`.
+    #[inline]
+    fn insert(packed: &mut [Self], lane: usize, row: &[f64]) {
+        assert!(lane < Self::LANES);
+        // SAFETY: by the layout.
+        let numbers: &mut [f64] = unsafe { packed.align_to_mut().1 };
+        for (lanes, &entry) in numbers.chunks_exact_mut(Self::LANES).zip(row) {
+            lanes[lane] = entry;
+        }
+    }
+
+    /// Copies one lane of `packed` into `row`.
+    #[inline]
+    fn unpack(packed: &[Self], lane: usize, row: &mut [f64]) {
+        assert!(lane < Self::LANES);
+        // SAFETY: by the layout.
+        let numbers: &[f64] = unsafe { packed.align_to().1 };
+        for (entry, lanes) in row.iter_mut().zip(numbers.chunks_exact(Self::LANES)) {
+            *entry = lanes[lane];
+        }
+    }
+}
+
 /// Evaluates a large expression on the scalar `T` as a function of its own, which is compiled once for each scalar.
 ///
 /// All arithmetic beneath it must be `#[inline(always)]` or apart in turn: other functions lack the instructions
@@ -137,7 +179,7 @@ const fn taylor_terms(first: usize) -> [f64; 10] {
 
 /// `Σ c[k] y^k`, grouped to keep the dependency chain short.
 #[inline(always)]
-fn series<T: Real>(y: T, c: &[f64; 10]) -> T {
+pub fn series<T: Real>(y: T, c: &[f64; 10]) -> T {
     let y2 = y * y;
     let y4 = y2 * y2;
     let low = T::of(c[0]) + y.times(c[1]) + y2 * (T::of(c[2]) + y.times(c[3]));

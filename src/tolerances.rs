@@ -54,7 +54,9 @@ pub const HARD: f64 = 1e12;
 /// Its part of the matrix is at least this many times the inertia, or a short step would resolve it and bounce…
 pub const HARD_OVER_INERTIA: f64 = 1e6;
 /// …and on a cone, which mixes three coordinates, at most this many times, to leave digits for the other two.
-pub const CONE_OVER_INERTIA: f64 = 1e11;
+pub const CONE_OVER_INERTIA: f64 = 1e8;
+/// A stop that is further away than this is left out of an iteration. One that moves a joint as far is not the last.
+pub const CLEARANCE: f64 = 0.05;
 /// The speed at which dry friction or a motor that holds gives way under its full load.
 pub const CREEP: f64 = 1e-10;
 /// Gaps in this range count as closed, so that the points of a face ask for one and the same motion. A deeper

@@ -5,36 +5,8 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 
+pub(super) use crate::real::Lanes;
 use crate::real::Real;
-
-/// # Safety
-/// The type is laid out as `[f64; LANES]`.
-pub(super) unsafe trait Lanes: Real {
-    /// Copies `rows(lane)` into each lane of `packed`.
-    #[inline]
-    fn pack<'a>(packed: &mut [Self], rows: impl Fn(usize) -> &'a [f64]) {
-        // SAFETY: by the layout.
-        let numbers: &mut [f64] = unsafe { packed.align_to_mut().1 };
-        // Two lanes at a time halve the stores.
-        for lane in (0..Self::LANES).step_by(2) {
-            let pairs = rows(lane).iter().zip(rows(lane + 1));
-            for (lanes, (&first, &second)) in numbers.chunks_exact_mut(Self::LANES).zip(pairs) {
-                lanes[lane..lane + 2].copy_from_slice(&[first, second]);
-            }
-        }
-    }
-
-    /// Copies one lane of `packed` into `row`.
-    #[inline]
-    fn unpack(packed: &[Self], lane: usize, row: &mut [f64]) {
-        assert!(lane < Self::LANES);
-        // SAFETY: by the layout.
-        let numbers: &[f64] = unsafe { packed.align_to().1 };
-        for (entry, lanes) in row.iter_mut().zip(numbers.chunks_exact(Self::LANES)) {
-            *entry = lanes[lane];
-        }
-    }
-}
 
 /// A computation that can run in lanes of any width.
 pub(super) trait Job {

@@ -9,7 +9,10 @@ use crate::apart;
 use crate::element::{Loads, Power};
 use crate::error::{Error, Poll, Result};
 use crate::model::Model;
-use crate::step::{Explicit, Input, Method, Settings, Simulation, unexplained_share};
+use crate::step::{Abreast, Explicit, Input, Method, Settings, Simulation, Sweeps, unexplained_share};
+
+/// With more links, the arrays of the implicit methods' lanes no longer fit in a cache.
+const MOST_LINKS_ABREAST: usize = 256;
 
 /// The starts must be usable positions and the rest finite.
 #[derive(Clone, Copy)]
@@ -51,6 +54,26 @@ impl Path<'_> {
         [&mut q[row * nq..][..nq], &mut v[row * nv..][..nv], &mut z[row * nz..][..nz]]
     }
 
+    fn record(&mut self, simulation: &mut Simulation) -> Result<()> {
+        let (state, rows) = (simulation.state(), self.row(simulation.steps() as usize));
+        rows.into_iter()
+            .zip([&state.q, &state.v, &state.z])
+            .for_each(|(row, values)| row.copy_from_slice(values));
+        Ok(())
+    }
+
+    /// Takes in how a run has ended.
+    fn end(&mut self, simulation: &mut Simulation, result: Result<()>) -> Result<()> {
+        match result {
+            Ok(()) => simulation.close_books(),
+            Err(Error::Simulation(_)) => self.fail_from(simulation.steps() as usize + 1),
+            Err(error) => return Err(error),
+        }
+        self.warnings = simulation.take_warnings();
+        self.doubt = if self.warnings.is_empty() { 0.0 } else { f64::INFINITY };
+        Ok(())
+    }
+
     fn fail_from(&mut self, row: usize) {
         self.states.iter_mut().zip(self.widths).for_each(|(rows, width)| rows[row * width..].fill(f64::NAN));
         self.ok = false;
@@ -73,14 +96,21 @@ impl Rollouts<'_> {
             paths.push(Path { states, widths, ok: true, doubt: 0.0, warnings: Vec::new() });
         }
         let work = (count * self.steps).saturating_mul(self.cost());
-        // Closures need a scalar solver, and lanes share their setpoints.
-        let fits_lanes = matches!(self.settings.method, Method::Euler | Method::Rk4)
-            && model.elements.fit_lanes()
-            && model.resting_state.is_empty()
-            && !model.has_closures()
-            && self.varied.is_none()
-            && count > 0
-            && (self.input)(0).is_plain();
+        let fits_lanes = self.varied.is_none()
+            && match self.settings.method {
+                Method::Sdirk2 | Method::Implicit => {
+                    self.settings.tolerance.is_none() && model.visits() <= MOST_LINKS_ABREAST
+                }
+                // Closures need a scalar solver, and these lanes share their setpoints.
+                Method::Euler | Method::Rk4 => {
+                    model.elements.fit_lanes()
+                        && model.resting_state.is_empty()
+                        && !model.has_closures()
+                        && count > 0
+                        && (self.input)(0).is_plain()
+                }
+                Method::Conserving => false,
+            };
         let width =
             if fits_lanes { Width::for_items(count.div_ceil(threads.for_work(work))) } else { Width::One };
         width.min(widest).run(All { rollouts: self, paths: &mut paths, threads, work, poll })?;
@@ -129,27 +159,54 @@ impl Rollouts<'_> {
 
     fn run_one(&self, index: usize, path: &mut Path, tick: Tick) -> Result<()> {
         let (mut simulation, total) = (self.start(index)?, self.steps * self.cost());
-        let mut record = |simulation: &mut Simulation| {
-            let (state, rows) = (simulation.state(), path.row(simulation.steps() as usize));
-            rows.into_iter()
-                .zip([&state.q, &state.v, &state.z])
-                .for_each(|(row, values)| row.copy_from_slice(values));
-            Ok(())
-        };
+        let mut record = |simulation: &mut Simulation| path.record(simulation);
         record(&mut simulation)?;
         let mut ticked = 0;
         let mut poll = |fraction: f64| {
             let done = (fraction * total as f64) as usize;
             tick(done - std::mem::replace(&mut ticked, done))
         };
-        match simulation.run(&(self.input)(index), self.steps as u64, record, &mut poll) {
-            Ok(()) => simulation.close_books(),
-            Err(Error::Simulation(_)) => path.fail_from(simulation.steps() as usize + 1),
-            Err(error) => return Err(error),
-        }
-        path.warnings = simulation.take_warnings();
-        path.doubt = if path.warnings.is_empty() { 0.0 } else { f64::INFINITY };
+        let result = simulation.run(&(self.input)(index), self.steps as u64, record, &mut poll);
+        path.end(&mut simulation, result)?;
         poll(1.0)
+    }
+
+    /// Runs the rollouts from `first` on under an implicit method, each in a lane of the `sweeps`.
+    fn run_together(
+        &self,
+        sweeps: &mut dyn Sweeps,
+        first: usize,
+        paths: &mut [Path],
+        tick: Tick,
+    ) -> Result<()> {
+        let (mut runs, mut paths) = (Vec::new(), Vec::from_iter(paths));
+        for (index, path) in (first..).zip(&mut paths) {
+            let mut simulation = self.start(index)?;
+            path.record(&mut simulation)?;
+            runs.push((simulation, (self.input)(index)));
+        }
+        let stride = WORK_PER_TICK.div_ceil(runs.len() * self.cost());
+        let (total, mut ticked) = (paths.len() * self.cost(), 0);
+        for step in 0..self.steps {
+            let results = Simulation::step_abreast(&mut runs, sweeps, step, &mut || tick(0))?;
+            for (lane, result) in results.into_iter().enumerate().rev() {
+                match result {
+                    Ok(()) => paths[lane].record(&mut runs[lane].0)?,
+                    Err(_) => paths.remove(lane).end(&mut runs.remove(lane).0, result)?,
+                }
+            }
+            if runs.is_empty() {
+                break;
+            }
+            if step % stride == stride - 1 {
+                tick((step + 1 - std::mem::replace(&mut ticked, step + 1)) * total)?;
+            }
+        }
+        paths
+            .into_iter()
+            .zip(&mut runs)
+            .try_for_each(|(path, (simulation, _))| path.end(simulation, Ok(())))?;
+        tick((self.steps - ticked) * total)
     }
 
     /// Runs the rollouts from `first` on, one in each lane.
@@ -244,6 +301,16 @@ impl Job for All<'_, '_, '_, '_> {
 
     fn in_lanes<T: Lanes>(self) -> Result<()> {
         let Self { rollouts, paths, threads, work, poll } = self;
+        if rollouts.settings.method.is_implicit() {
+            let sweeps = || Abreast::<T>::new(rollouts.model);
+            return threads.share(
+                paths.chunks_mut(T::LANES),
+                work,
+                poll,
+                sweeps,
+                |sweeps, number, paths, tick| rollouts.run_together(sweeps, number * T::LANES, paths, tick),
+            );
+        }
         // What a simulation refuses of such a model does not depend on the start.
         rollouts.start(0)?;
         let stepper = || Explicit::<T>::new(rollouts.model);

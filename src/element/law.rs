@@ -200,6 +200,13 @@ pub trait Sink<T: Real> {
         self.exert(&measure, law(self.rate(&measure)));
     }
 
+    /// Offers to leave out a law with bounds that stays at zero unless a coordinate moves by
+    /// [`CLEARANCE`](crate::tolerances::CLEARANCE). Returns whether it has been left out.
+    #[inline(always)]
+    fn passes_over(&mut self) -> bool {
+        false
+    }
+
     /// Whether it reads a law's energy and nothing else. If not, it never reads the energy.
     #[inline(always)]
     fn wants_only_energy(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::joint::{Chart, Joint};
 use crate::model::Block;
 use crate::real::Real;
 use crate::spatial::{Mat3, Quat, Vec3};
-use crate::tolerances::{CLOSED, CONE_OVER_INERTIA, HARD, HARD_OVER_INERTIA, STOP_EASING_TIME};
+use crate::tolerances::{CLEARANCE, CLOSED, CONE_OVER_INERTIA, HARD, HARD_OVER_INERTIA, STOP_EASING_TIME};
 
 #[derive(Clone, Copy, Debug)]
 enum Angle {
@@ -28,6 +28,8 @@ pub struct Stop {
     bound: f64,
     /// +1 for an upper bound, -1 for a lower one.
     side: f64,
+    /// For [`Self::is_clear`]: the cosine of a swing, the tangent of half a twist, or a coordinate times the side.
+    clear: f64,
     /// `None` is a hard stop.
     pub stiffness: Option<f64>,
 }
@@ -46,7 +48,15 @@ impl Stop {
         }
         let stiffness = joint.limit_stiffness;
         let sides = ranges.into_iter().flat_map(move |(angle, [low, high])| {
-            [(low, -1.0), (high, 1.0)].map(|(bound, side)| Self { block, angle, bound, side, stiffness })
+            [(low, -1.0), (high, 1.0)].map(|(bound, side): (f64, f64)| {
+                let within = side * bound - CLEARANCE;
+                let clear = match angle {
+                    Angle::Coordinate => within,
+                    Angle::Swing(_) => within.max(0.0).cos(),
+                    Angle::Twist(..) => (0.5 * within).tan(),
+                };
+                Self { block, angle, bound, side, clear, stiffness }
+            })
         });
         sides.filter(|stop| match stop.angle {
             Angle::Coordinate => stop.bound.is_finite(),
@@ -80,6 +90,22 @@ impl Stop {
             }
         };
         ((value - T::of(self.bound)).times(self.side), gradient * T::of(self.side))
+    }
+
+    /// Whether `q` is further from the stop than [`CLEARANCE`].
+    #[inline(always)]
+    fn is_clear<T: Real>(&self, q: &[T]) -> bool {
+        let at = |index: usize| q[self.block.q + index].lane(0);
+        let (Angle::Swing(axis) | Angle::Twist(axis, _)) = self.angle else {
+            return self.side * at(0) < self.clear;
+        };
+        let (vector, w) = (Vec3::new(at(0), at(1), at(2)), at(3));
+        let along = vector.dot(axis);
+        let Angle::Twist(_, (sine, cosine)) = self.angle else {
+            return 2.0 * (w * w + along * along) - 1.0 > self.clear;
+        };
+        let (along, w) = (along * cosine - w * sine, w * cosine + along * sine);
+        self.side * along * w < self.clear * w * w
     }
 
     /// Whether a joint that starts inside a cone at `q` and turns by the angle `turn` may pass right through the
@@ -122,7 +148,11 @@ impl Element for Stop {
 
     #[inline(always)]
     fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
-        if self.stiffness.is_none() && scene.stage.is_none() {
+        let is_left_out = match scene.stage {
+            Some(_) => self.is_clear(scene.q) && sink.passes_over(),
+            None => self.stiffness.is_none(),
+        };
+        if is_left_out {
             return;
         }
         let ((excess, gradient), first) = (self.excess(scene.q), self.block.v);

@@ -1,6 +1,6 @@
 //! The joints whose Jacobian is constant.
 
-use super::{Chart, Extent, Geometry, Motion, lines};
+use super::{Chart, Course, Extent, Geometry, Motion, lines};
 use crate::real::Real;
 use crate::spatial::{Pose, Quat, Twist, Vec3};
 use crate::spline::Screw;
@@ -12,6 +12,10 @@ pub struct Ball;
 pub struct Free;
 
 impl Geometry for Fixed {
+    fn course(&self) -> Course {
+        Course::STILL
+    }
+
     fn charts(&self) -> &[Chart] {
         &[]
     }
@@ -27,6 +31,10 @@ impl Geometry for Fixed {
 }
 
 impl Geometry for Hinge {
+    fn course(&self) -> Course {
+        Course::TURNS
+    }
+
     fn charts(&self) -> &[Chart] {
         lines(1)
     }
@@ -50,6 +58,10 @@ impl Geometry for Hinge {
 }
 
 impl Geometry for Slider {
+    fn course(&self) -> Course {
+        Course::SHIFTS
+    }
+
     fn charts(&self) -> &[Chart] {
         lines(1)
     }
@@ -67,6 +79,10 @@ impl Geometry for Slider {
 }
 
 impl Geometry for Ball {
+    fn course(&self) -> Course {
+        Course::TURNS
+    }
+
     fn charts(&self) -> &[Chart] {
         &[Chart::Rotation]
     }
@@ -84,6 +100,10 @@ impl Geometry for Ball {
 }
 
 impl Geometry for Free {
+    fn course(&self) -> Course {
+        Course::SHIFTS.then(Course::TURNS)
+    }
+
     fn charts(&self) -> &[Chart] {
         &[Chart::Rigid]
     }

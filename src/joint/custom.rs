@@ -2,11 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use super::{Chart, Extent, Geometry, MAX_FREEDOMS, Motion, lines};
+use super::{Chart, Course, Extent, Geometry, MAX_FREEDOMS, Motion, lines};
 use crate::error::Result;
 use crate::fail;
 use crate::real::Real;
-use crate::spatial::{Pose, Twist};
+use crate::spatial::{Pose, Twist, Vec3};
 use crate::spline::{Function, Product, Screw};
 
 #[derive(Clone, Debug)]
@@ -102,6 +102,21 @@ impl Geometry for Custom {
             product.pose = base.lift() * product.pose;
         }
         Motion { pose: product.pose, columns, bias: product.bias }
+    }
+
+    fn course(&self) -> Course {
+        let of_term = |Term { screw, function, .. }: &Term| match screw.twist {
+            _ if function.as_line().is_none() || self.terms.len() > self.freedoms => Course::BENDS,
+            Twist { angular, .. } if angular == Vec3::ZERO => Course::SHIFTS,
+            Twist { linear, .. } if linear == Vec3::ZERO => Course::TURNS,
+            _ => Course::BENDS,
+        };
+        let shifts = self.base.is_some_and(|base| base.translation != Vec3::ZERO);
+        self.terms
+            .iter()
+            .rev()
+            .map(of_term)
+            .fold(if shifts { Course::SHIFTS } else { Course::STILL }, Course::then)
     }
 
     /// The range runs from the first to the last point of any spline of the coordinate.

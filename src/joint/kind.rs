@@ -1,12 +1,12 @@
 //! The closed set of joint geometries, and what follows from any of them.
 
 use super::basic::{Ball, Fixed, Free, Hinge, Slider};
-use super::{Chart, Custom, Elliptic, Extent, Geometry, MAX_FREEDOMS, Motion, Series};
+use super::{Chart, Course, Custom, Elliptic, Extent, Geometry, MAX_FREEDOMS, Motion, Series};
 use crate::apart;
 use crate::error::Result;
 use crate::fail;
 use crate::real::Real;
-use crate::spatial::{Pose, Twist, Vec3};
+use crate::spatial::{Mat3, Pose, Twist, Vec3};
 use crate::spline::{Curve, Surface};
 
 /// Defines [`Kind`] and `with_geometry!`, which evaluates an expression on the geometry of any kind.
@@ -112,6 +112,25 @@ impl Kind {
     /// Everything beneath this call is inlined into it, and it is not inlined into its callers.
     pub fn motion<T: Real>(&self, q: &[T], v: &[T]) -> Motion<T> {
         apart!(T, with_geometry!(self, geometry => geometry.motion(q, v)))
+    }
+
+    /// A short path for a series of hinges and sliders that moves from a frame with the rotation `base`: sets the
+    /// world `axes` of its coordinates, and gives the child's rotation and its origin's shift.
+    #[inline(always)]
+    pub fn place_stack<T: Real>(&self, base: Mat3<T>, q: &[T], axes: &mut [Twist<T>]) -> Option<Pose<T>> {
+        match self {
+            Self::Series(series) if series.is_stack() => Some(series.place_stack(base, q, axes)),
+            _ => None,
+        }
+    }
+
+    /// Whether some coordinate moves the child's origin along a curve, or turns the child unevenly.
+    pub fn bends(&self) -> bool {
+        self.course().bends
+    }
+
+    pub(super) fn course(&self) -> Course {
+        with_geometry!(self, geometry => geometry.course())
     }
 
     /// The pose of [`Self::motion`], for less.

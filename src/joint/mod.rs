@@ -5,6 +5,7 @@
 mod basic;
 mod chart;
 mod cone;
+mod course;
 mod curve;
 mod custom;
 mod elliptic;
@@ -26,6 +27,7 @@ pub use passive::Joint;
 pub use project::{Position, Projector};
 pub use series::Series;
 
+use self::course::Course;
 use crate::real::Real;
 use crate::spatial::{Pose, Twist};
 
@@ -68,6 +70,10 @@ trait Geometry {
     /// Writes the coordinates whose pose is nearest, if that has a closed form, and says whether it has.
     fn nearest(&self, _pose: &Pose, _q: &mut [f64]) -> bool {
         false
+    }
+
+    fn course(&self) -> Course {
+        Course::BENDS
     }
 
     /// For a velocity coordinate.

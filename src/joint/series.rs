@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Chart, Extent, Geometry, Kind, MAX_FREEDOMS, Motion};
+use super::{Chart, Course, Extent, Geometry, Kind, MAX_FREEDOMS, Motion};
 use crate::error::Result;
 use crate::fail;
 use crate::real::Real;
-use crate::spatial::{Pose, Twist};
-use crate::spline::Product;
+use crate::spatial::{Mat3, Pose, Twist};
+use crate::spline::{Product, Screw};
 
 #[derive(Clone, Debug)]
 struct Part {
@@ -56,6 +56,38 @@ impl Series {
         (*at_v == 0 && kind.charts().len() < self.charts.len()).then(|| Self { parts, charts: kind.charts() })
     }
 
+    /// Whether it has only hinges, sliders and constant poses, none of them inverted.
+    #[inline(always)]
+    pub(super) fn is_stack(&self) -> bool {
+        let is_plain = |part: &Part| part.nv == 0 || matches!(*part.kind, Kind::Hinge(_) | Kind::Slider(_));
+        self.parts.iter().all(|part| !part.inverted && is_plain(part))
+    }
+
+    /// [`Kind::place_stack`], which goes from the parent to the child.
+    #[inline(always)]
+    pub(super) fn place_stack<T: Real>(&self, base: Mat3<T>, q: &[T], axes: &mut [Twist<T>]) -> Pose<T> {
+        let mut pose = Pose::from_rotation(base);
+        for part in &self.parts {
+            match *part.kind {
+                Kind::Hinge(axis) => {
+                    let (along, (sine, cosine)) = (pose.rotation * axis.lift(), q[part.at_q].sine_cosine());
+                    axes[part.at_v] = Twist::new(along, pose.translation.cross(along));
+                    pose.rotation = pose.rotation * Screw::rotation(axis.lift(), sine, T::ONE - cosine);
+                }
+                Kind::Slider(axis) => {
+                    let along = pose.rotation * axis.lift();
+                    axes[part.at_v] = Twist::translation(along);
+                    pose.translation += along * q[part.at_q];
+                }
+                _ => pose = pose * part.kind.pose::<f64>(&[]).lift(),
+            }
+        }
+        for axis in axes {
+            *axis = axis.motion_at(pose.translation);
+        }
+        pose
+    }
+
     fn parts_of(kind: &Arc<Kind>) -> Vec<Part> {
         match &**kind {
             Kind::Series(series) => series.parts.clone(),
@@ -101,6 +133,12 @@ impl Geometry for Series {
             pose = if part.inverted { own.inverse() } else { own } * pose;
         }
         pose
+    }
+
+    fn course(&self) -> Course {
+        let of_part =
+            |part: &Part| if part.inverted { part.kind.course().inverted() } else { part.kind.course() };
+        self.parts.iter().map(of_part).fold(Course::STILL, Course::then)
     }
 
     fn extent(&self, coordinate: usize) -> Extent {

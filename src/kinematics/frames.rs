@@ -9,6 +9,7 @@ use crate::spatial::{Mat3, Pose, Quat, SpatialInertia, Sym3, Twist, Vec3, Wrench
 
 /// A link's place. Vectors are in world axes.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Frame<T = f64> {
     pub rotation: Mat3<T>,
     pub origin: Vec3<T>,
@@ -73,9 +74,26 @@ impl<T: Real> Frames<T> {
         apart!(T, {
             self.turn_hinges(model, q);
             for (index, link) in model.swept() {
-                self.place_turned(index, link, q, &[T::ZERO; 6]);
+                if link.path != Path::General || !self.place_stack(index, link, q) {
+                    self.place_turned(index, link, q, &[T::ZERO; 6]);
+                }
             }
         })
+    }
+
+    /// Places a link if its joint is a series of hinges and sliders, and says whether it is.
+    #[inline(always)]
+    fn place_stack(&mut self, index: usize, link: &Link, q: &[T]) -> bool {
+        let (base, origin) = self.placement(link);
+        let Some(Pose { rotation, translation }) =
+            link.kind.place_stack(base.rotation, &q[link.q..], &mut self.axes[link.freedoms()])
+        else {
+            return false;
+        };
+        let offset = base.translation + translation;
+        self.links[index] =
+            Frame { rotation, origin: origin + offset, offset, com: rotation * link.com.lift() };
+        true
     }
 
     /// Finds the sine and cosine of every hinge's angle.

@@ -33,6 +33,7 @@ impl MassProperties {
 
 /// The symmetric matrix `[[angular, mixed], [mixedᵀ, linear]]` that maps a twist to a wrench.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct SpatialInertia<T = f64> {
     pub angular: Sym3<T>,
     pub mixed: Mat3<T>,

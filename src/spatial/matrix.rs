@@ -14,6 +14,7 @@ pub enum Axis {
 
 /// A matrix by its columns.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Mat3<T = f64> {
     pub x: Vec3<T>,
     pub y: Vec3<T>,
@@ -140,6 +141,7 @@ impl<T: Real> Mul for Mat3<T> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Sym3<T = f64> {
     pub xx: T,
     pub xy: T,

@@ -3,7 +3,7 @@
 use std::ops::Mul;
 
 use super::{Mat3, Vec3};
-use crate::real::Real;
+use crate::real::{Real, series};
 
 /// Squared angles below this use a series, where the closed form would divide zero by zero or cancel.
 const SMALL_ANGLE_SQUARED: f64 = 1e-3;
@@ -172,20 +172,36 @@ impl<T: Real> Mat3<T> {
     }
 }
 
-impl Mat3 {
-    /// The rotation vector of `selfᵀ other`. A small one is the arcsine of that matrix's skew part, by a series.
+impl<T: Real> Mat3<T> {
+    /// The rotation vector of `other selfᵀ`. Up to a third of a radian it comes from a series in `tan(θ/2)`.
     #[inline(always)]
-    pub fn turn_to(&self, other: &Self) -> Vec3 {
-        let between = self.transpose() * *other;
-        let sine =
-            Vec3::new(between.y.z - between.z.y, between.z.x - between.x.z, between.x.y - between.y.x) * 0.5;
-        let s = sine.norm_squared();
-        if s < 1e-3 && between.x.x > 0.0 && between.y.y > 0.0 {
-            let tail = (3.0 / 40.0 + s * (5.0 / 112.0)) + s * s * (35.0 / 1152.0);
-            sine * ((1.0 + s * (1.0 / 6.0)) + s * s * tail)
-        } else {
-            between.log()
+    pub fn turn_to(&self, other: &Self) -> Vec3<T> {
+        /// Those of `atan(t) / t` in `t²`, which reach round-off below this bound on `t²`.
+        const TERMS: [f64; 10] = [
+            1.0,
+            -1.0 / 3.0,
+            0.2,
+            -1.0 / 7.0,
+            1.0 / 9.0,
+            -1.0 / 11.0,
+            1.0 / 13.0,
+            -1.0 / 15.0,
+            1.0 / 17.0,
+            -1.0 / 19.0,
+        ];
+        const BOUND: f64 = 0.03;
+        let twice_sine = self.x.cross(other.x) + self.y.cross(other.y) + self.z.cross(other.z);
+        let trace = self.x.dot(other.x) + self.y.dot(other.y) + self.z.dot(other.z);
+        let tangent = twice_sine * (T::ONE / (T::ONE + trace));
+        let mut turn = tangent * series(tangent.norm_squared(), &TERMS).times(2.0);
+        let least = (3.0 - BOUND) / (1.0 + BOUND);
+        if (0..T::LANES).any(|lane| trace.lane(lane) < least) {
+            let (far, least) = ((*other * self.transpose()).log(), T::of(least));
+            turn.x = trace.if_below(least, far.x, turn.x);
+            turn.y = trace.if_below(least, far.y, turn.y);
+            turn.z = trace.if_below(least, far.z, turn.z);
         }
+        turn
     }
 }
 

@@ -5,6 +5,7 @@ use crate::real::Real;
 
 /// An angular velocity and the velocity of a reference point, or their like: accelerations, small moves.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Twist<T = f64> {
     pub angular: Vec3<T>,
     pub linear: Vec3<T>,

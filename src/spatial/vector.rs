@@ -3,6 +3,7 @@
 use crate::real::Real;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Vec3<T = f64> {
     pub x: T,
     pub y: T,

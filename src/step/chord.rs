@@ -3,6 +3,7 @@
 use crate::joint::Chart;
 use crate::kinematics::Frames;
 use crate::model::{Model, Path};
+use crate::real::Real;
 use crate::spatial::{Twist, Vec3};
 
 /// The largest of some sizes, and its link. NaN counts as the largest.
@@ -95,17 +96,43 @@ impl Chord {
     }
 }
 
+/// [`Largest`] for each lane, gathered from the squares of the sizes.
+#[derive(Clone, Copy)]
+pub struct Peak<T> {
+    square: T,
+    link: T,
+}
+
+impl<T: Real> Peak<T> {
+    pub const NONE: Self = Self { square: T::ZERO, link: T::ZERO };
+
+    #[inline(always)]
+    pub fn include(&mut self, square: T, link: usize) {
+        let square = square.if_below(T::of(f64::INFINITY), square, T::of(f64::INFINITY));
+        self.link = self.square.if_below(square, T::of(f64::from(link as u32)), self.link);
+        self.square = self.square.at_least(square);
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, index: usize) -> Largest {
+        Largest { size: self.square.lane(index).sqrt(), link: self.link.lane(index) as usize }
+    }
+}
+
 /// The largest angle by which the links' `twists` turn a body in `time`: infinite if a twist is not finite.
 #[inline(always)]
-pub fn largest_turn(model: &Model, twists: &[Twist], time: f64) -> Largest {
-    let mut largest = Largest::default();
+pub fn largest_turns<T: Real>(model: &Model, twists: &[Twist<T>], time: f64) -> Peak<T> {
+    let mut largest = Peak::NONE;
     for (index, twist) in twists[..model.world()].iter().enumerate() {
-        largest.include(
-            twist.angular.norm_squared() * (time * time) + 0.0 * twist.linear.dot(twist.linear),
-            index,
-        );
+        let unless_finite = (twist.linear.x + twist.linear.y + twist.linear.z).times(0.0);
+        largest.include(twist.angular.norm_squared().times(time * time) + unless_finite, index);
     }
-    largest.root()
+    largest
+}
+
+#[inline(always)]
+pub fn largest_turn(model: &Model, twists: &[Twist], time: f64) -> Largest {
+    largest_turns(model, twists, time).lane(0)
 }
 
 /// The widest opening of a joint, in metres.
@@ -114,16 +141,27 @@ pub fn largest_turn(model: &Model, twists: &[Twist], time: f64) -> Largest {
 /// order. The opening is how far that leaves a child from where its joint, now at `after`, holds it.
 /// Nothing holds the child of a free joint.
 #[inline(always)]
-pub fn widest_gap(model: &Model, before: &Frames, after: &Frames, moves: &[Twist], time: f64) -> Largest {
-    let mut widest = Largest::default();
+pub fn widest_gaps<T: Real>(
+    model: &Model,
+    before: &Frames<T>,
+    after: &Frames<T>,
+    moves: &[Twist<T>],
+    time: f64,
+) -> Peak<T> {
+    let mut widest = Peak::NONE;
     for (index, link) in model.links.iter().enumerate() {
         if link.path != Path::Free {
-            let moved = (moves[index].linear - moves[link.parent].linear) * time;
+            let moved = (moves[index].linear - moves[link.parent].linear) * T::of(time);
             widest.include(
                 (after.links[index].offset - before.links[index].offset - moved).norm_squared(),
                 index,
             );
         }
     }
-    widest.root()
+    widest
+}
+
+#[inline(always)]
+pub fn widest_gap(model: &Model, before: &Frames, after: &Frames, moves: &[Twist], time: f64) -> Largest {
+    widest_gaps(model, before, after, moves, time).lane(0)
 }

@@ -20,6 +20,7 @@ mod warnings;
 
 pub use audit::unexplained_share;
 pub use explicit::Explicit;
+pub use implicit::{Abreast, Sweeps};
 pub use input::{Input, Series};
 pub use method::{Method, Settings, leave_out};
 pub use record::Recording;

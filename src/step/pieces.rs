@@ -74,17 +74,18 @@ pub trait Iterative {
     }
 }
 
-/// Takes the whole step, or leaves the state as it was. `backup` is scratch.
+/// Takes the whole step, or leaves the state as it was. `backup` is scratch. If the whole step has been `tried`
+/// already, that counts as the first attempt.
 #[inline]
 pub fn take(
     method: &mut impl Iterative,
-    step: &Step,
+    (step, tried): (&Step, Option<Attempt>),
     (now, backup): (&mut Point, &mut State),
     notes: &mut Notes,
     pause: Pause,
 ) -> Result<()> {
     let mut is_saved = false;
-    let result = take_pieces(method, step, now, notes, pause, |state| {
+    let result = take_pieces(method, (step, tried), now, notes, pause, |state| {
         if !std::mem::replace(&mut is_saved, true) {
             backup.copy_from(state);
         }
@@ -99,7 +100,7 @@ pub fn take(
 /// Calls `save` before any piece that is not the whole step.
 fn take_pieces(
     method: &mut impl Iterative,
-    step: &Step,
+    (step, mut tried): (&Step, Option<Attempt>),
     now: &mut Point,
     notes: &mut Notes,
     pause: Pause,
@@ -118,7 +119,11 @@ fn take_pieces(
         let piece = Step { dt: step.dt * share, remaining: step.dt * (left - share), share, ..*step };
         // The error grows as the square of the step.
         let resized = |error: f64| share * (0.9 / error.sqrt()).clamp(0.2, 3.0);
-        match apart!(f64, method.attempt(&piece, now, notes, pause))? {
+        let attempt = match tried.take() {
+            Some(attempt) => attempt,
+            None => apart!(f64, method.attempt(&piece, now, notes, pause))?,
+        };
+        match attempt {
             Attempt::Done { error } => {
                 (left, failures) = (left - share, 0);
                 widest_gap = widest_gap.max(now.state.joint_gap);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::audit::Audit;
 use super::conserving::Conserving;
-use super::implicit::Implicit;
-use super::pieces::{self, Notes, Pause, Step};
+use super::implicit::{Implicit, Sweeps, solve_stages};
+use super::pieces::{self, Attempt, Notes, Pause, Step};
 use super::ramp::{Ramp, first_setpoints};
 use super::state::{Energy, Point};
 use super::system::{Closed, System};
@@ -13,7 +13,7 @@ use super::warnings::{Doubt, Warnings};
 use super::{Explicit, Input, Method, Report, Settings, State};
 use crate::closure::Closures;
 use crate::contact::Touching;
-use crate::element::Loads;
+use crate::element::{Loads, Power};
 use crate::error::{Error, Poll, Result, require_memory};
 use crate::fail;
 use crate::model::{Coordinate, Model, Setpoints, Site};
@@ -30,6 +30,13 @@ enum Stepper {
     Explicit(Box<Explicit>),
     /// With loops, couplings or rolling contacts.
     Closed(Box<Explicit<f64, Closed>>),
+}
+
+/// What it takes to undo a step that fails: the books before it, and whether it moves the setpoints.
+#[derive(Clone, Copy)]
+struct Undo {
+    books: Power,
+    moves: bool,
 }
 
 /// All that a restart needs.
@@ -184,12 +191,7 @@ impl Simulation {
         let stride = (32 / self.model.visits()).next_power_of_two() as u64 - 1;
         for done in 0..count {
             let mut pause = || poll(done as f64 / count as f64);
-            if let Err(error) = self.step(input, done as usize, &mut pause) {
-                if let Error::Simulation(_) = error {
-                    self.warnings.drop_those_of_accuracy();
-                }
-                return Err(error.at(format_args!("the step from t = {:.6} s failed", self.time())));
-            }
+            self.step(input, done as usize, &mut pause)?;
             sink(self)?;
             if done & stride == stride && done + 1 < count {
                 pause()?;
@@ -207,49 +209,110 @@ impl Simulation {
 
     /// Takes step `index` of the input, or leaves everything as it was.
     fn step(&mut self, input: &Input, index: usize, pause: Pause) -> Result<()> {
+        let undo = self.open_step(input, index);
+        let result = self.advance(None, pause);
+        self.close_step(undo, result)
+    }
+
+    /// Takes step `index` of several runs, each under its input, with `sweeps` that have a lane for each. They must
+    /// have the same model and settings: an implicit method without a tolerance. Returns how each step went.
+    pub fn step_abreast(
+        runs: &mut [(Self, Input)],
+        sweeps: &mut dyn Sweeps,
+        index: usize,
+        pause: Pause,
+    ) -> Result<Vec<Result<()>>> {
+        let undos: Vec<Undo> = runs.iter_mut().map(|(run, input)| run.open_step(input, index)).collect();
+        let mut schemes = Vec::with_capacity(runs.len());
+        for (run, _) in &mut *runs {
+            let (step, Stepper::Implicit(stepper), (now, _), notes) = run.parts() else {
+                fail!(Input, "only the implicit methods step several runs at once");
+            };
+            schemes.push(stepper.scheme(step, now, notes));
+        }
+        solve_stages(sweeps, &mut schemes, pause)?;
+        let attempts =
+            schemes.into_iter().map(|scheme| scheme.conclude(pause)).collect::<Result<Vec<_>>>()?;
+        let finish = |((run, _), (undo, attempt)): (&mut (Self, Input), _)| {
+            let result = run.advance(Some(attempt), pause);
+            run.close_step(undo, result)
+        };
+        Ok(runs.iter_mut().zip(undos.into_iter().zip(attempts)).map(finish).collect())
+    }
+
+    #[inline(always)]
+    fn open_step(&mut self, input: &Input, index: usize) -> Undo {
         let (books, moves) = (self.now.state.books, input.moves_setpoints(index));
         self.ramp.stop();
         if moves {
             self.earlier_setpoints.copy_from(&self.setpoints);
         }
         self.gather_loads(input, index, moves);
-        let Self { model, settings, now, backup, notes, next_notes: next, .. } = self;
+        let Self { notes, next_notes: next, .. } = self;
         (next.report, next.share, next.parting, next.was_rough) =
             (notes.report, notes.share, notes.parting, false);
         next.touched.0.clear();
         next.doubts.clear();
+        Undo { books, moves }
+    }
+
+    /// The step that has been opened, and what takes it.
+    #[inline(always)]
+    fn parts(&mut self) -> (Step<'_>, &mut Stepper, (&mut Point, &mut State), &mut Notes) {
         let step = Step {
-            model,
+            model: &self.model,
             torques: &self.torques,
             wrenches: &self.wrenches,
             setpoints: &self.setpoints,
             ramp: &self.ramp,
-            tolerance: settings.tolerance,
-            dt: settings.dt,
+            tolerance: self.settings.tolerance,
+            dt: self.settings.dt,
             remaining: 0.0,
             share: 1.0,
         };
-        let result = match &mut self.stepper {
-            Stepper::Implicit(stepper) => pieces::take(stepper.as_mut(), &step, (now, backup), next, pause),
-            Stepper::Conserving(stepper) => pieces::take(stepper.as_mut(), &step, (now, backup), next, pause)
-                .inspect_err(|_| stepper.forget()),
-            Stepper::Explicit(stepper) => {
-                step_explicitly(stepper, settings.method, &step, (now, backup), next)
+        (step, &mut self.stepper, (&mut self.now, &mut self.backup), &mut self.next_notes)
+    }
+
+    /// `tried` is the outcome of the whole step, if that has been tried already.
+    #[inline(always)]
+    fn advance(&mut self, tried: Option<Attempt>, pause: Pause) -> Result<()> {
+        let method = self.settings.method;
+        let (step, stepper, points, notes) = self.parts();
+        match stepper {
+            Stepper::Implicit(stepper) => {
+                pieces::take(stepper.as_mut(), (&step, tried), points, notes, pause)
             }
-            Stepper::Closed(stepper) => step_explicitly(stepper, settings.method, &step, (now, backup), next),
-        };
-        if result.is_err() {
-            now.state.books = books;
-            now.forget_energy();
-            if moves {
-                std::mem::swap(&mut self.setpoints, &mut self.earlier_setpoints);
+            Stepper::Conserving(stepper) => {
+                pieces::take(stepper.as_mut(), (&step, tried), points, notes, pause)
+                    .inspect_err(|_| stepper.forget())
             }
-            return result;
+            Stepper::Explicit(stepper) => step_explicitly(stepper, method, &step, points, notes),
+            Stepper::Closed(stepper) => step_explicitly(stepper, method, &step, points, notes),
         }
-        std::mem::swap(notes, next);
+    }
+
+    #[inline(always)]
+    fn close_step(&mut self, undo: Undo, result: Result<()>) -> Result<()> {
+        if let Err(error) = result {
+            return Err(self.undo_step(undo, error));
+        }
+        std::mem::swap(&mut self.notes, &mut self.next_notes);
         self.steps += 1;
         self.review();
         Ok(())
+    }
+
+    #[cold]
+    fn undo_step(&mut self, Undo { books, moves }: Undo, error: Error) -> Error {
+        self.now.state.books = books;
+        self.now.forget_energy();
+        if moves {
+            std::mem::swap(&mut self.setpoints, &mut self.earlier_setpoints);
+        }
+        if let Error::Simulation(_) = error {
+            self.warnings.drop_those_of_accuracy();
+        }
+        error.at(format_args!("the step from t = {:.6} s failed", self.time()))
     }
 
     /// Sets the step's torques and wrenches and, if the input `moves` them, its setpoints.

@@ -6,8 +6,9 @@ use super::floating::Carry;
 use super::implicit::Tension;
 use crate::contact::Touching;
 use crate::element::{Power, Scene, potential_energy};
-use crate::kinematics::Frames;
+use crate::kinematics::{Frame, Frames};
 use crate::model::{Model, Setpoints};
+use crate::real::Real;
 use crate::spatial::{Twist, Wrench};
 
 /// How hard a run has been.
@@ -122,6 +123,32 @@ pub struct Point {
     potential: Cell<Option<f64>>,
 }
 
+/// The links of a placed [`Point`].
+#[derive(Clone, Copy)]
+pub struct Moving<'a, T = f64> {
+    pub frames: &'a [Frame<T>],
+    pub twists: &'a [Twist<T>],
+    pub momenta: &'a [Wrench<T>],
+}
+
+/// Sets the `twists` and `momenta` of a [`Point`].
+pub fn move_links<T: Real>(
+    model: &Model,
+    frames: &Frames<T>,
+    v: &[T],
+    twists: &mut [Twist<T>],
+    momenta: &mut [Wrench<T>],
+) {
+    crate::apart!(T, {
+        for (index, link) in model.swept() {
+            let frame = &frames.links[index];
+            let twist = twists[link.parent].motion_at(frame.offset) + frames.joint_twist(link, v);
+            let spin = frame.rotation * (link.inertia.lift() * frame.rotation.transpose_times(twist.angular));
+            (twists[index], momenta[index]) = (twist, Wrench::new(spin, twist.velocity_at(frame.com)));
+        }
+    });
+}
+
 impl Point {
     pub fn new(model: &Model, state: State) -> Self {
         let twists = model.per_link(Twist::ZERO);
@@ -155,15 +182,18 @@ impl Point {
 
     /// Finishes a point whose frames are placed already.
     pub fn move_links(&mut self, model: &Model) {
-        crate::apart!(f64, {
-            self.frames.twists(model, &self.state.v, &mut self.twists);
-            for (index, link) in model.links.iter().enumerate() {
-                let (frame, twist) = (&self.frames.links[index], self.twists[index]);
-                let spin = frame.rotation * (link.inertia * frame.rotation.transpose_times(twist.angular));
-                self.momenta[index] = Wrench::new(spin, twist.velocity_at(frame.com));
-            }
-        });
+        move_links(model, &self.frames, &self.state.v, &mut self.twists, &mut self.momenta);
+        self.mark_placed();
+    }
+
+    /// To be called when all that follows from a new state has been set.
+    pub fn mark_placed(&mut self) {
         (self.is_placed, self.potential) = (true, Cell::new(None));
+    }
+
+    #[inline(always)]
+    pub fn moving(&self) -> Moving<'_> {
+        Moving { frames: &self.frames.links, twists: &self.twists, momenta: &self.momenta }
     }
 
     pub fn scene<'a>(&'a self, model: &'a Model, setpoints: &'a Setpoints) -> Scene<'a> {

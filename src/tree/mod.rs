@@ -24,6 +24,7 @@ pub fn inverse_pivot<T: Real>(pivot: T, size: T) -> T {
 
 /// One coordinate's share of its joint's factor `SᵀA S + K = L D Lᵀ`.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Pivot<T> {
     /// This coordinate's column of `A S L⁻ᵀ D⁻¹`.
     pub gain: Wrench<T>,

@@ -28,6 +28,11 @@ impl Drag {
         }
     }
 
+    #[inline(always)]
+    pub fn acts(self) -> bool {
+        self.strength > 0.0
+    }
+
     /// Adds the dampers' impulses and their part of the matrix, for a stage of `dt`. Returns the link with the most.
     #[inline(always)]
     pub fn add(
@@ -38,7 +43,7 @@ impl Drag {
         (guess, chord): (&Frames, &Chord),
         equations: &mut Equations,
     ) -> Option<usize> {
-        if self.strength == 0.0 {
+        if !self.acts() {
             return None;
         }
         let mut most = (0.0, None);

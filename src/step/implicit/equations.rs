@@ -5,7 +5,7 @@
 //! only as far as their bounds allow, as in Lawson and Hanson's method, which is sure to end.
 
 use crate::element::Role;
-use crate::error::Result;
+
 use crate::kinematics::Frames;
 use crate::model::Model;
 use crate::rows::{Islands, System};
@@ -64,7 +64,7 @@ pub struct Local {
     pub side: Option<usize>,
     /// The force that changes its rate by a negligible speed in the stage.
     pub negligible: f64,
-    /// What the last solve found, and what the stage did before the projection.
+    /// What the last solve found, and the part of the force that was given: in the projection, all of the stage's.
     pub solved: f64,
     pub staged: f64,
     /// For the books, and its place in the memory if it has bounds.
@@ -108,8 +108,26 @@ pub struct Equations {
     pub passed: Vec<Wrench>,
 }
 
-/// Adds to a solve the impulses of the rows beside the tree.
-pub type Rows<'a> = &'a mut dyn FnMut(&mut Equations) -> Result<()>;
+/// How the search for the forces that hold has gone.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounds {
+    pub count: usize,
+    fewest: usize,
+    credit: usize,
+}
+
+impl Default for Rounds {
+    fn default() -> Self {
+        Self { count: 0, fewest: usize::MAX, credit: CREDIT }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Settled,
+    Switched,
+    GivenUp,
+}
 
 impl Equations {
     pub fn new(model: &Model) -> Self {
@@ -127,67 +145,11 @@ impl Equations {
         }
     }
 
-    /// Solves a stage of `length`, on the last factors unless they are `stale`. Returns the number of factorizations,
-    /// or `None` if the bounded forces did not settle.
+    /// Fills the joints' part of the tree's right-hand side and, if they are `stale`, their blocks.
     #[inline(always)]
-    pub fn solve(
-        &mut self,
-        (model, frames): (&Model, &Frames),
-        length: f64,
-        stale: bool,
-        mut rows: Option<Rows>,
-    ) -> Result<Option<u64>> {
-        if self.locals.is_empty() && rows.is_none() {
-            // One pass will do, so it may use up what was assembled.
-            std::mem::swap(&mut self.passed, &mut self.wrenches);
-            std::mem::swap(&mut self.rates, &mut self.torques);
-            if stale {
-                std::mem::swap(&mut self.tree.blocks, &mut self.blocks);
-                std::mem::swap(&mut self.tree.joint_rows, &mut self.joint_rows);
-            }
-            self.sweep(model, frames, stale);
-            return Ok(Some(u64::from(stale)));
-        }
-        let (mut fewest, mut credit) = (usize::MAX, CREDIT);
-        for round in 0..MOST_ROUNDS + 2 * self.locals.len() {
-            self.gather(length, stale || round > 0);
-            self.sweep(model, frames, stale || round > 0);
-            if let Some(rows) = &mut rows {
-                rows(self)?;
-            }
-            let Self { locals, rates, .. } = self;
-            let wrong = locals.iter().filter(|local| local.right_side(rates) != local.side).count();
-            credit = if wrong < fewest && credit > 0 { CREDIT } else { credit.saturating_sub(1) };
-            fewest = fewest.min(wrong);
-            let reach = |local: &Local| {
-                local.right_side(rates).filter(|_| local.side.is_none()).map(|side| {
-                    (local.bounds[side] - local.solved) / (local.force_after(rates) - local.solved)
-                })
-            };
-            let share =
-                if credit > 0 { None } else { locals.iter().filter_map(reach).min_by(f64::total_cmp) };
-            for local in locals {
-                let force = local.side.map_or(local.force_after(rates), |side| local.bounds[side]);
-                if share.is_none_or(|share| reach(local).is_some_and(|own| own <= share)) {
-                    local.side = local.right_side(rates);
-                }
-                let moved = share.map_or(force, |share| local.solved + share * (force - local.solved));
-                local.solved = moved.clamp(local.bounds[0], local.bounds[1]);
-            }
-            if wrong == 0 {
-                return Ok(Some(round as u64 + u64::from(stale)));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Fills the tree's right-hand side and, if they are `stale`, its blocks.
-    #[inline(always)]
-    fn gather(&mut self, length: f64, stale: bool) {
-        self.passed.copy_from_slice(&self.wrenches);
+    pub fn gather(&mut self, length: f64, stale: bool) {
         self.rates.copy_from_slice(&self.torques);
         if stale {
-            self.tree.blocks.copy_from_slice(&self.blocks);
             self.tree.joint_rows.copy_from_slice(&self.joint_rows);
         }
         for local in &self.locals {
@@ -200,14 +162,40 @@ impl Equations {
         }
     }
 
+    /// Takes in a solve, and switches the forces that do not agree with it.
     #[inline(always)]
-    fn sweep(&mut self, model: &Model, frames: &Frames, stale: bool) {
-        let Self { tree, passed, rates, twists, .. } = self;
-        if stale {
-            tree.factor_and_solve(model, frames, passed, rates, twists);
-        } else {
-            tree.solve(model, frames, passed, rates, twists);
+    pub fn switch(&mut self, rounds: &mut Rounds) -> Verdict {
+        let (Self { locals, rates, .. }, Rounds { count, fewest, credit }) = (self, rounds);
+        *count += 1;
+        let mut wrong = 0;
+        for local in &*locals {
+            wrong += usize::from(local.right_side(rates) != local.side);
         }
+        let found = |local: &Local| local.side.map_or(local.force_after(rates), |side| local.bounds[side]);
+        if wrong == 0 {
+            for local in locals {
+                local.solved = found(local).clamp(local.bounds[0], local.bounds[1]);
+            }
+            return Verdict::Settled;
+        }
+        *credit = if wrong < *fewest && *credit > 0 { CREDIT } else { credit.saturating_sub(1) };
+        *fewest = wrong.min(*fewest);
+        let reach = |local: &Local| {
+            local
+                .right_side(rates)
+                .filter(|_| local.side.is_none())
+                .map(|side| (local.bounds[side] - local.solved) / (local.force_after(rates) - local.solved))
+        };
+        let share = if *credit > 0 { None } else { locals.iter().filter_map(reach).min_by(f64::total_cmp) };
+        for local in &mut *locals {
+            let force = found(local);
+            if share.is_none_or(|share| reach(local).is_some_and(|own| own <= share)) {
+                local.side = local.right_side(rates);
+            }
+            let moved = share.map_or(force, |share| local.solved + share * (force - local.solved));
+            local.solved = moved.clamp(local.bounds[0], local.bounds[1]);
+        }
+        if *count < MOST_ROUNDS + 2 * locals.len() { Verdict::Switched } else { Verdict::GivenUp }
     }
 
     pub fn system<'a>(&'a self, model: &'a Model, frames: &'a Frames) -> System<'a> {

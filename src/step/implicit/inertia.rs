@@ -13,60 +13,67 @@
 //! momentum loses its part along the axis. The exact motion has no such part.
 
 use super::newton::Problem;
-use crate::kinematics::Frames;
+use crate::kinematics::{Frame, Frames};
 use crate::model::{Link, Model};
+use crate::real::Real;
 use crate::spatial::{Mat3, SpatialInertia, Sym3, Twist, Vec3, Wrench};
-use crate::step::chord::Largest;
-use crate::step::state::Point;
+use crate::step::chord::Peak;
+use crate::step::state::Moving;
 
 #[derive(Clone, Copy, Debug)]
-struct Rod {
+struct Rod<T> {
     link: usize,
     /// In the link's frame, and the rod's moment across it.
     axis: Vec3,
     moment: f64,
-    /// Its share of `L̃`.
-    given: Vec3,
+    /// Its share of `L̃`, and its axis at the guess.
+    given: Vec3<T>,
+    guessed: Vec3<T>,
 }
 
-impl Rod {
+impl<T: Real> Rod<T> {
     /// The rest keeps twice the least moment across the axis, so that a stout body has no rod.
     fn of((link, body): (usize, &Link)) -> Option<Self> {
         let [middle, largest] = body.moment_axes;
         let moment = middle.norm_squared() - body.least_moment;
         let axis = middle.cross(largest).direction().filter(|_| moment > 0.0)?;
-        Some(Self { link, axis, moment, given: Vec3::ZERO })
+        Some(Self { link, axis, moment, given: Vec3::ZERO, guessed: Vec3::ZERO })
     }
 
     #[inline(always)]
-    fn momentum(&self, frames: &Frames, spin: Vec3) -> Vec3 {
-        (spin - self.along(frames, spin)) * self.moment
+    fn axis_in(&self, frames: &[Frame<T>]) -> Vec3<T> {
+        frames[self.link].rotation * self.axis.lift()
     }
 
-    /// The part of a vector that lies along the axis.
     #[inline(always)]
-    fn along(&self, frames: &Frames, vector: Vec3) -> Vec3 {
-        let axis = frames.links[self.link].rotation * self.axis;
-        axis * axis.dot(vector)
+    fn momentum(&self, axis: Vec3<T>, twists: &[Twist<T>]) -> Vec3<T> {
+        let spin = twists[self.link].angular;
+        (spin - along(axis, spin)) * T::of(self.moment)
     }
+}
+
+/// The part of a vector that lies along a unit axis.
+#[inline(always)]
+fn along<T: Real>(axis: Vec3<T>, vector: Vec3<T>) -> Vec3<T> {
+    axis * axis.dot(vector)
 }
 
 #[derive(Clone, Debug)]
-pub struct Inertial {
-    rods: Vec<Rod>,
+pub struct Inertial<T = f64> {
+    rods: Vec<Rod<T>>,
     /// `L̃`, and `ṽ` with the stage's fall.
-    given: Vec<Wrench>,
+    given: Vec<Wrench<T>>,
     /// In a second stage: `R̃`, and the turn and the shift that lead from the step's start to `R̃` and `x̃`.
-    rotations: Vec<Mat3>,
-    pub lead: Vec<Twist>,
+    rotations: Vec<Mat3<T>>,
+    pub lead: Vec<Twist<T>>,
     /// `V*` at the guess, about the centres of mass.
-    pub motion: Vec<Twist>,
+    pub motion: Vec<Twist<T>>,
     /// At the guess: each link's inertia about its centre of mass, and its origin's shift since the step's start.
-    central: Vec<Sym3>,
-    shifts: Vec<Vec3>,
+    central: Vec<Sym3<T>>,
+    shifts: Vec<Vec3<T>>,
 }
 
-impl Inertial {
+impl<T: Real> Inertial<T> {
     pub fn new(model: &Model) -> Self {
         let twists = model.per_link(Twist::ZERO);
         Self {
@@ -82,28 +89,32 @@ impl Inertial {
 
     /// Returns the largest turn that a body would make in the whole step if it coasted.
     #[inline(always)]
-    pub fn begin(&mut self, problem: &Problem) -> Largest {
-        let (Problem { from, via, length, horizon, .. }, model) = (*problem, problem.step.model);
-        let (fall, mut fastest) = (Wrench::translation(model.gravity * length), Largest::default());
-        for (index, (given, momentum)) in self.given.iter_mut().zip(&from.momenta).enumerate() {
-            *given = *momentum + fall;
-            fastest.include(from.twists[index].angular.norm_squared() * (horizon * horizon), index);
+    pub fn begin(&mut self, problem: &Problem, from: Moving<T>, via: Option<Moving<T>>) -> Peak<T> {
+        let (Problem { length, horizon, .. }, model) = (*problem, problem.step.model);
+        let (fall, mut fastest) = ((model.gravity * length).lift(), Peak::NONE);
+        for (index, ((given, momentum), twist)) in
+            self.given.iter_mut().zip(from.momenta).zip(from.twists).enumerate()
+        {
+            *given = Wrench::new(momentum.angular, momentum.linear + fall);
+            fastest.include(twist.angular.norm_squared().times(horizon * horizon), index);
         }
-        let spin_of = |rod: &Rod, point: &Point| rod.momentum(&point.frames, point.twists[rod.link].angular);
-        self.rods.iter_mut().for_each(|rod| rod.given = spin_of(rod, from));
+        for rod in &mut self.rods {
+            rod.given = rod.momentum(rod.axis_in(from.frames), from.twists);
+        }
         if let Some(via) = via {
-            let (ahead, reach) = (problem.lead(), problem.lead() / length);
+            let (ahead, reach) = (T::of(problem.lead()), T::of(problem.lead() / length));
             self.lead.resize(model.world() + 1, Twist::ZERO);
             self.rotations.resize(model.world(), Mat3::IDENTITY);
             for index in 0..model.world() {
                 self.given[index] += (via.momenta[index] - from.momenta[index]) * reach;
                 self.lead[index] = Twist::new(via.twists[index].angular, via.momenta[index].linear) * ahead;
-                self.rotations[index] =
-                    Mat3::exp(self.lead[index].angular) * from.frames.links[index].rotation;
+                self.rotations[index] = Mat3::exp(self.lead[index].angular) * from.frames[index].rotation;
             }
-            self.rods.iter_mut().for_each(|rod| rod.given += (spin_of(rod, via) - rod.given) * reach);
+            for rod in &mut self.rods {
+                rod.given += (rod.momentum(rod.axis_in(via.frames), via.twists) - rod.given) * reach;
+            }
         }
-        fastest.root()
+        fastest
     }
 
     /// Sets each link's block, and the impulse that it lacks to reach the guess. Returns the largest turn that a body
@@ -112,74 +123,71 @@ impl Inertial {
     pub fn assemble(
         &mut self,
         problem: &Problem,
-        guess: &Frames,
-        impulses: &mut [Wrench],
-        blocks: &mut [SpatialInertia],
-    ) -> Largest {
-        let (model, start, is_second) = (problem.step.model, &problem.from.frames, problem.via.is_some());
-        let (per_second, mut largest) = (1.0 / problem.length, Largest::default());
+        [start, guess]: [&[Frame<T>]; 2],
+        impulses: &mut [Wrench<T>],
+        blocks: &mut [SpatialInertia<T>],
+    ) -> Peak<T> {
+        let (model, is_second) = (problem.step.model, problem.via.is_some());
+        let (per_second, mut largest) = (T::of(1.0 / problem.length), Peak::NONE);
         // A short loop of its own lets the processor overlap the links.
         for (index, motion) in self.motion[..model.world()].iter_mut().enumerate() {
-            let from = if is_second { &self.rotations[index] } else { &start.links[index].rotation };
-            motion.angular = from.turn_to(&guess.links[index].rotation) * per_second;
-            largest.include(motion.angular.norm_squared() * (problem.horizon * problem.horizon), index);
+            let from = if is_second { &self.rotations[index] } else { &start[index].rotation };
+            motion.angular = from.turn_to(&guess[index].rotation) * per_second;
+            largest.include(motion.angular.norm_squared().times(problem.horizon * problem.horizon), index);
         }
         for (index, link) in model.links.iter().enumerate() {
-            let (from, to, given) = (&start.links[index], &guess.links[index], self.given[index]);
+            let (from, to, given, mass) = (&start[index], &guess[index], self.given[index], T::of(link.mass));
             // Summing the offsets' changes keeps the digits that the origins of a long chain have lost.
-            self.shifts[index] = self.shifts[link.parent] + (to.offset - from.offset);
-            let mut shift = self.shifts[index] + (to.com - from.com);
+            let origin = self.shifts[link.parent] + (to.offset - from.offset);
+            let mut shift = origin + (to.com - from.com);
             if is_second {
                 shift -= self.lead[index].linear;
             }
-            let motion = Twist::new(to.rotation * self.motion[index].angular, shift * per_second);
-            let central = to.central_inertia(link);
-            let lacking = Wrench::new(
-                given.angular - central * motion.angular,
-                (given.linear - motion.linear) * link.mass,
-            );
-            impulses[index] = lacking.force_from(to.com);
-            blocks[index] = SpatialInertia::rigid(link.mass, to.com, central);
-            (self.motion[index], self.central[index]) = (motion, central);
+            let (spin, velocity, central) =
+                (self.motion[index].angular, shift * per_second, to.central_inertia(link));
+            impulses[index] = Wrench::new(given.angular - central * spin, (given.linear - velocity) * mass)
+                .force_from(to.com);
+            blocks[index] = SpatialInertia::rigid(mass, to.com, central);
+            (self.shifts[index], self.motion[index].linear, self.central[index]) =
+                (origin, velocity, central);
         }
-        for rod in &self.rods {
-            impulses[rod.link].angular -= rod.along(guess, rod.given);
+        for rod in &mut self.rods {
+            rod.guessed = rod.axis_in(guess);
+            impulses[rod.link].angular -= along(rod.guessed, rod.given);
         }
         impulses[model.world()] = Wrench::ZERO;
-        largest.root()
+        largest
     }
 
     /// The change of a link's velocity, at its centre of mass `com`, that all but gravity make once `change` is added.
     #[inline(always)]
-    pub fn deflection(&self, link: usize, com: Vec3, change: Twist) -> Vec3 {
+    pub fn deflection(&self, link: usize, com: Vec3<T>, change: Twist<T>) -> Vec3<T> {
         self.motion[link].linear + change.velocity_at(com) - self.given[link].linear
     }
 
-    /// Adds the last correction to `V*`.
+    /// Adds the last correction, the links' `changes`, to `V*`. Sets the twists that the joints' `rates` have `allowed`
+    /// at the `end`, and the `surplus` of momentum that each link has beyond them.
     #[inline(always)]
-    pub fn absorb(&mut self, guess: &Frames, changes: &[Twist]) {
-        for ((motion, frame), change) in self.motion.iter_mut().zip(&guess.links).zip(changes) {
-            *motion += change.motion_at(frame.com);
-        }
-    }
-
-    /// Sets `momenta` to what each link has, by `V*`, beyond the `twists` that its joints allow at `end`.
-    #[inline(always)]
-    pub fn mismatch(
-        &self,
+    pub fn find_surplus(
+        &mut self,
         model: &Model,
-        [guess, end]: [&Frames; 2],
-        twists: &[Twist],
-        momenta: &mut [Wrench],
+        [guess, end]: [&Frames<T>; 2],
+        (changes, rates): (&[Twist<T>], &[T]),
+        allowed: &mut [Twist<T>],
+        surplus: &mut [Wrench<T>],
     ) {
-        for (index, link) in model.links.iter().enumerate() {
-            let (motion, allowed) = (self.motion[index], end.links[index].momentum(link, twists[index]));
-            let own = Wrench::new(self.central[index] * motion.angular, motion.linear * link.mass);
-            momenta[index] = (own - allowed).force_from(guess.links[index].com);
+        for (index, link) in model.swept() {
+            let (com, frame) = (guess.links[index].com, &end.links[index]);
+            let motion = self.motion[index] + changes[index].motion_at(com);
+            let twist = allowed[link.parent].motion_at(frame.offset) + end.joint_twist(link, rates);
+            let own = Wrench::new(self.central[index] * motion.angular, motion.linear * T::of(link.mass));
+            surplus[index] = (own - frame.momentum(link, twist)).force_from(com);
+            (self.motion[index], allowed[index]) = (motion, twist);
         }
         for rod in &self.rods {
-            momenta[rod.link].angular -= rod.along(end, rod.momentum(guess, self.motion[rod.link].angular));
+            surplus[rod.link].angular -=
+                along(rod.axis_in(&end.links), rod.momentum(rod.guessed, &self.motion));
         }
-        momenta[model.world()] = Wrench::ZERO;
+        surplus[model.world()] = Wrench::ZERO;
     }
 }

@@ -4,6 +4,7 @@
 //! `(1 − γ)h` ahead, along the first one's velocity and change of momentum. That would multiply an impact in the first
 //! stage by 2.4, so a step that is not smooth falls back: it keeps the first stage, and takes the rest as one more.
 
+mod abreast;
 mod arms;
 mod drag;
 mod equations;
@@ -12,11 +13,17 @@ mod newton;
 mod placement;
 mod projection;
 mod rows;
+mod stage;
+mod sweeps;
 mod tension;
 
+pub use abreast::Abreast;
+pub use sweeps::Sweeps;
 pub use tension::Tension;
 
 use self::newton::{Newton, Outcome, Problem};
+use self::stage::{Ending, Lane, Progress, Who};
+use self::sweeps::Alone;
 use super::Method;
 use super::audit::noise;
 use super::pieces::{Attempt, Iterative, Notes, Pause, Step};
@@ -60,21 +67,107 @@ impl Implicit {
     pub fn inertia(&self) -> &[f64] {
         &self.newton.inertia
     }
+
+    /// Starts a try at a step from `now`.
+    #[inline(always)]
+    pub fn scheme<'a>(&'a mut self, step: Step<'a>, now: &'a mut Point, notes: &'a mut Notes) -> Scheme<'a> {
+        let Self { newton, middle, end, setpoints: [first, second, third], root_mass } = self;
+        let at = |early: f64, scratch| {
+            step.ramp.before(step.model, step.setpoints, step.remaining + early, scratch)
+        };
+        let long = if middle.is_some() { step.dt - GAMMA * step.dt } else { 0.0 };
+        let setpoints = [at(step.dt, first), at(long, second), at(0.0, third)];
+        now.place(step.model);
+        if notes.report.steps == 0 {
+            newton.survey(&step, setpoints[0], now);
+        }
+        let (middle, root_mass) = (middle.as_mut(), *root_mass);
+        Scheme { step, newton, now, middle, end, notes, setpoints, root_mass, early: Err(0), late: Err(0) }
+    }
 }
 
 impl Iterative for Implicit {
     #[inline(always)]
     fn attempt(&mut self, step: &Step, now: &mut Point, notes: &mut Notes, pause: Pause) -> Result<Attempt> {
-        let Self { newton, middle, end, setpoints: [first, second, third], root_mass } = self;
-        let Step { model, dt, .. } = *step;
-        let at =
-            |early: f64, scratch| step.ramp.before(model, step.setpoints, step.remaining + early, scratch);
-        let (at_start, at_end) = (at(dt, first), at(0.0, third));
-        now.place(model);
-        let second_order = middle.is_some();
-        if notes.report.steps == 0 {
-            newton.survey(step, at_start, now);
-        }
+        let mut scheme = self.scheme(*step, now, notes);
+        solve_stages(&mut Alone, std::slice::from_mut(&mut scheme), pause)?;
+        scheme.conclude(pause)
+    }
+
+    fn explain(&self, model: &Model) -> Option<String> {
+        self.newton.beside.explain(model)
+    }
+}
+
+/// One run's try at a step.
+pub struct Scheme<'a> {
+    step: Step<'a>,
+    newton: &'a mut Newton,
+    now: &'a mut Point,
+    middle: Option<&'a mut Point>,
+    end: &'a mut Point,
+    notes: &'a mut Notes,
+    /// At the step's start, at the end of its first stage, and at its end.
+    setpoints: [&'a Setpoints; 3],
+    root_mass: f64,
+    /// Of the first stage and of the one after it.
+    early: Ending,
+    late: Ending,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    First,
+    Second,
+    FallBack,
+}
+
+/// Solves the stages that smooth steps take. The `schemes` have the same model, method and times.
+#[inline(always)]
+pub fn solve_stages(sweeps: &mut dyn Sweeps, schemes: &mut [Scheme], pause: Pause) -> Result<()> {
+    let all = Who::all_that(schemes, |_| true);
+    solve(sweeps, schemes, Stage::First, all, pause)?;
+    let smooth = all.sift(schemes, |scheme| {
+        scheme.middle.is_some() && scheme.early.as_ref().is_ok_and(Outcome::is_smooth)
+    });
+    if smooth.is_empty() { Ok(()) } else { solve(sweeps, schemes, Stage::Second, smooth, pause) }
+}
+
+#[inline(always)]
+fn solve(
+    sweeps: &mut dyn Sweeps,
+    schemes: &mut [Scheme],
+    stage: Stage,
+    who: Who,
+    pause: Pause,
+) -> Result<()> {
+    match schemes {
+        [one] => stage::solve(sweeps, &mut [one.lane(stage)], who, pause),
+        _ => stage::solve(
+            sweeps,
+            &mut Vec::from_iter(schemes.iter_mut().map(|scheme| scheme.lane(stage))),
+            who,
+            pause,
+        ),
+    }
+}
+
+impl Scheme<'_> {
+    #[inline(always)]
+    fn lane(&mut self, stage: Stage) -> Lane<'_> {
+        let Self {
+            step,
+            newton,
+            now,
+            middle,
+            end,
+            notes,
+            setpoints: [at_start, at_middle, at_end],
+            early,
+            late,
+            ..
+        } = self;
+        let (dt, short) = (step.dt, GAMMA * step.dt);
         let whole = Problem {
             step,
             from: now,
@@ -83,74 +176,76 @@ impl Iterative for Implicit {
             length: dt,
             elapsed: dt,
             horizon: dt,
-            second_order,
+            second_order: middle.is_some(),
         };
-        macro_rules! solve {
-            ($problem:expr, $to:expr) => {
-                match newton.solve($problem, $to, &mut notes.report.solves, pause)? {
-                    Ok(outcome) => outcome,
-                    Err(link) => return Ok(Attempt::Failed { link }),
-                }
-            };
-        }
-
-        let Some(middle) = middle else {
-            solve!(&whole, end).note(end, step.share, notes)?;
-            std::mem::swap(now, end);
-            return Ok(Attempt::Done { error: 0.0 });
-        };
-        let (short, long) = (GAMMA * dt, dt - GAMMA * dt);
-        let at_middle = at(long, second);
-        let early = solve!(
-            &Problem { setpoints: [at_start, at_middle], length: short, elapsed: short, ..whole },
-            middle
-        );
-        let mut smooth = None;
-        if early.is_smooth() {
-            let problem = Problem { via: Some(middle), length: short, ..whole };
-            smooth = newton.solve(&problem, end, &mut notes.report.solves, pause)?.ok();
-            smooth = smooth.filter(Outcome::is_smooth);
-            if smooth.is_some_and(|late| gains_energy(&problem, end, &late)) {
-                // If the step is only too long, its halves will not gain, and they lose far less than a fall-back.
-                if step.share == 1.0 {
-                    return Ok(Attempt::Failed { link: 0 });
-                }
-                smooth = None;
+        let (problem, to, ending) = match (stage, middle.as_deref_mut()) {
+            (_, None) => (whole, &mut **end, early),
+            (Stage::First, Some(middle)) => (
+                Problem { setpoints: [at_start, at_middle], length: short, elapsed: short, ..whole },
+                middle,
+                early,
+            ),
+            (Stage::Second, Some(middle)) => {
+                (Problem { via: Some(middle), length: short, ..whole }, &mut **end, late)
             }
-        }
-        let rest = Problem {
-            from: middle,
-            setpoints: [at_middle, at_end],
-            length: long,
-            elapsed: long,
-            horizon: long,
-            ..whole
+            (Stage::FallBack, Some(from)) => {
+                let (long, setpoints) = (dt - short, [&**at_middle, at_end]);
+                (
+                    Problem { from, setpoints, length: long, elapsed: long, horizon: long, ..whole },
+                    &mut **end,
+                    late,
+                )
+            }
         };
-        let late = match smooth {
-            Some(late) => late,
-            None => solve!(&rest, end),
+        Lane { newton, problem, to, solves: &mut notes.report.solves, ending, progress: Progress::default() }
+    }
+
+    /// After [`solve_stages`]: falls back if need be, and moves the run on unless the step has failed.
+    pub fn conclude(mut self, pause: Pause) -> Result<Attempt> {
+        let (Step { model, dt, share, tolerance, .. }, early) = match self.early {
+            Ok(early) => (self.step, early),
+            Err(link) => return Ok(Attempt::Failed { link }),
+        };
+        let mut is_smooth = self.late.as_ref().is_ok_and(Outcome::is_smooth);
+        if is_smooth && gains_energy(&self.lane(Stage::Second)) {
+            // If the step is only too long, its halves will not gain, and they lose far less than a fall-back.
+            if share == 1.0 {
+                return Ok(Attempt::Failed { link: 0 });
+            }
+            is_smooth = false;
+        }
+        if !is_smooth && self.middle.is_some() {
+            stage::solve(&mut Alone, &mut [self.lane(Stage::FallBack)], Who::only(0), pause)?;
+        }
+        let Self { now, middle, end, notes, root_mass, late, .. } = self;
+        let (middle, late) = match (middle, late) {
+            (Some(middle), Ok(late)) => (middle, late),
+            (Some(_), Err(link)) => return Ok(Attempt::Failed { link }),
+            (None, _) => {
+                early.note(end, share, notes)?;
+                std::mem::swap(now, end);
+                return Ok(Attempt::Done { error: 0.0 });
+            }
         };
 
-        let error = step.tolerance.map_or(0.0, |tolerance| {
-            let moved = match smooth {
-                Some(_) => short * middle.change_to(model, end),
-                None => 0.5 * (short * now.change_to(model, middle) + long * middle.change_to(model, end)),
+        let (short, long) = (GAMMA * dt, dt - GAMMA * dt);
+        let error = tolerance.map_or(0.0, |tolerance| {
+            let moved = match is_smooth {
+                true => short * middle.change_to(model, end),
+                false => 0.5 * (short * now.change_to(model, middle) + long * middle.change_to(model, end)),
             };
-            moved / (*root_mass * tolerance)
+            moved / (root_mass * tolerance)
         });
         if error > 1.0 {
             return Ok(Attempt::Inaccurate { error });
         }
-        if smooth.is_some() {
+        if is_smooth {
             notes.doubts.extend(early.doubts.iter().flatten());
-            late.note(end, step.share, notes)?;
+            late.note(end, share, notes)?;
         } else {
-            early.note(middle, GAMMA * step.share, notes)?;
-            Outcome { drag: late.drag.filter(|_| early.drag.is_none()), ..late }.note(
-                end,
-                (1.0 - GAMMA) * step.share,
-                notes,
-            )?;
+            early.note(middle, GAMMA * share, notes)?;
+            let late = Outcome { drag: late.drag.filter(|_| early.drag.is_none()), ..late };
+            late.note(end, (1.0 - GAMMA) * share, notes)?;
             notes.report.fall_backs += 1;
             notes.was_rough = true;
         }
@@ -158,14 +253,11 @@ impl Iterative for Implicit {
         std::mem::swap(now, end);
         Ok(Attempt::Done { error })
     }
-
-    fn explain(&self, model: &Model) -> Option<String> {
-        self.newton.beside.explain(model)
-    }
 }
 
-/// Whether the energy rose on the way to `end` by more than the inputs explain, as when a chain snaps taut.
-fn gains_energy(problem: &Problem, end: &Point, outcome: &Outcome) -> bool {
+/// Whether the energy rose on the way to a second stage's end by more than the inputs explain, as when a chain snaps
+/// taut.
+fn gains_energy(Lane { problem, to: end, ending, .. }: &Lane) -> bool {
     let (model, [before, after]) = (problem.step.model, problem.energies(end));
     let allowed = ENERGY_RISE * before.kinetic.max(after.kinetic);
     let rise = problem.unexplained(end, [before, after]);
@@ -173,6 +265,6 @@ fn gains_energy(problem: &Problem, end: &Point, outcome: &Outcome) -> bool {
         && problem
             .via
             .is_some_and(|middle| rise > RISE_OVER_LOSS * 0.5 * middle.change_to(model, end).powi(2))
-        && !outcome.easing
+        && ending.is_ok_and(|outcome| !outcome.easing)
         && !model.drives(&end.state.v)
 }

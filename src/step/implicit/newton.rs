@@ -3,20 +3,21 @@
 //! From a predicted end, each iteration assembles the system of Hernández et al. at the present guess and solves it
 //! on the tree. The unknown is the joints' constant velocity `u*` from the stage's starting place `q̃` to its end.
 
-use super::drag::Drag;
 use super::equations::Equations;
 use super::inertia::Inertial;
 use super::placement::{Placed, Placement};
 use super::rows::Beside;
+use super::stage::Lane;
 use super::tension;
+use crate::apart;
 use crate::contact::Iterate;
 use crate::element::{Power, Role, Scene, Stage};
 use crate::error::Result;
 use crate::joint::Chart;
 use crate::kinematics::Frames;
 use crate::model::{Model, Setpoints};
-use crate::spatial::{Twist, Vec3};
-use crate::step::chord::{Chord, Largest, largest_turn, widest_gap};
+use crate::spatial::{Twist, Vec3, Wrench};
+use crate::step::chord::{Chord, Largest};
 use crate::step::pieces::{Notes, Parting, Pause, Step};
 use crate::step::state::{Energy, Memory, Point};
 use crate::step::warnings::Doubt;
@@ -135,8 +136,12 @@ pub struct Newton {
     pub(super) placed: Placed,
     pub(super) equations: Equations,
     pub(super) beside: Beside,
-    /// The links' twists that `u*` gives at the stage's end.
+    /// The links' twists that `u*` gives at the stage's end and, if the projection may be repeated, the momentum that
+    /// they have beyond those.
     pub(super) allowed: Vec<Twist>,
+    pub(super) surplus: Vec<Wrench>,
+    /// Per link, whether its joint's path bends.
+    pub(super) bending: Vec<bool>,
     /// The power at the end of the last first stage.
     pub(super) first_power: Power,
 }
@@ -155,6 +160,8 @@ impl Newton {
             equations: Equations::new(model),
             beside: Beside::new(model),
             allowed: model.per_link(Twist::ZERO),
+            surplus: Vec::new(),
+            bending: model.links.iter().map(|link| link.kind.bends()).collect(),
             first_power: Power::ZERO,
         }
     }
@@ -184,101 +191,7 @@ impl Newton {
         start.state.memory.slots = memory.slots;
     }
 
-    /// Solves a stage, whose end it leaves in `to`, and counts the `solves`. If that fails, gives the link that was
-    /// furthest from converging.
-    pub fn solve(
-        &mut self,
-        problem: &Problem,
-        to: &mut Point,
-        solves: &mut u64,
-        pause: Pause,
-    ) -> Result<std::result::Result<Outcome, usize>> {
-        crate::apart!(f64, self.iterate(problem, to, solves, pause))
-    }
-
-    #[inline(always)]
-    fn iterate(
-        &mut self,
-        problem: &Problem,
-        to: &mut Point,
-        solves: &mut u64,
-        pause: Pause,
-    ) -> Result<std::result::Result<Outcome, usize>> {
-        let (Problem { length, via, .. }, model) = (*problem, problem.step.model);
-        let coasting = self.inertial.begin(problem);
-        // Links that whirl are slowed within the step, so only a much faster one is hopeless.
-        if coasting.size > 2.0 * LARGEST_TURN {
-            return Ok(Err(coasting.link));
-        }
-        self.predict(problem, &mut to.state.memory);
-        if let Some(link) = self.passed_cone(problem) {
-            return Ok(Err(link));
-        }
-        let tolerance = CORRECTION.min(CORRECTION_SPEED * length);
-        let (mut worst, mut drag) = (Largest::default(), Drag::default());
-        // A second stage that is slow to converge is not smooth, and the fall-back will serve better.
-        for iteration in 1..=if via.is_some() { 2 * PATIENCE } else { MOST_SOLVES } {
-            let memory = &mut to.state.memory;
-            let turn = self.assemble(problem, memory);
-            tension::stiffen(
-                model,
-                &memory.tensions,
-                (&self.guess, &self.chord.q),
-                length * length,
-                &mut self.equations,
-            );
-            if via.is_none() {
-                drag.update(iteration, turn.size > LARGEST_TURN, worst.size);
-            }
-            let dragged =
-                drag.add(model, length, &memory.tensions, (&self.guess, &self.chord), &mut self.equations);
-            let Some(count) = self.solve_equations(problem, pause)? else { break };
-            *solves += count;
-            let Self { equations, beside, chord, .. } = self;
-            let stretch = self.placed.note(model, length, equations, &beside.rows, &mut memory.slots);
-            beside.remember(length, &mut memory.closures);
-            worst = largest_turn(model, &equations.twists, length);
-            if worst.size.is_infinite() || beside.is_unmet() {
-                break;
-            }
-            chord.correct(model, &equations.rates, (LARGEST_CORRECTION / worst.size).min(1.0), length);
-            chord.follow(model, &self.origin, length);
-            to.frames.place(model, &chord.q);
-
-            if worst.size.max(stretch) <= tolerance {
-                if let Some(link) =
-                    (turn.size > LARGEST_TURN).then_some(turn.link).or(self.passed_cone(problem))
-                {
-                    return Ok(Err(link));
-                }
-                let gap = widest_gap(model, &self.guess, &to.frames, &self.equations.twists, length);
-                if gap.size <= GAP
-                    && let Some(loop_gap) = self.beside.gap(model, &to.frames, &self.chord.q)
-                {
-                    let unconverged = self.beside.unconverged();
-                    if let Some((link, _, true)) =
-                        unconverged.filter(|_| may_halve_for_friction(problem.step))
-                    {
-                        return Ok(Err(link));
-                    }
-                    let mut outcome =
-                        Outcome { turns_far: turn.size > FAR_TURN, drag: dragged, ..Outcome::default() };
-                    outcome.doubts[0] =
-                        unconverged.map(|(link, error, _)| Doubt::Unconverged { link, error });
-                    outcome.doubts[1] = self.beside.wedged.map(Doubt::Wedged);
-                    to.state.joint_gap = gap.size.max(loop_gap);
-                    return self.finish(problem, (outcome, worst.size), to, pause);
-                }
-                worst.link = gap.link;
-            }
-            self.measure_tensions(problem, &mut to.state.memory);
-            std::mem::swap(&mut self.guess, &mut to.frames);
-            pause()?;
-        }
-        Ok(Err(worst.link))
-    }
-
-    /// Sets the stage's starting values, the first guess of its end, and the `memory` that it starts with.
+    /// Sets the stage's starting values, the chord to the first guess of its end, and the `memory` that it starts with.
     #[inline(always)]
     fn predict(&mut self, problem: &Problem, memory: &mut Memory) {
         let (start, last, model) = (&problem.from.state, problem.memory(), problem.step.model);
@@ -305,7 +218,7 @@ impl Newton {
             self.chord.predict(&start.v, &last.trend, problem.length);
         }
         self.chord.follow(model, &self.origin, problem.length);
-        self.guess.place(model, &self.chord.q);
+
         self.beside.begin(problem.via.is_some());
     }
 
@@ -319,23 +232,31 @@ impl Newton {
         Some(model.link_of_freedom[stop.block.v])
     }
 
-    /// Fills the equations at the guess. Returns the largest turn of a body in the step.
+    /// Adds to the bodies' part of the equations at the guess that of the inputs, the joints and the elements.
     #[inline(always)]
-    fn assemble(&mut self, problem: &Problem, memory: &mut Memory) -> Largest {
+    fn assemble(&mut self, problem: &Problem, memory: &mut Memory) {
         let (step, length, model) = (problem.step, problem.length, problem.step.model);
-        let Equations { blocks, joint_rows, wrenches, torques, .. } = &mut self.equations;
-        let turn = self.inertial.assemble(problem, &self.guess, wrenches, blocks);
+        let Equations { joint_rows, wrenches, torques, .. } = &mut self.equations;
         for (site, wrench) in step.wrenches {
             wrenches[site.link] += (*wrench * length).force_from(self.guess.lever(site));
         }
-        for freedom in 0..model.nv {
-            let (rate, damping) = (self.chord.rates[freedom], model.damping[freedom]);
-            let lag = model.armature[freedom] * (self.given_rates[freedom] - rate);
-            torques[freedom] = lag + length * (step.torques[freedom] - damping * rate);
-            joint_rows[freedom] = [model.joint_inertia[freedom] + length * damping, 0.0, 0.0];
+        let [rates, given, inputs, damping, armature, inertia] = [
+            &self.chord.rates,
+            &self.given_rates,
+            step.torques,
+            &model.damping,
+            &model.armature,
+            &model.joint_inertia,
+        ]
+        .map(|values| &values[..model.nv]);
+        for (at, (torque, row)) in torques[..model.nv].iter_mut().zip(&mut joint_rows[..model.nv]).enumerate()
+        {
+            *torque =
+                armature[at] * (given[at] - rates[at]) + length * (inputs[at] - damping[at] * rates[at]);
+            *row = [inertia[at] + length * damping[at], 0.0, 0.0];
         }
+        tension::stiffen_joints(model, &memory.tensions, &self.chord.q, length * length, joint_rows);
         self.place_elements(problem, memory);
-        turn
     }
 
     fn place_elements(&mut self, problem: &Problem, memory: &mut Memory) {
@@ -367,35 +288,13 @@ impl Newton {
             slots: &mut memory.slots,
             used: 0,
         };
-        crate::apart!(
+        apart!(
             f64,
             model.elements.act(
                 false,
                 &Scene { model, frames: guess, q, z, setpoints, stage: Some(&stage) },
                 &mut placement
             )
-        );
-    }
-
-    #[inline(always)]
-    fn solve_equations(&mut self, problem: &Problem, pause: Pause) -> Result<Option<u64>> {
-        let Self { guess, inertial, equations, beside, .. } = self;
-        let (at, has_rows) = (problem.iterate(guess, inertial), beside.seal());
-        let mut rows =
-            |equations: &mut Equations| beside.solve(&at, equations, &problem.memory().contacts, pause);
-        equations.solve((at.model, guess), problem.length, true, has_rows.then_some(&mut rows))
-    }
-
-    #[inline(always)]
-    pub(super) fn measure_tensions(&self, problem: &Problem, memory: &mut Memory) {
-        memory.age = 0;
-        tension::measure(
-            problem.step.model,
-            problem.length,
-            &self.guess,
-            &self.inertial,
-            &self.equations,
-            &mut memory.tensions,
         );
     }
 
@@ -407,6 +306,119 @@ impl Newton {
             Role::Stop { allowance, struck } => [impact || struck, easing || allowance > 0.0],
             _ => [impact, easing],
         })
+    }
+}
+
+/// The steps of the iteration that are a run's own, in the order in which [`super::stage::solve`] takes them.
+impl Lane<'_> {
+    pub(super) fn predict(&mut self) {
+        apart!(f64, self.newton.predict(&self.problem, &mut self.to.state.memory));
+    }
+
+    pub(super) fn may_start(&mut self) -> bool {
+        // Links that whirl are slowed within the step, so only a much faster one is hopeless.
+        self.allows_turn(2.0 * LARGEST_TURN)
+    }
+
+    /// Whether no body turns by more than the `largest` angle, nor any joint through its cone. If one does, it is the
+    /// worst.
+    #[inline(always)]
+    fn allows_turn(&mut self, largest: f64) -> bool {
+        let turn = self.progress.turn;
+        let link =
+            (turn.size > largest).then_some(turn.link).or_else(|| self.newton.passed_cone(&self.problem));
+        link.inspect(|&link| self.progress.worst.link = link).is_none()
+    }
+
+    /// Takes in the largest `turn` of a body in the step, at the guess.
+    pub(super) fn open_iteration(&mut self, turn: Largest) {
+        let (progress, step) = (&mut self.progress, self.problem.step);
+        (progress.iterations, progress.turn, progress.stale) = (progress.iterations + 1, turn, true);
+        if self.problem.via.is_none() {
+            progress.drag.update(progress.iterations, turn.size > LARGEST_TURN, progress.worst.size);
+        }
+        progress.owns_blocks = !step.wrenches.is_empty() || step.model.elements.on_bodies(false);
+        progress.owns_wrenches = progress.owns_blocks;
+    }
+
+    /// Whether [`Self::pose`] will read the links' frames or their motion.
+    pub(super) fn reads_links(&self) -> bool {
+        self.progress.owns_blocks || self.progress.drag.acts() || self.problem.step.model.has_closures()
+    }
+
+    pub(super) fn pose(&mut self) {
+        let Self { newton, problem, to, progress, .. } = self;
+        apart!(f64, newton.assemble(problem, &mut to.state.memory));
+        let (Newton { guess, chord, equations, beside, placed, .. }, model) =
+            (&mut **newton, problem.step.model);
+        progress.outcome.drag =
+            progress.drag.add(model, problem.length, &to.state.memory.tensions, (guess, chord), equations);
+        progress.has_rows = beside.seal();
+        progress.is_tied = progress.has_rows || !placed.direct.groups.is_empty();
+    }
+
+    pub(super) fn solve_rows(&mut self, pause: Pause) -> Result<()> {
+        let Newton { guess, inertial, equations, beside, .. } = self.newton;
+        beside.solve(
+            &self.problem.iterate(guess, inertial),
+            equations,
+            &self.problem.memory().contacts,
+            pause,
+        )
+    }
+
+    /// Moves the chord by the solve, unless that is no answer.
+    pub(super) fn correct(&mut self) -> bool {
+        let Self { newton, problem, to, progress, .. } = self;
+        let (Newton { equations, beside, chord, placed, origin, .. }, memory) =
+            (&mut **newton, &mut to.state.memory);
+        let (model, length, worst) = (problem.step.model, problem.length, progress.worst.size);
+        *self.solves += progress.rounds.count as u64;
+        if worst.is_infinite() || beside.is_unmet() {
+            return false;
+        }
+        apart!(f64, {
+            let stretch = placed.note(model, length, equations, &beside.rows, &mut memory.slots);
+            beside.remember(length, &mut memory.closures);
+            chord.correct(model, &equations.rates, (LARGEST_CORRECTION / worst).min(1.0), length);
+            chord.follow(model, origin, length);
+            progress.is_near = worst.max(stretch) <= CORRECTION.min(CORRECTION_SPEED * length);
+        });
+        true
+    }
+
+    pub(super) fn has_converged(&mut self) -> bool {
+        if !self.progress.is_near {
+            return false;
+        }
+        self.progress.is_hopeless = !self.allows_turn(LARGEST_TURN);
+        let Self { newton, problem, to, progress, .. } = self;
+        let (Newton { beside, chord, .. }, gap) = (&mut **newton, progress.gap);
+        if progress.is_hopeless {
+            return false;
+        }
+        let closed =
+            if gap.size <= GAP { beside.gap(problem.step.model, &to.frames, &chord.q) } else { None };
+        let Some(loop_gap) = closed else {
+            progress.worst.link = gap.link;
+            return false;
+        };
+        let unconverged = beside.unconverged();
+        if let Some((link, _, true)) = unconverged.filter(|_| may_halve_for_friction(problem.step)) {
+            (progress.worst.link, progress.is_hopeless) = (link, true);
+            return false;
+        }
+        progress.outcome.turns_far = progress.turn.size > FAR_TURN;
+        progress.outcome.doubts[0] = unconverged.map(|(link, error, _)| Doubt::Unconverged { link, error });
+        progress.outcome.doubts[1] = beside.wedged.map(Doubt::Wedged);
+        to.state.joint_gap = gap.size.max(loop_gap);
+        true
+    }
+
+    pub(super) fn may_go_on(&mut self) -> bool {
+        // A second stage that is slow to converge is not smooth, and the fall-back will serve better.
+        let most = if self.problem.via.is_some() { 2 * PATIENCE } else { MOST_SOLVES };
+        !self.progress.is_hopeless && self.progress.iterations < most
     }
 }
 

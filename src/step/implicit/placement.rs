@@ -10,10 +10,11 @@ use super::newton::Problem;
 use crate::element::{Gradient, Law, Measure, Power, Role, Sink};
 use crate::kinematics::Frames;
 use crate::model::Model;
+use crate::real::all_below;
 use crate::rows::{End, Row, Rows, Source};
 use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
 use crate::step::state::{Point, Slot};
-use crate::tolerances::{MODEST, STILL, WEAK};
+use crate::tolerances::{CLEARANCE, MODEST, STILL, WEAK};
 
 /// Where the gain of a force between bodies went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +54,10 @@ pub struct Placed {
     /// Of the laws that went in by their diagonals, which are not tracked; and their power.
     pub arms: Arms,
     pub untracked: Power,
+    /// The forces within a joint that do not depend on its motion.
+    pub steady: Vec<(Direction, f64)>,
+    /// Whether a law was passed over.
+    pub has_spared: bool,
 }
 
 /// The sink that poses the elements at a guess.
@@ -104,13 +109,21 @@ impl Placement<'_> {
             direction.resist(length * gain, &mut self.equations.joint_rows);
             return 0.0;
         }
+        if !law.is_bounded() && role == Role::Driven && gain == 0.0 {
+            direction.load(length * force, &mut self.equations.torques);
+            self.placed.steady.push((direction, force));
+            return 0.0;
+        }
         let slot = law.is_bounded().then(|| self.next_slot());
         let last = slot.map_or(Slot::default(), |slot| self.slots[slot]);
+        // A cone's stop is not stiff enough to pass for rigid, so it starts from the force that it last had.
+        let preload = if direction.is_triad && matches!(role, Role::Stop { .. }) { last.force } else { 0.0 };
+        let force = force + preload;
         let side = [force < bounds[0], force > bounds[1]].iter().position(|&beyond| beyond && !last.holds);
         let inertia =
             Some(self.inertia[direction.first]).filter(|inertia| inertia.is_finite()).unwrap_or(1.0);
         let negligible = STILL * inertia / length;
-        let (solved, staged) = (0.0, 0.0);
+        let (solved, staged) = (0.0, preload);
         let local = Local {
             direction,
             force,
@@ -271,6 +284,15 @@ impl Sink<f64> for Placement<'_> {
     }
 
     #[inline(always)]
+    fn passes_over(&mut self) -> bool {
+        let held = |slots: &[Slot]| slots.get(self.used).is_none_or(|slot| slot.holds);
+        let is_spared = !held(self.slots) && !held(&self.problem.memory().slots);
+        self.used += usize::from(is_spared);
+        self.placed.has_spared |= is_spared;
+        is_spared
+    }
+
+    #[inline(always)]
     fn last_rate(&self, index: usize) -> f64 {
         self.placed.z_rates[index]
     }
@@ -325,6 +347,8 @@ impl Placed {
         self.direct.truncate(0);
         self.arms.clear();
         self.untracked = Power::ZERO;
+        self.steady.clear();
+        self.has_spared = false;
     }
 
     /// Remembers the measures' values, as they were just placed.
@@ -356,6 +380,9 @@ impl Placed {
             };
             slots[tracked.slot].force = tracked.solved;
         }
+        if self.has_spared && !all_below(rates, CLEARANCE / length) {
+            return f64::INFINITY;
+        }
         let mut largest = self.arms.largest_rate(rates);
         for (list, group) in [rows, &self.direct]
             .into_iter()
@@ -378,6 +405,9 @@ impl Placed {
     #[inline(always)]
     pub fn power(&self, model: &Model, locals: &[Local], rows: &Rows, end: &Point) -> Power {
         let mut power = self.untracked;
+        for (direction, force) in &self.steady {
+            power.supplied += force * direction.rate(&end.state.v);
+        }
         for local in locals {
             let damping = if local.side.is_none() { local.damping } else { 0.0 };
             power.count(

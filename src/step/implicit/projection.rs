@@ -8,10 +8,14 @@
 use super::equations::Equations;
 use super::newton::{Newton, Outcome, Problem};
 use super::placement::{Place, Tracked};
+use super::stage::{Lane, Who, settle};
+use super::sweeps::Sweeps;
 use super::tension::{self, Tension};
+use crate::apart;
 use crate::contact::Events;
 use crate::element::{Power, Role};
 use crate::error::Result;
+use crate::real::all_below;
 use crate::step::pieces::{Parting, Pause};
 use crate::step::state::Point;
 use crate::step::warnings::Doubt;
@@ -20,72 +24,234 @@ use crate::tolerances::{CORRECTION, FORCED, OLDEST_TENSIONS, PREDICTABLE};
 /// Tries at a restitution that gains no energy, before there is none.
 const MOST_BOUNCES: usize = 4;
 
-impl Newton {
-    /// Completes the point `to`, whose frames are placed, after a last correction that turned a body by `turn`.
-    #[inline(always)]
-    pub(super) fn finish(
-        &mut self,
-        problem: &Problem,
-        (mut outcome, turn): (Outcome, f64),
-        to: &mut Point,
-        pause: Pause,
-    ) -> Result<std::result::Result<Outcome, usize>> {
-        let (Problem { length, via, .. }, model, memory) =
-            (*problem, problem.step.model, &mut to.state.memory);
-        let [struck_stop, easing] = self.stop_events();
-        (outcome.impact, outcome.easing) = (struck_stop || self.beside.has_impact(), easing);
-        if outcome.impact && via.is_some() {
-            return Ok(Ok(outcome));
+/// Completes the point `to` of the lanes that have converged, and gives them their endings.
+pub fn finish(sweeps: &mut dyn Sweeps, lanes: &mut [Lane], converged: Who, pause: Pause) -> Result<()> {
+    let who = converged.sift(lanes, Lane::is_worth_finishing);
+    if who.is_empty() {
+        return Ok(());
+    }
+    let relaxed = who.sift(lanes, |lane| lane.progress.stale);
+    sweeps.lend_blocks(lanes, relaxed);
+    relaxed.each(lanes, Lane::relax);
+    let outdated = who.sift(lanes, Lane::needs_tensions);
+    if !outdated.is_empty() {
+        sweeps.measure_tensions(lanes, outdated);
+    }
+    sweeps.find_surplus(lanes, who);
+    who.each(lanes, Lane::hold_places);
+    project(sweeps, lanes, who, 1.0, pause)?;
+    for index in 0..lanes.len() {
+        let Lane { newton, progress, .. } = &lanes[index];
+        let bounces = || newton.beside.contacts.as_ref().is_some_and(|contacts| contacts.has_bounce());
+        if who.has(index) && progress.outcome.impact && bounces() {
+            temper_bounce(sweeps, lanes, index, pause)?;
         }
-        outcome.doubts[2] = self.forced_stop(problem);
-        // In an impact, a geometric stiffness in the factors would pass for inertia.
-        let stale = outcome.impact && memory.tensions.iter().any(Tension::is_felt);
-        if stale {
-            tension::stiffen(
-                model,
-                &memory.tensions,
-                (&self.guess, &self.chord.q),
-                -length * length,
-                &mut self.equations,
-            );
-        }
-        // Old tensions slow the iteration, and ones that are far too large would end it early. Those of an impact, or
-        // of a step that had to be split, do not last.
-        if outcome.impact {
-            memory.tensions.fill(Tension::default());
-        } else if turn > 0.1 * CORRECTION || problem.step.share < 1.0 || memory.age >= OLDEST_TENSIONS {
-            self.measure_tensions(problem, memory);
-        }
-        if via.is_none() {
-            self.chord.learn_trend(&problem.from.state.v, length, &mut memory.trend);
-            let is_wild = |trend: &f64| trend.abs() * length * length > PREDICTABLE;
-            if struck_stop || memory.trend.iter().any(is_wild) {
-                memory.trend.fill(0.0);
+    }
+    for (_, Lane { newton, problem, to, ending, progress, .. }) in who.among(lanes) {
+        **ending = match problem.step.model.diverged(&to.state.q, &to.state.v) {
+            Some(link) => Err(link),
+            None => Ok(apart!(f64, newton.conclude(problem, progress.outcome, to))?),
+        };
+    }
+    Ok(())
+}
+
+/// Gives each `to` its velocity and its books, with this share of the `restitution`.
+fn project(
+    sweeps: &mut dyn Sweeps,
+    lanes: &mut [Lane],
+    who: Who,
+    restitution: f64,
+    pause: Pause,
+) -> Result<()> {
+    who.each(lanes, |lane| (lane.progress.restitution, lane.progress.is_second_pass) = (restitution, false));
+    let mut open = who;
+    while !open.is_empty() {
+        open.each(lanes, Lane::pose_projection);
+        let settled = settle(sweeps, lanes, open, |lane, pause| lane.project_rows(pause), pause)?;
+        // Where contacts jam, the impulses that the stage found for them are the better answer.
+        let jammed = open.without(settled.sift(lanes, |lane| lane.progress.is_met)).sift(lanes, |lane| {
+            lane.progress.stale = lane.newton.beside.drop_projected_contacts();
+            lane.progress.stale
+        });
+        let answered = open.without(jammed);
+        answered.each(lanes, |Lane { newton, to, .. }| {
+            for ((v, mean), change) in
+                to.state.v.iter_mut().zip(&newton.chord.rates).zip(&newton.equations.rates)
+            {
+                *v = mean + change;
+            }
+        });
+        sweeps.move_links(lanes, answered);
+        open = jammed.and(answered.sift(lanes, Lane::needs_second_pass));
+    }
+    who.each(lanes, |Lane { newton, problem, to, .. }| {
+        apart!(f64, {
+            newton.read_forces(problem, to);
+            newton.keep_books(problem, to);
+        })
+    });
+    Ok(())
+}
+
+/// With friction or unequal restitutions, Newton's law can do work. Scales one lane's bounce down until it does none.
+#[cold]
+fn temper_bounce(sweeps: &mut dyn Sweeps, lanes: &mut [Lane], index: usize, pause: Pause) -> Result<()> {
+    let gain = |Lane { problem, to, .. }: &Lane| {
+        let energies = problem.energies(to);
+        let lost = to.state.books.lost - problem.from.state.books.lost;
+        problem.unexplained(to, energies) - lost - 1e-12 * energies[0].kinetic
+    };
+    let (mut share, mut excess) = (1.0, gain(&lanes[index]));
+    if excess <= 0.0 || lanes[index].problem.step.model.drives(&lanes[index].to.state.v) {
+        return Ok(());
+    }
+    let mut gain_with =
+        |share| project(sweeps, lanes, Who::only(index), share, pause).map(|()| gain(&lanes[index]));
+    let room = -gain_with(0.0)?;
+    if room > 0.0 {
+        for _ in 0..MOST_BOUNCES {
+            // The energy that a bounce gives back grows about as the square of the restitution.
+            share *= (room / (room + excess)).sqrt() * if share < 1.0 { 0.9 } else { 1.0 - 1e-6 };
+            excess = gain_with(share)?;
+            if excess <= 0.0 {
+                return Ok(());
             }
         }
-        self.inertial.absorb(&self.guess, &self.equations.twists);
-        to.frames.twists(model, &self.chord.rates, &mut self.allowed);
-        self.hold_places();
-        let at = problem.iterate(&self.guess, &self.inertial);
-        self.beside.choose_projected(&at, |link| memory.trend[model.links[link].freedoms()].fill(0.0));
-        if let Some(contacts) = self.beside.contacts.as_mut().filter(|_| outcome.impact) {
-            contacts.turn_impacts(&to.frames, &self.allowed);
+        gain_with(0.0)?;
+    }
+    Ok(())
+}
+
+impl Lane<'_> {
+    /// Notes the stage's events. A second stage with an impact will not be used, and ends here.
+    fn is_worth_finishing(&mut self) -> bool {
+        let Self { newton, problem, to, progress, .. } = self;
+        let ([struck_stop, easing], outcome) = (newton.stop_events(), &mut progress.outcome);
+        (outcome.impact, outcome.easing) = (struck_stop || newton.beside.has_impact(), easing);
+        progress.owns_wrenches = progress.is_tied;
+        if outcome.impact && problem.via.is_some() {
+            *self.ending = Ok(*outcome);
+            return false;
         }
-        to.state.q.copy_from_slice(&self.chord.q);
-        for ((z, given), rate) in to.state.z.iter_mut().zip(&self.given_state).zip(&self.placed.z_rates) {
-            *z = given + length * rate;
+        outcome.doubts[2] = newton.forced_stop(problem);
+        let (memory, length) = (&mut to.state.memory, problem.length);
+        // In an impact, a geometric stiffness in the factors would pass for inertia.
+        progress.stale = outcome.impact && memory.tensions.iter().any(Tension::is_felt);
+        if problem.via.is_none() {
+            apart!(f64, {
+                newton.chord.learn_trend(&problem.from.state.v, length, &mut memory.trend);
+                if struck_stop || !all_below(&memory.trend, PREDICTABLE / (length * length)) {
+                    memory.trend.fill(0.0);
+                }
+            });
         }
-        to.state.memory.z_rates.copy_from_slice(&self.placed.z_rates);
+        true
+    }
+
+    /// Takes the geometric stiffness out of the equations.
+    fn relax(&mut self) {
+        let (Newton { guess, chord, equations, .. }, tensions) =
+            (&mut *self.newton, &self.to.state.memory.tensions);
+        let (model, dt2) = (self.problem.step.model, -self.problem.length * self.problem.length);
+        tension::stiffen_links(model, |_| tensions, guess, dt2, &mut equations.blocks);
+        tension::stiffen_joints(model, tensions, &chord.q, dt2, &mut equations.joint_rows);
+    }
+
+    /// Old tensions slow the iteration, and ones that are far too large would end it early. Those of an impact, or of a
+    /// step that had to be split, do not last.
+    fn needs_tensions(&mut self) -> bool {
+        let (memory, progress) = (&mut self.to.state.memory, &self.progress);
+        if progress.outcome.impact {
+            memory.tensions.fill(Tension::default());
+            return false;
+        }
+        progress.worst.size > 0.1 * CORRECTION
+            || self.problem.step.share < 1.0
+            || memory.age >= OLDEST_TENSIONS
+    }
+
+    /// Gives `to` its place, and readies the forces for the projection.
+    fn hold_places(&mut self) {
+        let Self { newton, problem, to, progress, .. } = self;
+        let (model, memory) = (problem.step.model, &mut to.state.memory);
+        newton.hold_locals();
+        if progress.is_tied {
+            newton.surplus.clone_from(&newton.equations.wrenches);
+        }
+        let Newton { guess, inertial, beside, allowed, chord, placed, given_state, .. } = &mut **newton;
+        let at = problem.iterate(guess, inertial);
+        beside.choose_projected(&at, |link| memory.trend[model.links[link].freedoms()].fill(0.0));
+        if let Some(contacts) = beside.contacts.as_mut().filter(|_| progress.outcome.impact) {
+            contacts.turn_impacts(&to.frames, allowed);
+        }
+        to.state.q.copy_from_slice(&chord.q);
+        for ((z, given), rate) in to.state.z.iter_mut().zip(&*given_state).zip(&placed.z_rates) {
+            *z = given + problem.length * rate;
+        }
+        memory.z_rates.copy_from_slice(&placed.z_rates);
         model.elements.confine(problem.setpoints[1], &mut to.state.z);
+    }
 
-        self.project(problem, (stale, turn, 1.0), to, pause)?;
-        if outcome.impact && self.beside.contacts.as_ref().is_some_and(|contacts| contacts.has_bounce()) {
-            self.temper_bounce(problem, turn, to, pause)?;
+    fn pose_projection(&mut self) {
+        let Self { newton, problem, to, progress, .. } = self;
+        let Newton { guess, chord, inertial, placed, equations, beside, allowed, surplus, .. } =
+            &mut **newton;
+        let (model, length) = (problem.step.model, problem.length);
+        equations.torques.fill(0.0);
+        for local in &equations.locals {
+            local.direction.load(-length * local.staged, &mut equations.torques);
         }
-        if let Some(link) = model.diverged(&to.state.q, &to.state.v) {
-            return Ok(Err(link));
+        progress.is_met = true;
+        if !progress.is_tied {
+            return;
         }
+        apart!(f64, {
+            equations.wrenches.copy_from_slice(surplus);
+            for tracked in placed.tracked.iter().filter(|tracked| !tracked.is_row()) {
+                let (group, rows) = (&placed.direct.groups[tracked.group], [&beside.rows, &placed.direct]);
+                let (twists, rates, staged) = match tracked.place {
+                    Place::Nowhere if progress.is_second_pass => (&to.twists, &to.state.v, 0.0),
+                    Place::Nowhere => (&*allowed, &chord.rates, 0.0),
+                    _ => (&*allowed, &chord.rates, tracked.change),
+                };
+                let change = tracked.rate_at(model, rows, twists, rates) - tracked.rate;
+                let impulse = length * (tracked.force_after(change) - tracked.force_after(staged));
+                for (end, side) in placed.direct.ends(group).iter().zip(placed.direct.sides(group, 0)) {
+                    end.load(model, *side * impulse, &mut equations.wrenches, &mut equations.torques);
+                }
+            }
+        });
+        progress.has_rows = beside.pose_projection(
+            &problem.iterate(guess, inertial),
+            (&to.frames, allowed, &chord.rates),
+            (placed, progress.worst.size, progress.restitution),
+            equations,
+        );
+    }
 
+    fn project_rows(&mut self, pause: Pause) -> Result<()> {
+        let Newton { guess, inertial, equations, beside, .. } = self.newton;
+        self.progress.is_met = beside.project(&self.problem.iterate(guess, inertial), equations, pause)?;
+        Ok(())
+    }
+
+    /// A damper that is not in the matrix learns the true rates only from a first pass. A second stage's mean rates are
+    /// near enough, and so are all in a method of first order.
+    fn needs_second_pass(&mut self) -> bool {
+        let is_unseen = |tracked: &Tracked| tracked.place == Place::Nowhere && tracked.damping > 0.0;
+        self.problem.second_order
+            && self.problem.via.is_none()
+            && self.newton.placed.tracked.iter().any(is_unseen)
+            && !std::mem::replace(&mut self.progress.is_second_pass, true)
+    }
+}
+
+impl Newton {
+    /// Leaves in the projected `to` what the next stage needs, and completes its books and the `outcome`.
+    #[inline(always)]
+    fn conclude(&mut self, problem: &Problem, mut outcome: Outcome, to: &mut Point) -> Result<Outcome> {
+        let (Problem { length, via, .. }, model) = (*problem, problem.step.model);
         let (locals, at) = (&self.equations.locals, problem.iterate(&self.guess, &self.inertial));
         let switched =
             self.placed.remember(problem, (locals, &self.beside.rows), &problem.memory().slots, to);
@@ -111,7 +277,7 @@ impl Newton {
                 outcome.parting = events.within_tree.map(|links| Parting { links, joules: unexplained });
             }
         }
-        Ok(Ok(outcome))
+        Ok(outcome)
     }
 
     /// A hard stop that the last solve forced well past what it allows.
@@ -119,7 +285,7 @@ impl Newton {
     fn forced_stop(&self, problem: &Problem) -> Option<Doubt> {
         self.equations.locals.iter().find_map(|local| {
             let Role::Stop { allowance, .. } = local.role else { return None };
-            let excess = -local.solved * problem.length / local.gain;
+            let excess = (local.staged - local.solved) * problem.length / local.gain;
             let link = problem.step.model.link_of_freedom[local.direction.first];
             (excess > 0.01 * FORCED && excess + allowance > FORCED)
                 .then_some(Doubt::ForcedStop { link, depth: excess + allowance })
@@ -128,7 +294,7 @@ impl Newton {
 
     /// Turns the forces within joints into those of the projection.
     #[inline(always)]
-    fn hold_places(&mut self) {
+    fn hold_locals(&mut self) {
         let Equations { locals, rates, .. } = &mut self.equations;
         for local in locals {
             local.staged = local.solved;
@@ -141,78 +307,17 @@ impl Newton {
         }
     }
 
-    /// Gives `to` its velocity and its books, with this share of the `restitution`.
-    fn project(
-        &mut self,
-        problem: &Problem,
-        options: (bool, f64, f64),
-        to: &mut Point,
-        pause: Pause,
-    ) -> Result<()> {
-        crate::apart!(f64, self.solve_projection(problem, options, to, pause))
-    }
-
+    /// Notes the forces between bodies that the projection found.
     #[inline(always)]
-    fn solve_projection(
-        &mut self,
-        problem: &Problem,
-        (mut stale, turn, restitution): (bool, f64, f64),
-        to: &mut Point,
-        pause: Pause,
-    ) -> Result<()> {
-        let Self { guess, chord, inertial, placed, equations, beside, allowed, .. } = self;
-        let (at, model, length) = (problem.iterate(guess, inertial), problem.step.model, problem.length);
-        // A damper that is not in the matrix learns the true rates only from a first pass. A second stage's mean
-        // rates are near enough, and so are all in a method of first order.
-        let is_unseen = |tracked: &Tracked| tracked.place == Place::Nowhere && tracked.damping > 0.0;
-        let needs_two = problem.second_order && problem.via.is_none() && placed.tracked.iter().any(is_unseen);
-        let mut is_second = false;
-        loop {
-            inertial.mismatch(model, [guess, &to.frames], allowed, &mut equations.wrenches);
-            equations.torques.fill(0.0);
-            for local in &equations.locals {
-                local.direction.load(-length * local.staged, &mut equations.torques);
-            }
-            for tracked in placed.tracked.iter().filter(|tracked| !tracked.is_row()) {
-                let (group, rows) = (&placed.direct.groups[tracked.group], [&beside.rows, &placed.direct]);
-                let (twists, rates, staged) = match tracked.place {
-                    Place::Nowhere if is_second => (&to.twists, &to.state.v, 0.0),
-                    Place::Nowhere => (&*allowed, &chord.rates, 0.0),
-                    _ => (&*allowed, &chord.rates, tracked.change),
-                };
-                let change = tracked.rate_at(model, rows, twists, rates) - tracked.rate;
-                let impulse = length * (tracked.force_after(change) - tracked.force_after(staged));
-                for (end, side) in placed.direct.ends(group).iter().zip(placed.direct.sides(group, 0)) {
-                    end.load(model, *side * impulse, &mut equations.wrenches, &mut equations.torques);
-                }
-            }
-            let has_rows = beside.pose_projection(
-                &at,
-                (&to.frames, allowed, &chord.rates),
-                (placed, turn, restitution),
-                equations,
-            );
-            let mut is_met = true;
-            let mut rows =
-                |equations: &mut Equations| beside.project(&at, equations, pause).map(|met| is_met = met);
-            let settled = equations.solve((model, guess), length, stale, has_rows.then_some(&mut rows))?;
-            // Where contacts jam, the impulses that the stage found for them are the better answer.
-            stale = !(is_met && settled.is_some()) && beside.drop_projected_contacts();
-            if stale {
-                continue;
-            }
-            for ((v, mean), change) in to.state.v.iter_mut().zip(&chord.rates).zip(&equations.rates) {
-                *v = mean + change;
-            }
-            to.move_links(model);
-            if !needs_two || std::mem::replace(&mut is_second, true) {
-                break;
-            }
+    fn read_forces(&mut self, problem: &Problem, to: &Point) {
+        let (Self { placed, beside, .. }, model) = (self, problem.step.model);
+        if placed.tracked.is_empty() {
+            return;
         }
         let mut impulses = beside.projected_impulses();
         for tracked in &mut placed.tracked {
             tracked.solved = match tracked.is_row() {
-                true => impulses.next().unwrap_or(0.0) / length,
+                true => impulses.next().unwrap_or(0.0) / problem.length,
                 false => {
                     let rate =
                         tracked.rate_at(model, [&beside.rows, &placed.direct], &to.twists, &to.state.v);
@@ -220,9 +325,6 @@ impl Newton {
                 }
             };
         }
-        drop(impulses);
-        self.keep_books(problem, to);
-        Ok(())
     }
 
     /// Adds to the books the power at the stages' ends, with the weights that the scheme gives their velocities.
@@ -246,31 +348,5 @@ impl Newton {
             Some(_) => to.state.books.add(self.first_power, problem.lead()),
             None => self.first_power = Power { supplied: power.supplied + at_end, ..power },
         }
-    }
-
-    /// With friction or unequal restitutions, Newton's law can do work. Scales the bounce down until it does none.
-    #[cold]
-    fn temper_bounce(&mut self, problem: &Problem, turn: f64, to: &mut Point, pause: Pause) -> Result<()> {
-        let gain = |to: &Point| {
-            let energies = problem.energies(to);
-            let lost = to.state.books.lost - problem.from.state.books.lost;
-            problem.unexplained(to, energies) - lost - 1e-12 * energies[0].kinetic
-        };
-        let (mut share, mut excess) = (1.0, gain(to));
-        if excess <= 0.0 || problem.step.model.drives(&to.state.v) {
-            return Ok(());
-        }
-        self.project(problem, (false, turn, 0.0), to, pause)?;
-        let room = -gain(to);
-        for _ in 0..if room > 0.0 { MOST_BOUNCES } else { 0 } {
-            // The energy that a bounce gives back grows about as the square of the restitution.
-            share *= (room / (room + excess)).sqrt() * if share < 1.0 { 0.9 } else { 1.0 - 1e-6 };
-            self.project(problem, (false, turn, share), to, pause)?;
-            excess = gain(to);
-            if excess <= 0.0 {
-                return Ok(());
-            }
-        }
-        if room > 0.0 { self.project(problem, (false, turn, 0.0), to, pause) } else { Ok(()) }
     }
 }

@@ -3,13 +3,14 @@
 //! Without it the iteration diverges once `dt² · tension · length` passes a link's inertia. The exact term is
 //! indefinite, so a bound on it is used. It shapes the iteration's matrix and not the equations being solved.
 
-use super::equations::Equations;
 use super::inertia::Inertial;
 use crate::joint::MAX_FREEDOMS;
 use crate::kinematics::Frames;
 use crate::model::{Model, Path};
-use crate::spatial::{Sym3, Vec3};
+use crate::real::Real;
+use crate::spatial::{SpatialInertia, Sym3, Twist, Vec3};
 use crate::tolerances::WEAK;
+use crate::tree::{JointRow, Tree};
 
 /// The sizes of the loads on a link in the last solve.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +27,34 @@ pub struct Tension {
 }
 
 impl Tension {
+    /// From a link's [`squared_loads`] in a stage of length `dt`, and whether its joint's path `bends`.
+    #[inline(always)]
+    pub fn of(
+        model: &Model,
+        index: usize,
+        [force, torque, own, offset, com]: [f64; 5],
+        dt: f64,
+        bends: bool,
+    ) -> Self {
+        let link = &model.links[index];
+        let parents = model.links.get(link.parent).map_or(f64::INFINITY, |parent| parent.least_moment);
+        let felt = WEAK * link.least_moment.min(parents) / dt;
+        // The square of a sum of three is at most three times the sum of their squares.
+        if !bends && 3.0 * (force * offset + torque + own * com) <= felt * felt {
+            return Self::default();
+        }
+        let per_length = |load: f64, lever: f64| if lever > 1e-30 { (load / lever).sqrt() } else { 0.0 };
+        let (on_parent, on_link, torque) = (per_length(force, offset), per_length(own, com), torque.sqrt());
+        let per_second = 1.0 / dt;
+        Self {
+            on_parent: on_parent * per_second,
+            on_link: on_link * per_second,
+            force: if bends { force.sqrt() * per_second } else { 0.0 },
+            torque: torque * per_second,
+            taut: on_parent * offset + torque + on_link * com > felt,
+        }
+    }
+
     pub fn is_felt(&self) -> bool {
         self.taut || self.force > 0.0
     }
@@ -36,86 +65,88 @@ impl Tension {
     }
 }
 
-/// `|force| / |lever|`, or zero without a lever.
+/// The squares of what a solve leaves on a link: the impulse of its joint and the moment of it that the bearing holds,
+/// the impulse that deflects the link, and the levers of the first and the last.
 #[inline(always)]
-fn per_length(force: Vec3, lever: Vec3) -> f64 {
-    let squared = lever.norm_squared();
-    if squared > 1e-30 { (force.norm_squared() / squared).sqrt() } else { 0.0 }
+pub fn squared_loads<T: Real>(
+    model: &Model,
+    index: usize,
+    (guess, inertial): (&Frames<T>, &Inertial<T>),
+    tree: &Tree<T>,
+    [passed, twists]: [&[Twist<T>]; 2],
+) -> [T; 5] {
+    let (link, frame) = (&model.links[index], &guess.links[index]);
+    let reaction = tree.blocks[index] * twists[index] - passed[index];
+    let own = inertial.deflection(index, frame.com, twists[index]) * T::of(link.mass);
+    let torque = match link.path {
+        Path::Hinge => reaction.angular.cross(frame.rotation.z).norm_squared(),
+        Path::Ball | Path::Free => T::ZERO,
+        _ => reaction.angular.norm_squared(),
+    };
+    [
+        reaction.linear.norm_squared(),
+        torque,
+        own.norm_squared(),
+        frame.offset.norm_squared(),
+        frame.com.norm_squared(),
+    ]
 }
 
-/// Reads the tensions off a solve of a stage of length `dt`.
+/// Adds the levers' geometric stiffness, times the square `dt2` of the stage's length, to the links' blocks.
 #[inline(always)]
-pub fn measure(
+pub fn stiffen_links<'a, T: Real>(
     model: &Model,
-    dt: f64,
-    guess: &Frames,
-    inertial: &Inertial,
-    Equations { tree, passed, twists, .. }: &Equations,
-    tensions: &mut [Tension],
+    tensions_of_lane: impl Fn(usize) -> &'a [Tension],
+    guess: &Frames<T>,
+    dt2: f64,
+    blocks: &mut [SpatialInertia<T>],
 ) {
-    let per_second = 1.0 / dt;
     for (index, link) in model.links.iter().enumerate() {
-        let (frame, twist) = (&guess.links[index], twists[index]);
-        let reaction = tree.blocks[index] * twist - passed[index];
-        let own = inertial.deflection(index, frame.com, twist) * link.mass;
-        let (force, torque) = match link.path {
-            Path::Hinge => (0.0, reaction.angular.cross(frame.rotation.z).norm()),
-            Path::Ball | Path::Free => (0.0, 0.0),
-            Path::General => (reaction.linear.norm(), reaction.angular.norm()),
-        };
-        let mut tension = Tension {
-            on_parent: per_length(reaction.linear, frame.offset) * per_second,
-            on_link: per_length(own, frame.com) * per_second,
-            force: force * per_second,
-            torque: torque * per_second,
-            taut: false,
-        };
-        let stiffness = tension.turning_stiffness(frame.offset) + tension.on_link * frame.com.norm_squared();
-        let inertia = model
-            .links
-            .get(link.parent)
-            .map_or(link.least_moment, |parent| parent.least_moment.min(link.least_moment));
-        tension.taut = dt * dt * stiffness > WEAK * inertia;
-        tensions[index] = tension;
+        let tension = |lane: usize| &tensions_of_lane(lane)[index];
+        if !(0..T::LANES).any(|lane| tension(lane).taut) {
+            continue;
+        }
+        let (frame, taut) = (&guess.links[index], T::gather(|lane| f64::from(tension(lane).taut)));
+        resist_turn(
+            &mut blocks[index].angular,
+            taut,
+            frame.com,
+            T::gather(|lane| dt2 * tension(lane).on_link),
+        );
+        if link.parent != model.world() {
+            let gain = T::gather(|lane| dt2 * tension(lane).on_parent);
+            resist_turn(&mut blocks[link.parent].angular, taut, frame.offset, gain);
+        }
     }
 }
 
-/// Adds the geometric stiffness, times the square `dt2` of the stage's length, to the blocks.
+/// In the lanes in which `taut` is positive, adds the `gain` with which a `lever` resists being turned.
 #[inline(always)]
-pub fn stiffen(
-    model: &Model,
-    tensions: &[Tension],
-    (guess, q): (&Frames, &[f64]),
-    dt2: f64,
-    equations: &mut Equations,
-) {
-    let (blocks, rows) = (&mut equations.blocks, &mut equations.joint_rows);
-    for (index, link) in model.links.iter().enumerate() {
-        let (frame, tension) = (&guess.links[index], &tensions[index]);
-        if tension.taut {
-            blocks[index].angular += Sym3::across(frame.com * (dt2 * tension.on_link), frame.com);
-            if link.parent != model.world() {
-                blocks[link.parent].angular +=
-                    Sym3::across(frame.offset * (dt2 * tension.on_parent), frame.offset);
-            }
+fn resist_turn<T: Real>(block: &mut Sym3<T>, taut: T, lever: Vec3<T>, gain: T) {
+    let (Sym3 { xx, xy, xz, yy, yz, zz }, more) = (block, Sym3::across(lever * gain, lever));
+    for (entry, more) in
+        [(xx, more.xx), (xy, more.xy), (xz, more.xz), (yy, more.yy), (yz, more.yz), (zz, more.zz)]
+    {
+        *entry = T::ZERO.if_below(taut, *entry + more, *entry);
+    }
+}
+
+/// Adds the joints' own geometric stiffness at `q`, times `dt2`, to their `rows`.
+#[inline(always)]
+pub fn stiffen_joints(model: &Model, tensions: &[Tension], q: &[f64], dt2: f64, rows: &mut [JointRow]) {
+    for (link, tension) in model.links.iter().zip(tensions).filter(|(_, tension)| tension.is_felt()) {
+        if link.path == Path::Hinge && link.parent != model.world() {
+            rows[link.v][0] += dt2 * tension.torque;
         }
-        match link.path {
-            Path::Hinge if tension.taut && link.parent != model.world() => {
-                rows[link.v][0] += dt2 * tension.torque
-            }
-            Path::General => {
-                for k in 0..link.nv {
-                    // How the joint's path bends along this coordinate.
-                    let mut unit = [0.0; MAX_FREEDOMS];
-                    unit[k] = 1.0;
-                    let motion = link.kind.motion(&q[link.q..], &unit);
-                    let axis = motion.columns[k];
-                    let bend = motion.bias.linear + axis.angular.cross(axis.linear);
-                    rows[link.v + k][0] +=
-                        dt2 * (tension.force * bend.norm() + tension.torque * motion.bias.angular.norm());
-                }
-            }
-            _ => {}
+        for k in 0..if tension.force > 0.0 { link.nv } else { 0 } {
+            // How the joint's path bends along this coordinate.
+            let mut unit = [0.0; MAX_FREEDOMS];
+            unit[k] = 1.0;
+            let motion = link.kind.motion(&q[link.q..], &unit);
+            let axis = motion.columns[k];
+            let bend = motion.bias.linear + axis.angular.cross(axis.linear);
+            rows[link.v + k][0] +=
+                dt2 * (tension.force * bend.norm() + tension.torque * motion.bias.angular.norm());
         }
     }
 }

@@ -92,3 +92,20 @@ def test_a_small_push_has_an_effect_in_proportion(method, smooth, share):
         coarse, fine = (ends[1:] - ends[0]) / [[1e-6], [1e-7]]
         agreed += np.linalg.norm(coarse - fine) <= 0.01 * max(np.linalg.norm(coarse), 0.01)
     assert agreed >= share * len(SEEDS)
+
+
+@pytest.mark.filterwarnings("ignore::condyle.CondyleWarning")
+@pytest.mark.parametrize("method", IMPLICIT)
+def test_each_lane_of_a_rollout_equals_its_own_run_bit_for_bit(method):
+    for seed in SEEDS:
+        skeleton, q, v, dt = scene(seed, smooth=seed % 4 == 2)
+        # Lanes that are calm beside ones that strike, fall back and split their steps.
+        tau = (
+            np.random.default_rng(seed).normal(size=(7, 40, skeleton.nv))
+            * np.logspace(-3, 1, 7)[:, None, None]
+        )
+        together = skeleton.rollout(q, v, tau, dt=dt, method=method, threads=1)
+        for lane, torques in enumerate(tau):
+            alone = skeleton.rollout(q, v, torques[None], dt=dt, method=method)
+            assert together.q[lane].tobytes() == alone.q.tobytes(), (seed, lane)
+            assert together.v[lane].tobytes() == alone.v.tobytes(), (seed, lane)
