@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::Touch;
 use super::convex::{Convex, Core, best};
-use super::nearest::{nearest, separating_axis};
+use super::nearest::{between_round, nearest, separating_axis};
 use crate::spatial::{Pose, Vec3};
 
 const MOST_POINTS: usize = 8;
@@ -16,26 +16,35 @@ const PARALLEL: f64 = 0.1;
 
 #[derive(Clone, Default)]
 pub struct Manifold {
-    /// In the first shape's frame.
-    pub touches: Vec<Touch>,
+    touches: Vec<Touch>,
     face: Vec<Vec3>,
     polygon: Vec<Vec3>,
     clipped: Vec<Vec3>,
 }
 
 impl Manifold {
-    /// Finds the points with a gap up to `margin`. `pose` is the frame of `b` in that of `a`.
-    pub fn find(&mut self, a: &Convex, b: &Convex, pose: &Pose, margin: f64) {
+    /// Finds the points with a gap up to `margin` of two shapes that have these `poses` in the world.
+    #[inline(always)]
+    pub fn find(&mut self, [a, b]: [&Convex; 2], poses: [&Pose; 2], margin: f64) -> &[Touch] {
         self.touches.clear();
         let skins = a.skin + b.skin;
         let limit = margin + skins;
         match (&a.core, &b.core) {
-            (Core::Plane, _) => self.on_plane(b, pose, limit),
-            (_, Core::Point) => self.touches.extend(nearest(a, b, pose, limit)),
-            _ => {
-                self.between_solids(a, b, pose, limit);
-                self.merge_twins(1e-3 * a.size().min(b.size()));
-            }
+            (Core::Plane, _) => self.on_plane(b, poses, limit),
+            (Core::Point | Core::Segment(_), other) => match (between_round([a, b], poses, limit), other) {
+                (None, _) => {}
+                (Some(nearest), Core::Point) => self.touches.push(nearest),
+                (Some(nearest), _) => {
+                    let ends = |core: &Convex, pose: &Pose| {
+                        let half = pose.rotation.z * core.reach;
+                        [pose.translation - half, pose.translation + half]
+                    };
+                    let size = a.size().min(b.size());
+                    self.on_edges([ends(a, poses[0]), ends(b, poses[1])], nearest, limit, size);
+                    self.merge_twins(1e-3 * size);
+                }
+            },
+            _ => self.in_general(a, b, poses, limit),
         }
         if self.touches.len() > MOST_POINTS {
             self.thin_out(b.size());
@@ -44,27 +53,57 @@ impl Manifold {
             touch.point += touch.normal * a.skin;
             touch.gap -= skins;
         }
+        &self.touches
     }
 
-    fn on_plane(&mut self, b: &Convex, pose: &Pose, limit: f64) {
-        let down = pose.rotation.transpose_times(-Vec3::Z);
-        let mut add = |corner: Vec3| {
-            if pose.translation.z - corner.dot(down) <= limit {
-                let Vec3 { x, y, z } = *pose * corner;
-                self.touches.push(Touch { point: Vec3::new(x, y, 0.0), normal: Vec3::Z, gap: z });
+    #[inline(always)]
+    fn on_plane(&mut self, b: &Convex, [plane, pose]: [&Pose; 2], limit: f64) {
+        let (Self { touches, polygon, .. }, normal) = (self, plane.rotation.z);
+        let (down, height) =
+            (pose.rotation.transpose_times(-normal), normal.dot(pose.translation - plane.translation));
+        let mut add = |corners: &[Vec3]| {
+            for &corner in corners {
+                let gap = height - corner.dot(down);
+                if gap <= limit {
+                    touches.push(Touch { point: *pose * corner - normal * gap, normal, gap });
+                }
             }
         };
         match b.core {
             Core::Plane => {}
-            Core::Point => add(Vec3::ZERO),
-            Core::Segment(half) => [-half, half].into_iter().for_each(|z| add(Vec3::Z * z)),
-            Core::Hull { ref corners, .. } => corners.iter().copied().for_each(add),
-            Core::Cylinder { .. } | Core::Box(_) => {
-                for normal in [-Vec3::Z, Vec3::Z] {
-                    b.face(normal, down, 4, &mut self.polygon);
-                    self.polygon.iter().copied().for_each(&mut add);
+            Core::Point => add(&[Vec3::ZERO]),
+            Core::Segment(half) => add(&[Vec3::Z * -half, Vec3::Z * half]),
+            Core::Hull { ref corners, .. } => add(corners),
+            Core::Box(Vec3 { x, y, z }) => {
+                for z in [-z, z] {
+                    add(&[
+                        Vec3::new(x, y, z),
+                        Vec3::new(-x, y, z),
+                        Vec3::new(-x, -y, z),
+                        Vec3::new(x, -y, z),
+                    ]);
                 }
             }
+            Core::Cylinder { .. } => {
+                for normal in [-Vec3::Z, Vec3::Z] {
+                    b.face(normal, down, 4, polygon);
+                    add(polygon);
+                }
+            }
+        }
+    }
+
+    /// Works in the frame of `a`.
+    fn in_general(&mut self, a: &Convex, b: &Convex, [own, other]: [&Pose; 2], limit: f64) {
+        let pose = own.inverse() * *other;
+        if let Core::Point = b.core {
+            self.touches.extend(nearest(a, b, &pose, limit));
+        } else {
+            self.between_solids(a, b, &pose, limit);
+            self.merge_twins(1e-3 * a.size().min(b.size()));
+        }
+        for touch in &mut self.touches {
+            (touch.point, touch.normal) = (*own * touch.point, own.rotation * touch.normal);
         }
     }
 
@@ -77,15 +116,17 @@ impl Manifold {
         }
         let Some(nearest) = nearest(a, b, pose, limit) else { return };
         if !self.on_face(a, b, pose, nearest.normal, nearest.gap..=limit) {
-            let start = self.touches.len();
             let other = b.edge(pose.rotation.transpose_times(-nearest.normal)).map(|end| *pose * end);
-            self.touches.extend(
-                along_edges([a.edge(nearest.normal), other], &nearest).filter(|touch| touch.gap <= limit),
-            );
-            let level = nearest.gap + 1e-5 * a.size().min(b.size());
-            if !self.touches[start..].iter().any(|touch| touch.gap <= level) {
-                self.touches.push(nearest);
-            }
+            self.on_edges([a.edge(nearest.normal), other], nearest, limit, a.size().min(b.size()));
+        }
+    }
+
+    /// Adds the points along two edges, and the `nearest` unless it is as good as among them.
+    fn on_edges(&mut self, edges: [[Vec3; 2]; 2], nearest: Touch, limit: f64, size: f64) {
+        let start = self.touches.len();
+        self.touches.extend(along_edges(edges, &nearest).filter(|touch| touch.gap <= limit));
+        if !self.touches[start..].iter().any(|touch| touch.gap <= nearest.gap + 1e-5 * size) {
+            self.touches.push(nearest);
         }
     }
 

@@ -160,35 +160,22 @@ impl Detector {
         let room = |index: usize| 0.2 * colliders[planes + index].size() + 8.0 * margins[planes + index];
         let others = broad.pairs(boxes, room, |a, b| allowed(planes + a, planes + b))?;
         for [a, b] in on_planes.chain(others.map(|pair| pair.map(|index| planes + index))) {
-            let touches = in_world(
-                manifold,
-                [&colliders[a], &colliders[b]],
-                [poses[a], poses[b]],
+            let touches = manifold.find(
+                [&colliders[a].convex, &colliders[b].convex],
+                [&poses[a], &poses[b]],
                 margins[a] + margins[b],
             );
-            reserve(contacts, touches.len())?;
-            contacts.extend(touches.iter().map(|&touch| Contact { colliders: [a, b], touch }));
+            if !touches.is_empty() {
+                reserve(contacts, touches.len())?;
+                contacts.extend(touches.iter().map(|&touch| Contact { colliders: [a, b], touch }));
+            }
         }
         Ok(())
     }
 
     /// The points of one pair whose links have these poses, and the second collider's origin in the world.
     pub fn touches(&mut self, pair: [&Collider; 2], link_poses: [Pose; 2], margin: f64) -> (&[Touch], Vec3) {
-        let poses = [0, 1].map(|side| link_poses[side] * pair[side].in_link);
-        (in_world(&mut self.manifold, pair, poses, margin), poses[1].translation)
+        let (own, other) = (link_poses[0] * pair[0].in_link, link_poses[1] * pair[1].in_link);
+        (self.manifold.find([&pair[0].convex, &pair[1].convex], [&own, &other], margin), other.translation)
     }
-}
-
-/// The points within `margin` of two colliders that have these poses.
-fn in_world<'m>(
-    manifold: &'m mut Manifold,
-    [a, b]: [&Collider; 2],
-    [pose, other]: [Pose; 2],
-    margin: f64,
-) -> &'m [Touch] {
-    manifold.find(&a.convex, &b.convex, &(pose.inverse() * other), margin);
-    for touch in &mut manifold.touches {
-        (touch.point, touch.normal) = (pose * touch.point, pose.rotation * touch.normal);
-    }
-    &manifold.touches
 }

@@ -1,9 +1,7 @@
-//! The nearest points of two cores, or their deepest if they overlap, by parry's queries.
+//! The nearest points of two cores, or their deepest if they overlap: by closed forms, or by parry's queries.
 
 use parry3d_f64::math::{Pose as ParryPose, Rotation, Vector};
-use parry3d_f64::query::details::{
-    closest_points_segment_segment_with_locations_nD, contact_support_map_support_map_with_params,
-};
+use parry3d_f64::query::details::contact_support_map_support_map_with_params;
 use parry3d_f64::query::gjk::{GJKResult, VoronoiSimplex};
 use parry3d_f64::query::{PointQuery, sat};
 use parry3d_f64::shape::{Cuboid, SupportMap};
@@ -18,16 +16,6 @@ use crate::spatial::{Mat3, Pose, Quat, Vec3};
 pub fn nearest(a: &Convex, b: &Convex, pose: &Pose, limit: f64) -> Option<Touch> {
     let centre = pose.translation;
     let touch = match (&a.core, &b.core) {
-        (Core::Point | Core::Segment(_), _) => {
-            let (own, other) = (Vec3::Z * a.reach, pose.rotation.z * b.reach);
-            let (first, second) = ([-own, own], [centre - other, centre + other]);
-            let [from, to] = nearest_on_segments(first, second);
-            // Cores that cross are parted across both.
-            let across = || Vec3::Z.cross(pose.rotation.z).direction().unwrap_or(Vec3::X);
-            let gap = (to - from).norm();
-            let normal = if gap > 1e-12 * a.size() { (to - from) * (1.0 / gap) } else { across() };
-            Touch { point: from, normal, gap }
-        }
         (&Core::Box(half), Core::Point) => {
             let projection = Cuboid::new(to_parry(half)).project_local_point(to_parry(centre), false);
             let point = from_parry(projection.point);
@@ -66,16 +54,28 @@ pub fn rank(core: &Core) -> u8 {
     }
 }
 
-fn nearest_on_segments(first: [Vec3; 2], second: [Vec3; 2]) -> [Vec3; 2] {
-    // parry's thresholds are absolute, so it gets segments of about unit length.
-    let scale =
-        1.0 / ((first[1] - first[0]).norm_squared() + (second[1] - second[0]).norm_squared() + 1e-30).sqrt();
-    let [a, b, c, d] = [first[0], first[1], second[0], second[1]].map(|end| to_parry(end * scale));
-    let (on_first, on_second) = closest_points_segment_segment_with_locations_nD((&a, &b), (&c, &d));
-    [(first, on_first), (second, on_second)].map(|(ends, place)| {
-        let [from, to] = place.barycentric_coordinates();
-        ends[0] * from + ends[1] * to
-    })
+/// [`nearest`] for cores that are points or segments, in the frame in which they have these poses.
+#[inline(always)]
+pub fn between_round([a, b]: [&Convex; 2], [first, second]: [&Pose; 2], limit: f64) -> Option<Touch> {
+    let (own, other, apart) = (first.rotation.z, second.rotation.z, second.translation - first.translation);
+    let (cosine, across) = (own.dot(other), own.cross(other));
+    let within = |place: f64, core: &Convex| place.max(-core.reach).min(core.reach);
+    // From where the lines are nearest, each in turn goes to its point that is nearest to the other's.
+    let crossing = apart.cross(other).dot(across) / (across.norm_squared() + 1e-30);
+    let on_other = within(cosine * within(crossing, a) - other.dot(apart), b);
+    let on_own = within(cosine * on_other + own.dot(apart), a);
+    let way = apart + other * on_other - own * on_own;
+    if way.norm_squared() > limit * limit {
+        return None;
+    }
+    let gap = way.norm();
+    // Cores that cross are parted across both.
+    let normal = if gap > 1e-12 * a.size() {
+        way * (1.0 / gap)
+    } else {
+        across.direction().unwrap_or(first.rotation.x)
+    };
+    Some(Touch { point: first.translation + own * on_own, normal, gap })
 }
 
 /// The widest separation of two boxes along a face normal or across two edges, and its direction.
