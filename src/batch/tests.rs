@@ -59,7 +59,7 @@ fn rollouts_in_lanes_equal_scalar_ones_though_one_diverges() {
     let (q, v) = states(&mut random, &model);
     let mut torques = random.numbers(COUNT * steps * model.nv, 1.0);
     torques[(3 * steps + 5) * model.nv] = 1e200;
-    for method in [Method::Euler, Method::Rk4] {
+    for method in [Method::Euler, Method::Rk4, Method::Implicit, Method::Sdirk2] {
         let (q, v) = (Rows::new(&q, model.nq), Rows::new(&v, model.nv));
         let torques = Rows::new(&torques, steps * model.nv);
         let rollouts = Rollouts {
