@@ -74,6 +74,14 @@ pub const SLOWEST_IMPACT: f64 = 1e-3;
 pub const DEEP: f64 = 0.02;
 /// A hard stop that is passed by this much, or an overlap whose parting is slowed to this share, is reported.
 pub const FORCED: f64 = 1e-3;
+/// A soft contact has its static friction at this slip, unless told otherwise: a load that it holds creeps by under
+/// 0.1 mm a second.
+pub const SOFT_SLIP: f64 = 1e-4;
+/// Hertz's law is far from linear, so the last solve of a stage changes a soft contact's depth by no more than this
+/// share of it, which leaves the force within 0.1 %, and this share of the shapes' radius.
+pub const SOFT_CORRECTION: [f64; 2] = [0.05, 1e-5];
+/// Soft shapes are watched for that while they are apart too, unless a solve would have to be wrong by this speed.
+pub const SOFT_APPROACH: f64 = 10.0;
 
 // Warnings.
 

@@ -17,6 +17,8 @@ from condyle.model._drives import *
 from condyle.model._inverse_kinematics import Reach as Reach
 from condyle.model._muscle_curves import *
 from condyle.model._muscles import *
+from condyle.model._pairs import *
+from condyle.model._passive import *
 from condyle.model._paths import *
 from condyle.model._rolling import Rolling as Rolling
 from condyle.model._skeleton import Energy as Energy

@@ -59,6 +59,23 @@ impl Collider {
         matches!(self.convex.core, Core::Plane)
     }
 
+    /// Of a pair, the one of lower rank comes first.
+    pub fn rank(&self) -> u8 {
+        nearest::rank(&self.convex.core)
+    }
+
+    /// False if the balls round a pair, whose links have these poses, are more than `margin` apart.
+    pub fn may_meet([a, b]: [&Self; 2], link_poses: &[Pose; 2], margin: f64) -> bool {
+        let span = link_poses[1] * b.centre() - link_poses[0] * a.centre();
+        let apart = if a.is_plane() {
+            (link_poses[0].rotation * a.in_link.rotation.z).dot(span)
+        } else {
+            span.norm()
+        };
+        // A run that has diverged is reported by its stepper; parry's queries would panic on it.
+        apart <= a.size() + b.size() + margin && apart > -1e30
+    }
+
     /// In the link's frame.
     pub fn centre(&self) -> Vec3 {
         self.in_link.translation

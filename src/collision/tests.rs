@@ -49,7 +49,14 @@ fn random_shape(rng: &mut Pcg64, kind: usize) -> (Geometry, SharedShape) {
 
 fn scene_of(geometries: impl IntoIterator<Item = Geometry>) -> Scene {
     let collider = |(link, geometry)| {
-        let shape = Shape { geometry, pose: Pose::IDENTITY, density: 1.0, surface: SURFACE, collide: true };
+        let shape = Shape {
+            geometry,
+            pose: Pose::IDENTITY,
+            density: 1.0,
+            surface: SURFACE,
+            collide: true,
+            softness: None,
+        };
         Collider::new(&shape, link, &Pose::IDENTITY)
     };
     Scene::new(geometries.into_iter().enumerate().map(collider).collect())

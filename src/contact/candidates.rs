@@ -1,6 +1,7 @@
 //! The points that may touch in a step: finding them, posing their rows, and what they leave.
 
 use super::filter::Filter;
+use super::paired::Paired;
 use super::point::{Geometry, Point, slowest_impact};
 use super::{Iterate, Touching};
 use crate::collision::{Collider, Contact, Detector, Scene, Touch};
@@ -31,6 +32,7 @@ pub struct Events {
 pub struct Contacts {
     scene: Scene,
     filter: Filter,
+    paired: Paired,
     detector: Detector,
     /// Per collider, how far it may move in this step without meeting a shape that was not looked at.
     margins: Vec<f64>,
@@ -48,17 +50,13 @@ fn link_pose(frames: &Frames, link: usize) -> Pose {
 
 impl Contacts {
     pub fn new(model: &Model) -> Self {
-        let in_world = model.world_shapes.iter().map(|shape| (shape, model.world(), Pose::IDENTITY));
-        let bodies = model.bodies.iter().zip(&model.body_sites);
-        let on_bodies =
-            bodies.flat_map(|(body, site)| body.shapes.iter().map(|shape| (shape, site.link, site.pose)));
-        let colliding = in_world.chain(on_bodies).filter(|(shape, ..)| shape.collide);
-        let scene =
-            Scene::new(colliding.map(|(shape, link, pose)| Collider::new(shape, link, &pose)).collect());
+        let filter = Filter::new(model);
+        let (scene, paired) = Paired::new(model, &filter);
         Self {
             margins: vec![0.0; scene.colliders().len()],
             scene,
-            filter: Filter::new(model),
+            filter,
+            paired,
             detector: Detector::default(),
             found: Vec::new(),
             points: Vec::new(),
@@ -105,13 +103,13 @@ impl Contacts {
     }
 
     fn detect(&mut self, at: &Iterate, last: &[Touching], free: &[Twist]) -> Result<()> {
-        let Self { scene, filter, detector, margins, found, points, supported, .. } = self;
+        let Self { scene, filter, paired, detector, margins, found, points, supported, .. } = self;
         let Iterate { model, start, .. } = *at;
         detector.detect(
             scene,
             |link| link_pose(start, link),
             margins,
-            |links| filter.allows(links),
+            |links| filter.allows(links) || paired.joins(links),
             found,
         )?;
         points.clear();
@@ -130,7 +128,8 @@ impl Contacts {
             let colliders = pair[0].colliders;
             earlier = &earlier[earlier.iter().take_while(|old| old.colliders < colliders).count()..];
             let [a, b] = colliders.map(|index| &scene.colliders()[index]);
-            let (links, surface, first) = ([a.link, b.link], a.surface.against(&b.surface), points.len());
+            let Some(surface) = paired.surface(scene, filter, colliders) else { continue };
+            let (links, first) = ([a.link, b.link], points.len());
             let [ease_a, ease_b] = links.map(|link| {
                 if filter.is_anchored(link) { 0.0 } else { 1.0 / model.links[link].mass.max(1e-100) }
             });

@@ -1,6 +1,7 @@
 //! Which links may collide.
 
-use crate::model::Model;
+use crate::model::{Model, Pair};
+use crate::shape::Shape;
 
 #[derive(Clone)]
 pub struct Filter {
@@ -14,7 +15,7 @@ pub struct Filter {
     excluded: Vec<[usize; 2]>,
 }
 
-fn ordered([a, b]: [usize; 2]) -> [usize; 2] {
+pub(super) fn ordered([a, b]: [usize; 2]) -> [usize; 2] {
     [a.min(b), a.max(b)]
 }
 
@@ -24,9 +25,13 @@ fn sorted(pairs: impl Iterator<Item = [usize; 2]>) -> Vec<[usize; 2]> {
     pairs
 }
 
-fn has_shape(model: &Model, link: usize) -> bool {
+fn colliding(model: &Model, link: usize) -> impl Iterator<Item = &Shape> {
     let shapes = if link == model.world() { &model.world_shapes } else { &model.link_body(link).shapes };
-    shapes.iter().any(|shape| shape.collide)
+    shapes.iter().map(|shape| &**shape).filter(|shape| shape.collide)
+}
+
+fn has_shape(model: &Model, link: usize) -> bool {
+    colliding(model, link).next().is_some()
 }
 
 impl Filter {
@@ -79,11 +84,13 @@ impl Filter {
         self.piece[link] == self.piece.len() - 1
     }
 
+    pub fn is_one_piece(&self, links: [usize; 2]) -> bool {
+        self.piece[links[0]] == self.piece[links[1]]
+    }
+
     pub fn allows(&self, links: [usize; 2]) -> bool {
         let among = |pairs: &[[usize; 2]]| pairs.binary_search(&ordered(links)).is_ok();
-        self.piece[links[0]] != self.piece[links[1]]
-            && (!self.ties(links) || among(&self.included))
-            && !among(&self.excluded)
+        !self.is_one_piece(links) && (!self.ties(links) || among(&self.included)) && !among(&self.excluded)
     }
 }
 
@@ -104,9 +111,13 @@ pub fn tied_pairs(model: &Model) -> Vec<[usize; 2]> {
     holders.into_iter().flat_map(between).collect()
 }
 
-/// Whether any two of the model's shapes may collide.
+/// Whether any two of the model's rigid shapes may collide.
 pub fn has_contacts(model: &Model) -> bool {
-    let shaped: Vec<usize> = (0..=model.world()).filter(|&link| has_shape(model, link)).collect();
+    if model.collides && model.pairs.iter().any(Pair::is_rigid) {
+        return true;
+    }
+    let is_rigid = |&link: &usize| colliding(model, link).any(|shape| shape.softness.is_none());
+    let shaped: Vec<usize> = (0..=model.world()).filter(is_rigid).collect();
     model.collides && shaped.len() > 1 && {
         let filter = Filter::new(model);
         shaped

@@ -7,12 +7,13 @@
 mod candidates;
 mod easing;
 mod filter;
+mod paired;
 mod point;
 mod touching;
 
 pub use candidates::{Contacts, Events};
 pub use easing::restrain;
-pub use filter::{has_contacts, tied_pairs};
+pub use filter::{Filter, has_contacts, tied_pairs};
 pub use touching::{Touched, Touching};
 
 use crate::kinematics::Frames;

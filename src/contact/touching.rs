@@ -19,6 +19,21 @@ pub struct Touching {
     pub(super) sliding: bool,
 }
 
+impl Touching {
+    /// A point of a soft contact, which is only for the user.
+    pub fn soft(links: [usize; 2], touch: Touch, force: Vec3) -> Self {
+        Self {
+            links,
+            touch,
+            mean: force,
+            force,
+            colliders: [usize::MAX; 2],
+            place: Vec3::ZERO,
+            sliding: false,
+        }
+    }
+}
+
 /// The contacts of a whole step, which may have been taken in pieces, in ascending order of their colliders.
 #[derive(Clone, Debug, Default)]
 pub struct Touched(pub Vec<Touching>);

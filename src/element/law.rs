@@ -118,6 +118,8 @@ pub enum Role {
     Motor,
     /// It holds still as far as its bounds allow, and all that it does is dissipation.
     Friction,
+    /// It opposes a motion with no abrupt change, and all that it does is dissipation.
+    Resistance,
     /// A hard stop, with how far past it the joint may still be, and whether the joint came at it.
     Stop { allowance: f64, struck: bool },
 }

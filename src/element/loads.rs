@@ -87,7 +87,7 @@ impl<T: Real> Power<T> {
                 self.add(Self { supplied: T::of(supplied), lost: T::of(lost) }, 1.0)
             }
             Role::Driven | Role::Motor => self.supplied += force * rate,
-            Role::Friction => self.lost -= force * rate,
+            Role::Friction | Role::Resistance => self.lost -= force * rate,
             Role::Stop { .. } => {}
         }
     }

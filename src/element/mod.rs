@@ -4,32 +4,44 @@
 //! from the registry below, by static dispatch.
 
 mod actuator;
+mod bushing;
 mod friction;
+mod hunt_crossley;
 mod joint_spring;
 mod law;
 mod ligament;
+mod limit_force;
 mod loads;
 mod motor;
 mod muscle;
+mod passive_torque;
 mod routed;
 mod servo;
+mod soft_contact;
 mod spring;
 mod stop;
 mod tether;
+mod thruster;
 mod triad;
 
 pub use actuator::Actuator;
+pub use bushing::Bushing;
 pub use friction::Friction;
+pub use hunt_crossley::{HuntCrossley, Smoothing};
 pub use joint_spring::JointSpring;
 pub use law::{Gradient, Law, Measure, Role, Scene, Sink, Stage};
 pub use ligament::Ligament;
+pub use limit_force::LimitForce;
 pub use loads::{Forces, Loads, Power, potential_energy};
 pub use motor::Motor;
 pub use muscle::Muscle;
+pub use passive_torque::PassiveTorque;
 pub use servo::{Filter, Servo};
+pub use soft_contact::SoftContact;
 pub use spring::Spring;
 pub use stop::Stop;
 pub use tether::Tether;
+pub use thruster::Thruster;
 
 use crate::model::{Model, Setpoints};
 use crate::real::Real;
@@ -118,13 +130,19 @@ macro_rules! elements {
 
 elements! {
     joint_springs: JointSpring => "joint springs",
+    passive_torques: PassiveTorque => "passive torques",
+    limit_forces: LimitForce => "limit forces",
     limits: Stop => "hard joint limits",
     friction: Friction => "joints with dry friction",
     springs: Spring => "springs between bodies",
     tethers: Tether => "tethers",
+    bushings: Bushing => "bushings",
     motors: Motor => "motors",
     actuators: Actuator => "actuators",
     servos: Servo => "servos",
+    thrusters: Thruster => "thrusters",
     muscles: Muscle => "muscles",
     ligaments: Ligament => "ligaments",
+    // These must stay last, since the number of their measures changes.
+    soft_contacts: SoftContact => "soft contacts",
 }

@@ -22,6 +22,21 @@ impl<T: Real> Triad<T> {
         Self { values: turn.to_array(), gradients: map.columns(), drifts: drifts.to_array() }
     }
 
+    /// For the angles about the moving x, y and z axes that make up a `rotation`.
+    #[inline(always)]
+    pub fn cardan(rotation: &Mat3<T>) -> Self {
+        let Mat3 { x, y, z } = *rotation;
+        // The cosine of the middle angle, and from it the sine and the cosine of the last.
+        let level = (x.x * x.x + y.x * y.x).sqrt().at_least(T::of(1e-12));
+        let (sine, cosine) = (-y.x / level, x.x / level);
+        let first = Vec3::new(cosine / level, -sine / level, T::ZERO);
+        Self {
+            values: [(-z.y).atan2(z.z), z.x.atan2(level), (-y.x).atan2(x.x)],
+            gradients: [first, Vec3::new(sine, cosine, T::ZERO), Vec3::Z - first * z.x],
+            drifts: [T::ZERO; 3],
+        }
+    }
+
     /// For a frame that is shifted by `shift` and turned by `rotation`.
     #[inline(always)]
     pub fn translation(shift: Vec3<T>, rotation: &Mat3<T>, rest: Option<Twist>) -> Self {

@@ -6,6 +6,7 @@ use super::{Chart, Cone, Kind};
 use crate::error::Result;
 use crate::fail;
 use crate::spatial::Quat;
+use crate::spline::Function;
 
 /// A joint with its passive elements. Vectors have one entry per velocity coordinate unless stated.
 #[derive(Clone, Debug)]
@@ -22,6 +23,10 @@ pub struct Joint {
     pub cone: Option<Cone>,
     /// `None` is a hard stop.
     pub limit_stiffness: Option<f64>,
+    /// If not, the limits bound only posing.
+    pub stops: bool,
+    /// Passive torques, each with the index of its coordinate, which is not in a quaternion.
+    pub torques: Vec<(usize, Function)>,
     pub locked: Vec<bool>,
     /// Where the springs are slack, `nq` long.
     pub rest: Vec<f64>,
@@ -48,6 +53,8 @@ impl Joint {
             limits: vec![[f64::NEG_INFINITY, f64::INFINITY]; nv],
             cone: None,
             limit_stiffness: None,
+            stops: true,
+            torques: Vec::new(),
             locked: vec![false; nv],
             rest: neutral.clone(),
             neutral,

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Block, Link, Model, Path, Site};
-use crate::element::{Friction, JointSpring, Stop};
+use super::{Block, Coordinate, Link, Model, Path, Site};
+use crate::element::{Friction, JointSpring, PassiveTorque, Stop};
 use crate::error::{Error, Result};
 use crate::fail;
 use crate::joint::Joint;
@@ -117,7 +117,12 @@ impl Model {
                 if block.freedoms().any(|v| joint.stiffness[v - first] != 0.0) {
                     self.elements.joint_springs.push(JointSpring(block));
                 }
-                self.elements.limits.extend(Stop::on_block(joint, block, self.nv - first));
+                let limits = if joint.stops { &mut self.elements.limits } else { &mut self.posing_limits };
+                limits.extend(Stop::on_block(joint, block, self.nv - first));
+                for (_, torque) in joint.torques.iter().filter(|(own, _)| first + own == block.v) {
+                    let coordinate = Coordinate { q: block.q, v: block.v };
+                    self.elements.passive_torques.push(PassiveTorque::new(coordinate, torque));
+                }
                 self.nq += chart.nq();
                 self.nv += chart.nv();
             }

@@ -4,6 +4,7 @@ mod attachments;
 mod build;
 mod coordinates;
 mod linkage;
+mod pairs;
 mod parameters;
 #[cfg(test)]
 pub mod random;
@@ -17,10 +18,11 @@ pub use attachments::{Coordinate, Coupling, Loop, Rolling, Site};
 pub use build::{Body, check_inertia};
 pub use coordinates::LARGEST_VALUE;
 pub use linkage::{Hinge, Linkage, Mover, Segment};
+pub use pairs::Pair;
 pub use parameters::{Named, Parameter};
 pub use routes::{Obstacle, Point, Route, Shift, Side, Strand, Wrap};
 
-use crate::element::Elements;
+use crate::element::{Elements, Stop};
 use crate::error::Result;
 use crate::fail;
 use crate::joint::{Chart, Joint, Kind};
@@ -157,6 +159,8 @@ pub struct Model {
     pub setpoints: Setpoints,
 
     pub elements: Elements,
+    /// The limits that do not act in a run.
+    pub posing_limits: Vec<Stop>,
     /// The length of `u`.
     pub commands: usize,
     /// The entry of `u` for each part that takes one, in the order in which they are added.
@@ -173,6 +177,7 @@ pub struct Model {
     pub included: Vec<[usize; 2]>,
     /// Pairs of links that never collide.
     pub excluded: Vec<[usize; 2]>,
+    pub pairs: Vec<Pair>,
     /// False once contacts have been left out on purpose.
     pub collides: bool,
     /// True once elements have been left out on purpose, so that the energy is not the whole skeleton's.

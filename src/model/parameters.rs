@@ -337,6 +337,7 @@ impl Model {
                     let ratio = if surface.sticking > 0.0 { surface.sliding / surface.sticking } else { 1.0 };
                     (surface.sticking, surface.sliding) = (value, value * ratio);
                 }
+                self.renew_soft_friction();
             }
             Parameter::MaxForce(muscle) => self.elements.muscles[muscle].law.max_force = value,
             Parameter::OptimalLength(muscle) => {

@@ -36,7 +36,13 @@ impl Activation {
     /// The activation that a command leads to in the end.
     #[inline]
     pub fn goal(&self, command: f64) -> f64 {
-        command.max(self.range[0]).min(self.range[1]).max(self.least)
+        self.clipped(command).max(self.least)
+    }
+
+    /// What the activation makes for. As in OpenSim, it may lie below the least, at which the activation then stops.
+    #[inline]
+    fn clipped(&self, command: f64) -> f64 {
+        command.max(self.range[0]).min(self.range[1])
     }
 
     /// The activation as the fibre feels it.
@@ -47,8 +53,9 @@ impl Activation {
 
     /// `da/dt`, which is zero for an instant activation.
     pub fn rate(&self, activation: f64, command: f64) -> f64 {
-        let goal = self.goal(command);
-        if self.is_instant() { 0.0 } else { self.constant(activation, goal)[0] * (goal - activation) }
+        let goal = self.clipped(command);
+        let is_held = self.is_instant() || (goal..=self.least).contains(&activation);
+        if is_held { 0.0 } else { self.constant(activation, goal)[0] * (goal - activation) }
     }
 
     /// Backward Euler: the `a` for which `a = start + time · rate(a, command)`, searched for from the `guess`.
@@ -58,11 +65,12 @@ impl Activation {
         if self.is_instant() || start == goal {
             return goal;
         }
+        let goal = self.clipped(command);
         let residual = |a: f64| {
             let [constant, slope] = self.constant(a, goal);
             [a - start - time * constant * (goal - a), 1.0 + time * (constant - slope * (goal - a))]
         };
-        rising_root(residual, [start.min(goal), start.max(goal)], guess, 1e-7)
+        rising_root(residual, [start.min(goal), start.max(goal)], guess, 1e-7).max(self.least)
     }
 
     /// `k` and its slope by the activation.

@@ -32,7 +32,7 @@ impl<'a> Feasible<'a> {
         let mut held: Vec<bool> = model.joint_inertia.iter().map(|inertia| inertia.is_infinite()).collect();
         hold.iter().for_each(|&freedom| held[freedom] = true);
         let binds = |stop: &&Stop| limited && !held[stop.block.freedoms()].iter().all(|&held| held);
-        let stops = model.elements.limits.iter().filter(binds).collect();
+        let stops = model.elements.limits.iter().chain(&model.posing_limits).filter(binds).collect();
         Self { model, frames: Frames::new(model), rows: Rows::new(model), span: Span::default(), stops, held }
     }
 

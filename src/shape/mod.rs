@@ -53,6 +53,13 @@ impl Surface {
     }
 }
 
+/// Of a shape that gives way: its plane-strain modulus in Pa, and Hunt and Crossley's dissipation in s/m.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Softness {
+    pub stiffness: f64,
+    pub dissipation: f64,
+}
+
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub geometry: Geometry,
@@ -62,6 +69,7 @@ pub struct Shape {
     pub density: f64,
     pub surface: Surface,
     pub collide: bool,
+    pub softness: Option<Softness>,
 }
 
 impl Shape {

@@ -75,9 +75,46 @@ impl Function {
         self.coefficients[..].try_into().ok()
     }
 
+    /// The area under it from zero.
+    pub fn integral(&self) -> Integral {
+        let terms = if self.pieces.is_some() { 4 } else { self.coefficients.len() };
+        let (edges, mut coefficients, mut area) = (self.breakpoints(), Vec::new(), 0.0);
+        for (piece, own) in self.coefficients.chunks(terms).enumerate() {
+            let start = coefficients.len();
+            coefficients.push(area);
+            coefficients.extend(own.iter().zip(1..).map(|(term, power)| term / f64::from(power)));
+            if (1..edges.len()).contains(&piece) {
+                area =
+                    horner(terms + 1, edges[piece] - edges[piece - 1], |power| coefficients[start + power])
+                        [0];
+            }
+        }
+        let mut integral = Integral { coefficients, pieces: self.pieces.clone() };
+        let at_zero = integral.value(0.0);
+        integral.coefficients.iter_mut().step_by(terms + 1).for_each(|constant| *constant -= at_zero);
+        integral
+    }
+
     /// The `x` of a spline's points. A polynomial has none.
     pub fn breakpoints(&self) -> &[f64] {
         self.pieces.as_ref().map_or(&[], Pieces::edges)
+    }
+}
+
+/// Laid out as a [`Function`], with one more term.
+#[derive(Clone, Debug)]
+pub struct Integral {
+    coefficients: Vec<f64>,
+    pieces: Option<Pieces>,
+}
+
+impl Integral {
+    #[inline(always)]
+    pub fn value<T: Real>(&self, x: T) -> T {
+        match &self.pieces {
+            Some(pieces) => pieces.locate(x).polynomial(&self.coefficients, 1, 0, 5)[0],
+            None => horner(self.coefficients.len(), x, |power| T::of(self.coefficients[power]))[0],
+        }
     }
 }
 

@@ -9,6 +9,6 @@ mod surface;
 
 pub use basis::{Basis, MAX_ORDER, Weights};
 pub use curve::Curve;
-pub use function::{Function, Interpolation};
+pub use function::{Function, Integral, Interpolation};
 pub use product::{Product, Screw};
 pub use surface::{Surface, SurfaceMotion};

@@ -108,7 +108,10 @@ const CONTACTS: Part = Part {
     name: "contacts",
     description: "contacts",
     is_rigid: has_contacts,
-    remove: |model| model.collides = false,
+    remove: |model| {
+        model.collides = false;
+        model.elements.soft_contacts.clear();
+    },
 };
 
 const CLOSURES: [Part; 3] = [

@@ -298,6 +298,7 @@ impl Simulation {
         }
         std::mem::swap(&mut self.notes, &mut self.next_notes);
         self.steps += 1;
+        self.note_soft_contacts();
         self.review();
         Ok(())
     }
@@ -313,6 +314,18 @@ impl Simulation {
             self.warnings.drop_those_of_accuracy();
         }
         error.at(format_args!("the step from t = {:.6} s failed", self.time()))
+    }
+
+    /// Lists the points of the soft contacts, as they are at the step's end, after those of the rigid ones.
+    #[inline(always)]
+    fn note_soft_contacts(&mut self) {
+        let Self { model, now, notes, .. } = self;
+        for contact in &model.elements.soft_contacts {
+            now.place(model);
+            contact.each_touch(model, (&now.frames, &now.twists), |links, touch, force| {
+                notes.touched.0.push(Touching::soft(links, touch, force))
+            });
+        }
     }
 
     /// Sets the step's torques and wrenches and, if the input `moves` them, its setpoints.

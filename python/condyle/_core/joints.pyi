@@ -17,6 +17,8 @@ class Function:
 
 @final
 class Kind:
+    @property
+    def nv(self) -> int: ...
     @staticmethod
     def direction(value: object, name: str) -> Array: ...
     @staticmethod
@@ -61,6 +63,8 @@ class Joint:
         limit_stiffness: float | None = None,
         default: object = None,
         locked: object = None,
+        stops: bool = True,
+        torque: Sequence[tuple[int, Function]] = ...,
     ) -> Self: ...
     @property
     def kind(self) -> Kind: ...

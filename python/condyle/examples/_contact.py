@@ -8,6 +8,7 @@ from condyle._checks import as_number
 from condyle._types import Array, ArrayLike
 from condyle.examples._skeletons import Controller, _bone
 from condyle.joints import Ball, Cone, Free, Hinge, Joint, Slider
+from condyle.joints._options import as_flag
 from condyle.model._attachments import Loop, Motor
 from condyle.model._body import Body
 from condyle.model._skeleton import Skeleton
@@ -25,8 +26,9 @@ def _limb(end: ArrayLike, radius: float, **keywords: Any) -> Shape:
     return _bone(end, radius).replace(collide=True, **keywords)
 
 
-def _hand(friction: float, max_torque: float) -> Skeleton:
+def _hand(friction: float, max_torque: float, soft: bool) -> Skeleton:
     skin: dict[str, Any] = {"friction": friction, "color": "burlywood"}
+    pulp = skin | {"stiffness": 3e5, "dissipation": 5} if soft else skin
     palm = [Cylinder(0.032, 0.016, **skin), _bone((0, 0, 0.08), 0.015).replace(color="burlywood")]
     bodies = [Body("palm", joint=Slider((0, 0, 1)), in_parent=(0, 0, 0.14), shapes=palm)]
     motors = [Motor("palm", 20)]
@@ -37,9 +39,8 @@ def _hand(friction: float, max_torque: float) -> Skeleton:
         for part, length, splay, opened in [(1, 0.028, 0.7, -0.5), (2, 0.04, 0.2, 0)]:
             name, end = f"{digit}{part}", length * (np.sin(splay) * outward - (0, 0, np.cos(splay)))
             joint = Hinge(axis, default=opened, limits=(-0.8, 1.2))
-            bodies.append(
-                Body(name, parent, joint=joint, in_parent=place, shapes=[_limb(end, 0.007, **skin)])
-            )
+            shape = _limb(end, 0.007, **(pulp if part == 2 else skin))
+            bodies.append(Body(name, parent, joint=joint, in_parent=place, shapes=[shape]))
             # The thumb stands against four fingers.
             motors.append(Motor(name, max_torque * (4 if digit == "thumb" else 1)))
             parent, place = name, end
@@ -49,16 +50,18 @@ def _hand(friction: float, max_torque: float) -> Skeleton:
 
 
 def grasp(
-    *, friction: float = 0.8, max_torque: float = 0.1, dt: float = 2e-3
+    *, friction: float = 0.8, max_torque: float = 0.1, dt: float = 2e-3, soft: bool = False
 ) -> tuple[Simulation, Controller]:
     """A hand on a vertical slider, whose motors are switched by touch, above a ball of 0.1 kg.
 
     Returns a simulation and the `control` for its `run`. The hand descends until its palm touches the ball
     and closes each digit until that touches too. It then squeezes and rises by 0.1 m, which it reaches
     within 1.5 s. The digits press just above the ball's equator, so only friction can hold it. `max_torque`
-    is that of a finger's motors, in N m.
+    is that of a finger's motors, in N m. With `soft`, the fingertips give way as skin does.
     """
-    simulation = Simulation(_hand(friction, as_number(max_torque, "max_torque", least=0)), dt)
+    simulation = Simulation(
+        _hand(friction, as_number(max_torque, "max_torque", least=0), as_flag(soft, "soft")), dt
+    )
     reached: float | None = None
     gripped: float | None = None
 

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from condyle._files import VIEW_ENDINGS
 from condyle._types import PathLike
@@ -37,6 +37,7 @@ def parse_model(
     floating: bool = False,
     package_dirs: "PackageDirs" = (),
     meshes: bool = True,
+    clamped: Literal["stops", "posing"] = "stops",
 ) -> "Skeleton":
     """The skeleton that URDF, MJCF or OpenSim text describes, as `load` reads it from a file.
 
@@ -47,6 +48,8 @@ def parse_model(
         package_dirs: More folders in which to look for meshes and ROS packages, or a dict from the names of
             packages to their folders.
         meshes: False skips the mesh files that are only drawn or collided with, which is much quicker.
+        clamped: What an OpenSim model's clamped ranges become: hard stops, or with "posing" limits that do
+            not act in a run, as in OpenSim.
     """
     from condyle.formats._xml import Allowance, parse_document
 
@@ -55,7 +58,13 @@ def parse_model(
     allowance = Allowance()
     root = parse_document(text, "<text>", allowance).root
     return _build(
-        root, Path(folder).resolve(), allowance, floating=floating, package_dirs=package_dirs, meshes=meshes
+        root,
+        Path(folder).resolve(),
+        allowance,
+        floating=floating,
+        package_dirs=package_dirs,
+        meshes=meshes,
+        clamped=clamped,
     )
 
 
@@ -67,6 +76,7 @@ def _build(
     floating: bool = False,
     package_dirs: "PackageDirs | None" = None,
     meshes: bool = True,
+    clamped: Literal["stops", "posing"] = "stops",
 ) -> "Skeleton":
     from condyle.formats import _urdf
     from condyle.formats._draft import Draft
@@ -77,6 +87,10 @@ def _build(
     for name, value in (("floating", floating), ("meshes", meshes)):
         if value not in (True, False):
             raise InputError(f"{name} must be True or False, got {value!r}")
+    if not isinstance(clamped, str) or clamped not in ("stops", "posing"):
+        raise InputError(f'clamped must be "stops" or "posing", got {clamped!r}')
+    if clamped == "posing" and root.tag in ("robot", "mujoco"):
+        raise InputError(f'clamped="posing" is for OpenSim models, but {root.file} is none')
     draft = Draft(root.file, MeshFiles(folder, package_dirs or (), meshes))
     match root.tag:
         case "robot":
@@ -85,6 +99,9 @@ def _build(
             mjcf.read(root, draft, allowance)
         case "OpenSimDocument" | "Model":
             osim.read(root, draft, allowance)
+            for link in draft.links if clamped == "posing" else ():
+                if "limits" in link.joint._options:
+                    link.joint = link.joint.replace(stops=False)
         case _:
             raise root.error("expected <robot> (URDF), <mujoco> (MJCF) or <OpenSimDocument> at the top")
     return draft.finish(floating)

@@ -16,8 +16,10 @@ from condyle.formats._xml import Element
 from condyle.joints import Free, Joint
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Spring
 from condyle.model._body import Body
-from condyle.model._drives import Servo
+from condyle.model._drives import Servo, Thruster
 from condyle.model._muscles import Ligament, Muscle
+from condyle.model._pairs import ContactPair
+from condyle.model._passive import Bushing, LimitForce
 from condyle.model._skeleton import Skeleton
 from condyle.shapes import Shape
 
@@ -77,6 +79,10 @@ class Draft:
     ligaments: list[Ligament] = field(default_factory=list)
     #: The names of the parts that take a command, as the file lists them.
     command_order: list[str] = field(default_factory=list)
+    thrusters: list[Thruster] = field(default_factory=list)
+    bushings: list[Bushing] = field(default_factory=list)
+    limit_forces: list[LimitForce] = field(default_factory=list)
+    contact_pairs: list[ContactPair] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
     exclude: list[tuple[str | None, str | None]] = field(default_factory=list)
     left_out: Notes = field(default_factory=Notes)
@@ -124,7 +130,7 @@ class Draft:
 
     def build(self) -> Skeleton:
         bodies = [_body(link) for link in self.links]
-        commanded = (self.actuators, self.servos, self.muscles)
+        commanded = (self.actuators, self.servos, self.thrusters, self.muscles)
         try:
             return Skeleton(
                 bodies,
@@ -138,6 +144,10 @@ class Draft:
                 muscles=self.muscles,
                 ligaments=self.ligaments,
                 command_order=self.command_order if sum(map(bool, commanded)) > 1 else (),
+                thrusters=self.thrusters,
+                bushings=self.bushings,
+                limit_forces=self.limit_forces,
+                contact_pairs=self.contact_pairs,
                 markers=self.markers,
                 exclude=self.exclude,
                 left_out=self.left_out.lines(),

@@ -11,7 +11,7 @@ from condyle.formats._frames import inverse
 from condyle.formats._matching import Matching, first_axis
 from condyle.formats._per_axis import axes_around, six_values, through_values
 from condyle.formats._swap import Frames, Swap, samples
-from condyle.joints import Custom, Joint
+from condyle.joints import Custom, Joint, Spline
 
 #: Past a seam, the fit's own velocity fades into the model's over this share of the measured range.
 _FADE = 0.2
@@ -93,6 +93,9 @@ def _options(swap: Swap, x: Array, s: Array) -> dict[str, Any]:
         values, order = np.ravel(given[key]), np.argsort(s)
         infinite = np.where(np.isinf(values), values * np.sign(s[-1] - s[0]), 0)
         options[key] = np.sort(np.interp(values, s[order], x[order]) + infinite)
+    if "torque" in given and (torque := swap.joint.torque[0]) is not None:
+        # The same work is done along the path, whichever coordinate measures it.
+        options["torque"] = Spline(x, torque(s) * CubicSpline(x, s)(x, 1), kind="fmm")
     return options
 
 

@@ -16,6 +16,7 @@ from condyle._value import Value
 from condyle.errors import InputError, ModelError
 from condyle.joints import _options
 from condyle.joints._cone import Cone
+from condyle.joints._functions import Function
 from condyle.joints._similarity import Similarity
 
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ class Joint(Value):
         friction: The torque or force of dry friction, `(nv,)`.
         limits: `(low, high)` for each coordinate, with `None` or infinity for no limit. A `Cone` for a ball.
         limit_stiffness: Makes the limits springs. By default they are hard stops.
+        stops: If false, the limits bound only posing, such as inverse kinematics, and do not act in a run.
+        torque: A `Function` of each coordinate, or None for it: a passive torque with a potential energy.
         coordinates: A name for each freedom.
         default: The neutral position, `(nq,)`, moved into the limits. By default it is zero or the identity,
             moved into the domain and the limits.
@@ -67,6 +70,7 @@ class Joint(Value):
 
     name: str | None = None
     limit_stiffness: float | None = None
+    stops: bool = True
     coordinates: tuple[str | None, ...] | None = None
     #: The distance, in metres, that `project` counts as much as one radian.
     length_scale: float = 1.0
@@ -115,7 +119,7 @@ class Joint(Value):
         in_force = {key: value for key, value in stored.items() if not _options.has_no_effect(key, value)}
         own = {key: stored[key] for key in given if key in in_force or key in inherited}
         plain: dict[str, Any] = {
-            key: stored[key] for key in ("name", "limit_stiffness", "coordinates") if key in stored
+            key: stored[key] for key in ("name", "limit_stiffness", "stops", "coordinates") if key in stored
         }
         self.__dict__.update(
             plain, _native=joint, _options=in_force, _arguments=arguments | _options.NOT_GIVEN | own
@@ -154,6 +158,12 @@ class Joint(Value):
         """A ball's `Cone`, or `(low, high)` for each freedom, `(nv, 2)`, infinite where there is none."""
         limits = self._options.get("limits")
         return limits if isinstance(limits, Cone) else self._ranges
+
+    @property
+    def torque(self) -> tuple[Function | None, ...]:
+        """The passive torque on each freedom, as a function of its coordinate, or None."""
+        given = self._options.get("torque")
+        return given if isinstance(given, tuple) else (given,) * self.nv
 
     @property
     def measured(self) -> Array:

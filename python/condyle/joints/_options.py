@@ -13,6 +13,7 @@ from condyle._core.arrays import as_array
 from condyle._types import ArrayLike
 from condyle.errors import InputError
 from condyle.joints._cone import Cone
+from condyle.joints._functions import Function
 
 UNLIMITED = (-math.inf, math.inf)
 
@@ -33,6 +34,8 @@ class Options(TypedDict, total=False):
     locked: ArrayLike | None
     range: ArrayLike | Sequence[ArrayLike | None] | None
     measured: ArrayLike | Sequence[ArrayLike | None] | None
+    torque: Function | Sequence[Function | None] | None
+    stops: bool | None
 
 
 NOT_GIVEN: dict[str, Any] = dict.fromkeys(Options.__annotations__)
@@ -57,6 +60,15 @@ def build(kind: native.Kind, options: dict[str, Any]) -> tuple[native.Joint, dic
         numbers["limits"] = _without_none(limits)
     coordinates = numbers.pop("coordinates", None)
     spans = {key: numbers.pop(key) for key in ("range", "measured") if key in numbers}
+
+    if "stops" in numbers:
+        stored["stops"] = numbers["stops"] = as_flag(numbers["stops"], "stops")
+        if not stored["stops"] and "limit_stiffness" in numbers:
+            raise InputError("limit_stiffness makes the limits springs, but with stops=False they do not act")
+    if "torque" in numbers:
+        torques = _as_torques(numbers["torque"], kind.nv)
+        stored["torque"] = _shortest(torques) if any(torques) else tuple(torques)
+        numbers["torque"] = [(k, each._native) for k, each in enumerate(torques) if each is not None]
 
     joint = native.Joint(kind, **numbers)
     if coordinates is not None:
@@ -85,6 +97,8 @@ def spell_out(function: Any) -> None:
 
 def has_no_effect(key: str, stored: Any) -> bool:
     """Whether an option in its stored form says the same as leaving it out."""
+    if key in ("torque", "stops"):
+        return stored is True or (isinstance(stored, tuple) and not any(stored))
     return not stored if key in PER_COORDINATE else key in ("limits", "range") and stored == UNLIMITED
 
 
@@ -110,6 +124,19 @@ def _as_ranges(spans: Any, name: str, nv: int) -> Any:
     if (pairs[..., 0] >= pairs[..., 1]).any():
         raise InputError(f"{name} must be (low, high) with low below high, got {pairs.tolist()}")
     return _shortest([tuple(pair) for pair in pairs.reshape(-1, 2).tolist()])
+
+
+def _as_torques(given: object, nv: int) -> list[Function | None]:
+    listed = [given] * max(nv, 1) if isinstance(given, Function) else given
+    if not isinstance(listed, list | tuple) or not all(isinstance(f, Function | None) for f in listed):
+        raise InputError(
+            f"torque must be a cd.Polynomial or a cd.Spline, or a list of those and None, got {given!r}"
+        )
+    if len(listed) != nv:
+        raise InputError(
+            f"torque must hold one function or None for each of {nv} freedoms, got {len(listed)}"
+        )
+    return list(listed)
 
 
 def _as_coordinates(coordinates: object, nv: int) -> tuple[str | None, ...]:

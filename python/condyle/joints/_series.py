@@ -98,6 +98,13 @@ class Series(Joint):
             raise ModelError(f"the limited parts must have the same limit_stiffness, got {stops}")
         if len(stops) == 1 and None not in stops:
             inherited["limit_stiffness"] = stops.pop()
+        acting = {joint.stops for joint in joints if "limits" in joint._options}
+        if len(acting) > 1 and "stops" not in given:
+            raise ModelError("the limited parts must all have stops, or all have stops=False")
+        if acting == {False}:
+            inherited["stops"] = False
+        if "torque" in present:
+            inherited["torque"] = [torque for joint in joints for torque in joint.torque]
         if present & {"name", "coordinates"}:
             inherited["coordinates"] = [name for joint in joints for name in _given_names(joint)]
         return inherited

@@ -131,12 +131,14 @@ class Loop(Value):
             if not isinstance(joint, Joint):
                 raise InputError(f"joint must be a joint such as cd.Ball(), got {joint!r}")
             gains = (joint.stiffness, joint.damping, joint.armature, joint.friction, joint.locked)
-            if any(gain.any() for gain in gains) or not (
-                isinstance(joint.limits, np.ndarray) and np.isinf(joint.limits).all()
+            if (
+                any(gain.any() for gain in gains)
+                or any(joint.torque)
+                or not (isinstance(joint.limits, np.ndarray) and np.isinf(joint.limits).all())
             ):
                 raise InputError(
                     "its joint has no coordinates in q, so it takes no stiffness, damping, armature, "
-                    "friction, limits or locks; put those on a joint of the tree"
+                    "friction, torque, limits or locks; put those on a joint of the tree"
                 )
             self._freeze(
                 body_a=body_a,

@@ -11,7 +11,7 @@ from condyle._value import Value
 from condyle.errors import InputError
 from condyle.joints._options import as_flag
 
-__all__ = ["Servo"]
+__all__ = ["Servo", "Thruster"]
 
 Terms = tuple[tuple[str, float], ...]
 
@@ -90,6 +90,53 @@ class Servo(Value):
                     "goal_range needs time_constant or integrate; range clips the command itself"
                 )
         self._derive(_terms=terms, _gains=gains, _bounds=bounds)
+
+
+class Thruster(Value):
+    """Puts `force` (N) at `point` and `torque` (N m) on `body`, for each unit of its entry of `u`.
+
+    All three are `(3,)` in the body's frame. `world_axes` takes the force and the torque in the world's
+    instead, and `world_point` the point. The body `against` takes the opposite, and `None` is the world.
+    `range` is `(low, high)`, to which the command is clipped.
+    """
+
+    name: str
+    body: str | None
+    force: Array
+    torque: Array
+    point: Array
+    against: str | None
+    world_axes: bool
+    world_point: bool
+    range: Array | None
+
+    def __init__(
+        self,
+        name: str,
+        body: str | None,
+        *,
+        force: ArrayLike = (0, 0, 0),
+        torque: ArrayLike = (0, 0, 0),
+        point: ArrayLike = (0, 0, 0),
+        against: str | None = None,
+        world_axes: bool = False,
+        world_point: bool = False,
+        range: ArrayLike | None = None,
+    ) -> None:
+        with building(f"thruster {name!r}"):
+            self._freeze(
+                name=as_name(name, "name"),
+                body=None if body is None else as_name(body, "body"),
+                force=as_array(force, "force", (3,)),
+                torque=as_array(torque, "torque", (3,)),
+                point=as_array(point, "point", (3,)),
+                against=None if against is None else as_name(against, "against"),
+                world_axes=as_flag(world_axes, "world_axes"),
+                world_point=as_flag(world_point, "world_point"),
+                range=as_range(range, "range"),
+            )
+            if self.body == self.against:
+                raise InputError(f"body and against must differ, got {body!r} for both")
 
 
 def as_range(given: ArrayLike | None, name: str) -> Array | None:

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from condyle._value import Value
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
-from condyle.model._drives import Servo
+from condyle.model._drives import Servo, Thruster
 from condyle.model._muscles import Ligament, Muscle
+from condyle.model._pairs import ContactPair
+from condyle.model._passive import Bushing, LimitForce
 from condyle.model._rolling import Rolling
 
 
@@ -27,6 +29,10 @@ PARTS = {
     "servos": Part(Servo, "servo"),
     "muscles": Part(Muscle, "muscle"),
     "ligaments": Part(Ligament, "ligament"),
+    "thrusters": Part(Thruster, "thruster"),
+    "bushings": Part(Bushing, "bushing"),
+    "limit_forces": Part(LimitForce, "limit force"),
+    "contact_pairs": Part(ContactPair, "contact pair"),
     "markers": Part(Marker, "marker"),
 }
 

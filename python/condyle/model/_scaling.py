@@ -13,8 +13,10 @@ from condyle.errors import InputError, ModelError, _warn
 from condyle.joints import Fixed, Joint
 from condyle.model._attachments import Loop, Marker, Spring
 from condyle.model._body import Body
+from condyle.model._drives import Thruster
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._parts import PARTS
+from condyle.model._passive import Bushing
 from condyle.model._paths import Ellipsoid, PathItem, PathPoint, Torus, Wrap
 from condyle.model._stretch import JointStretch, Stretch
 
@@ -113,6 +115,16 @@ def _loop(loop: Loop, stretches: Stretches) -> Loop:
     return loop.replace(in_a=a.of_pose(loop.in_a), in_b=b.of_pose(loop.in_b), joint=joint)
 
 
+def _bushing(bushing: Bushing, stretches: Stretches) -> Bushing:
+    a, b = stretches[bushing.body_a], stretches[bushing.body_b]
+    return bushing.replace(in_a=a.of_pose(bushing.in_a), in_b=b.of_pose(bushing.in_b))
+
+
+def _thruster(thruster: Thruster, stretches: Stretches) -> Thruster:
+    holder = None if thruster.world_point else thruster.body
+    return thruster.replace(point=stretches[holder].of_point(thruster.point))
+
+
 def _marker(marker: Marker, stretches: Stretches) -> Marker:
     return marker.replace(position=stretches[marker.body].of_point(marker.position))
 
@@ -149,6 +161,9 @@ def _unchanged(part: Any, _: Stretches) -> Any:
 _RULES: dict[str, Callable[[Any, Stretches], Any]] = {
     "springs": _spring,
     "loops": _loop,
+    "bushings": _bushing,
+    "thrusters": _thruster,
+    **dict.fromkeys(("limit_forces", "contact_pairs"), _unchanged),
     "markers": _marker,
     "muscles": _with_path,
     "ligaments": _with_path,

@@ -16,11 +16,13 @@ from condyle._value import Value
 from condyle.errors import InputError, ModelError
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, Spring, Tether
 from condyle.model._body import Body
-from condyle.model._drives import Servo
+from condyle.model._drives import Servo, Thruster
 from condyle.model._inverse_kinematics import Reach, solve
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._parameters import CHANGEABLE, changed_bodies, changed_muscles, changed_shapes
+from condyle.model._pairs import ContactPair, placed_pairs
 from condyle.model._parts import PARTS, counted_parts
+from condyle.model._passive import Bushing, LimitForce
 from condyle.model._rolling import Rolling
 from condyle.model._scaling import scaled
 from condyle.run._rollout import rollout
@@ -67,6 +69,10 @@ class Skeleton(model.Skeleton, Value):
     actuators: tuple[Actuator, ...]
     servos: tuple[Servo, ...]
     ligaments: tuple[Ligament, ...]
+    thrusters: tuple[Thruster, ...]
+    bushings: tuple[Bushing, ...]
+    limit_forces: tuple[LimitForce, ...]
+    contact_pairs: tuple[ContactPair, ...]
     markers: tuple[Marker, ...]
     command_order: tuple[str, ...]
     left_out: tuple[str, ...]
@@ -91,6 +97,10 @@ class Skeleton(model.Skeleton, Value):
         servos: Iterable[Servo] = (),
         muscles: Iterable[Muscle] = (),
         ligaments: Iterable[Ligament] = (),
+        thrusters: Iterable[Thruster] = (),
+        bushings: Iterable[Bushing] = (),
+        limit_forces: Iterable[LimitForce] = (),
+        contact_pairs: Iterable[ContactPair] = (),
         markers: Iterable[Marker] = (),
         command_order: Iterable[str] = (),
         left_out: Iterable[str] = (),
@@ -113,6 +123,9 @@ class Skeleton(model.Skeleton, Value):
                 name: entry for entry, name in enumerate(_in_order(commanded, arguments["command_order"]))
             }
             lists = arguments | {"command_entries": [entries[name] for name in commanded]}
+            lists["contact_pairs"] = list(
+                placed_pairs(arguments["contact_pairs"], arguments["world"], arguments["bodies"])
+            )
             self = super().__new__(cls, model.Model(natives, arguments["gravity"], lists))
             self._freeze(**arguments)
             self._check_labels()
@@ -120,7 +133,7 @@ class Skeleton(model.Skeleton, Value):
 
     def _check_labels(self) -> None:
         """Check the parts that the native class does not see."""
-        for kind in ("actuator", "muscle", "ligament", "marker"):
+        for kind in ("actuator", "muscle", "ligament", "limit_force", "marker"):
             seen: set[str] = set()
             for part in getattr(self, f"{kind}s"):
                 if part.name in seen:
@@ -433,7 +446,7 @@ def _as_pairs(given: object, name: str) -> tuple[tuple[object, ...], ...]:
 
 def _commanded(arguments: dict[str, Any]) -> list[str]:
     """The names of the parts that take a command, in the order in which the native class adds them."""
-    return [part.name for kind in ("actuators", "servos", "muscles") for part in arguments[kind]]
+    return [part.name for kind in ("actuators", "servos", "thrusters", "muscles") for part in arguments[kind]]
 
 
 def _in_order(names: list[str], order: tuple[str, ...]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle._checks import as_number, building
+from condyle._checks import as_name, as_number, building
 from condyle._core.arrays import as_array, as_pose
 from condyle._core.shapes import NativeShape
 from condyle._types import Array, ArrayLike
@@ -21,6 +21,9 @@ class _Keywords(TypedDict, total=False):
     restitution: float
     color: ArrayLike | None
     collide: bool
+    stiffness: float | None
+    dissipation: float
+    name: str | None
 
 
 _DEFAULTS = {
@@ -30,6 +33,9 @@ _DEFAULTS = {
     "restitution": 0.0,
     "color": None,
     "collide": True,
+    "stiffness": None,
+    "dissipation": 0.0,
+    "name": None,
 }
 
 
@@ -41,7 +47,11 @@ class Shape(Value):
     friction: Coulomb's coefficient or `(static, sliding)`, 1 by default. A pair of shapes uses the smaller.
     restitution: the share of its speed that an impact gives back, 0 by default. A pair uses the larger.
     color: RGB or RGBA from 0 to 1, or a CSS name or hex string. It is kept as RGBA.
-    collide: if false, the shape is drawn and weighed but touches nothing.
+    collide: if false, the shape is drawn and weighed but touches nothing outside a `ContactPair`.
+    stiffness: makes its contacts soft. It is the material's plane-strain modulus `E` in Pa: a ball of radius
+        `r` that is pressed by `d` into a rigid floor bears `4/3 E sqrt(r d³)`.
+    dissipation: in s/m, for a soft shape: that force is multiplied by `1 + 1.5 dissipation ḋ`.
+    name: what a `ContactPair` calls it.
     """
 
     pose: Array
@@ -50,6 +60,9 @@ class Shape(Value):
     restitution: float
     color: tuple[float, ...] | None
     collide: bool
+    stiffness: float | None
+    dissipation: float
+    name: str | None
     _native: NativeShape
 
     def __init__(self) -> None:
@@ -69,10 +82,26 @@ class Shape(Value):
         if not np.isscalar(given["collide"]) or given["collide"] not in (False, True):
             raise InputError(f"collide must be True or False, got {given['collide']!r}")
         collide = bool(given["collide"])
+        stiffness = (
+            None if given["stiffness"] is None else as_number(given["stiffness"], "stiffness", above=0)
+        )
+        dissipation = as_number(given["dissipation"], "dissipation", least=0)
+        if dissipation and stiffness is None:
+            raise InputError("dissipation is for a soft shape, so give a stiffness too")
+        if restitution and stiffness is not None:
+            raise InputError("a soft shape bounces as its dissipation allows, so it takes no restitution")
+        softness = None if stiffness is None else (stiffness, dissipation)
         faces = () if own.get("faces") is None else own["faces"]
         surface = (static, sliding, restitution)
         native = NativeShape(
-            kind, numbers, faces, pose=pose, density=density, surface=surface, collide=collide
+            kind,
+            numbers,
+            faces,
+            pose=pose,
+            density=density,
+            surface=surface,
+            collide=collide,
+            softness=softness,
         )
         if len(faces):
             own["faces"] = own["faces"].astype(np.int64)
@@ -84,6 +113,9 @@ class Shape(Value):
             restitution=restitution,
             color=None if given["color"] is None else as_color(given["color"]),
             collide=collide,
+            stiffness=stiffness,
+            dissipation=dissipation,
+            name=None if given["name"] is None else as_name(given["name"], "name"),
         )
         self._derive(pose=pose, _native=native)
 

@@ -9,6 +9,7 @@ from condyle._types import Array
 from condyle.errors import InputError
 from condyle.formats._report import Notes, warn_once
 from condyle.joints._options import as_flag
+from condyle.model._pairs import without_soft_contact
 from condyle.run._trajectory import Trajectory
 from condyle.trial._analysis import Analysis
 from condyle.trial._applied import applied, covered_frames, wrenches_of
@@ -55,7 +56,7 @@ def analyze(
         raise InputError(f"loads must be what read_loads gives, got {type(loads).__name__}")
     skeleton, known, notes = motion.skeleton, motion.solved, Notes()
     options = as_flag(muscles, "muscles"), as_flag(passive, "passive"), as_number(reserve, "reserve", above=0)
-    recruiter = Recruiter(skeleton, *options, threads)
+    recruiter = Recruiter(skeleton if loads is None else without_soft_contact(skeleton), *options, threads)
     if "markers" in motion._measured and "filtered_a" not in motion._measured:
         notes.add("the motion is not filtered, so its accelerations are mostly noise; use motion.filtered(6)")
     if not known.all():

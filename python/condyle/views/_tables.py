@@ -65,6 +65,8 @@ def _joint(joint: Joint) -> str:
         columns["limits"] = list(map(_span, joint.limits))
     for name in ("stiffness", "damping", "friction", "armature"):
         columns[name] = [f"{value:.4g}" if value else "" for value in getattr(joint, name)]
+    if any(joint.torque):
+        columns["torque"] = [type(each).__name__ if each else "" for each in joint.torque]
     columns["locked"] = ["yes" if locked else "" for locked in joint.locked]
     title = type(joint).__name__ + (f" {joint.name}" if joint.name else "")
     return _table(title, summary, list(columns), list(zip(*columns.values(), strict=True)), joint.nv)

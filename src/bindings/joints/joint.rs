@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 
+use super::PyFunction;
 use super::kind::PyKind;
 use crate::bindings::array::{Array, RIGID_TOLERANCE, show_shape};
 use crate::bindings::broadcast::{Batch, thread_limit};
@@ -111,7 +112,7 @@ impl PyJoint {
     /// `cone` is the swing, the range of the twist, and the unit axis.
     #[new]
     #[pyo3(signature = (kind, *, stiffness=None, damping=None, rest=None, armature=None, friction=None,
-        limits=None, cone=None, limit_stiffness=None, default=None, locked=None))]
+        limits=None, cone=None, limit_stiffness=None, default=None, locked=None, stops=true, torque=Vec::new()))]
     #[allow(clippy::too_many_arguments, reason = "these are Python keywords")]
     fn new(
         kind: &Bound<'_, PyKind>,
@@ -125,6 +126,8 @@ impl PyJoint {
         limit_stiffness: Option<f64>,
         default: Given,
         locked: Given,
+        stops: bool,
+        torque: Vec<(usize, PyRef<'_, PyFunction>)>,
     ) -> PyResult<Self> {
         let (py, kind) = (kind.py(), &kind.get().kind);
         let (mut joint, nv) = (Joint::sharing(kind.clone()), kind.nv());
@@ -146,6 +149,16 @@ impl PyJoint {
         }
         joint.cone = cone.map(|(swing, twist, axis)| Cone { swing, twist, axis: Vec3::from_slice(&axis) });
         joint.limit_stiffness = limit_stiffness;
+        joint.stops = stops;
+        for (index, function) in torque {
+            if !kind.blocks().any(|(chart, _, at_v)| at_v == index && chart.nq() == 1) {
+                fail!(
+                    Model,
+                    "torque is a function of a plain angle or length, which coordinate {index} is not"
+                );
+            }
+            joint.torques.push((index, function.function.clone()));
+        }
         joint.check_limits()?;
         joint.set_neutral(default.map(|value| read_position(value, "default", kind)).transpose()?);
         joint.rest =

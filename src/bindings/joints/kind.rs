@@ -51,6 +51,11 @@ enum GivenFactor<'py> {
 
 #[pymethods]
 impl PyKind {
+    #[getter]
+    fn nv(&self) -> usize {
+        self.kind.nv()
+    }
+
     /// A unit vector along `value`. One that has unit length already is left as it is.
     #[staticmethod]
     fn direction<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Output<'py>> {

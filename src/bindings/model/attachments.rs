@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use crate::bindings::array::Array;
 use crate::bindings::joints::{PyFunction, PyJoint};
 use crate::bindings::shapes::PyShape;
-use crate::element::{Actuator, Spring, Tether};
+use crate::element::{Actuator, Bushing, LimitForce, Spring, Tether};
 use crate::fail;
 use crate::kinematics::Frames;
 use crate::model::{Coupling, Loop, Model, Site};
@@ -22,15 +22,19 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
     let readers: &[(&str, Reader)] = &[
         ("springs", add_spring),
         ("tethers", add_tether),
+        ("bushings", add_bushing),
+        ("limit_forces", add_limit_force),
         ("couplings", add_coupling),
         ("loops", add_loop),
         ("rolling", |model, rolling| Ok(model.add_rolling(&text(rolling, "joint")?)?)),
         ("motors", |model, motor| Ok(model.add_motor(&text(motor, "joint")?, number(motor, "max_torque")?)?)),
         ("actuators", add_actuator),
         ("servos", super::drives::add_servo),
+        ("thrusters", super::drives::add_thruster),
         ("muscles", super::routes::add_muscle),
         ("ligaments", super::routes::add_ligament),
         ("world", add_world_shape),
+        ("contact_pairs", super::pairs::add_pair),
         ("exclude", |model, pair| pair_of_links(model, pair).map(|links| model.excluded.push(links))),
         ("include", |model, pair| pair_of_links(model, pair).map(|links| model.included.push(links))),
     ];
@@ -42,6 +46,7 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
             }
         }
     }
+    model.add_soft_contacts()?;
     if !model.elements.tethers.is_empty() {
         model.setpoints.anchors = Frames::at(model, &model.neutral).tether_poses(model);
     }
@@ -75,10 +80,33 @@ fn add_spring(model: &mut Model, spring: &Item) -> PyResult<()> {
     Ok(())
 }
 
+fn six_gains(item: &Item, field: &str) -> PyResult<Twist> {
+    Ok(Twist::from_slice(&Array::vector(&item.getattr(field)?, field, 6)?))
+}
+
+fn add_bushing(model: &mut Model, bushing: &Item) -> PyResult<()> {
+    model.elements.bushings.push(Bushing {
+        ends: ends(model, bushing, ["in_a", "in_b"])?,
+        stiffness: six_gains(bushing, "stiffness")?,
+        damping: six_gains(bushing, "damping")?,
+        cardan: bushing.getattr("cardan")?.extract()?,
+    });
+    Ok(())
+}
+
+fn add_limit_force(model: &mut Model, force: &Item) -> PyResult<()> {
+    model.elements.limit_forces.push(LimitForce {
+        coordinate: model.coordinate(&text(force, "coordinate")?)?,
+        limits: force.getattr("limits")?.extract()?,
+        stiffness: force.getattr("stiffness")?.extract()?,
+        damping: number(force, "damping")?,
+        transition: number(force, "transition")?,
+    });
+    Ok(())
+}
+
 fn add_tether(model: &mut Model, tether: &Item) -> PyResult<()> {
-    let gains = |field| -> PyResult<Twist> {
-        Ok(Twist::from_slice(&Array::vector(&tether.getattr(field)?, field, 6)?))
-    };
+    let gains = |field| six_gains(tether, field);
     let site = model.site(Some(&text(tether, "body")?), Pose::IDENTITY)?;
     model.elements.tethers.push(Tether { site, stiffness: gains("stiffness")?, damping: gains("damping")? });
     Ok(())

@@ -1,13 +1,13 @@
-//! Reading servos from their Python class, which has checked them.
+//! Reading servos and thrusters from their Python classes, which have checked them.
 
 use pyo3::prelude::*;
 
 use super::attachments::{Item, number, text};
-use crate::element::{Filter, Servo};
+use crate::element::{Filter, Servo, Thruster};
 use crate::fail;
 use crate::model::Model;
 use crate::rows::{End, UNBOUNDED};
-use crate::spatial::Wrench;
+use crate::spatial::{Pose, Vec3, Wrench};
 
 fn range(item: &Item, field: &str) -> PyResult<[f64; 2]> {
     Ok(item.getattr(field)?.extract::<Option<[f64; 2]>>()?.unwrap_or(UNBOUNDED))
@@ -47,5 +47,28 @@ pub fn add_servo(model: &mut Model, servo: &Item) -> PyResult<()> {
         goal_range,
     };
     model.elements.servos.push(servo);
+    Ok(())
+}
+
+pub fn add_thruster(model: &mut Model, thruster: &Item) -> PyResult<()> {
+    let vector = |field| PyResult::Ok(Vec3::from_slice(&thruster.getattr(field)?.extract::<[f64; 3]>()?));
+    let body = |field| thruster.getattr(field)?.extract::<Option<String>>();
+    let (own, other) = (body("body")?, body("against")?);
+    let site = |in_world, pose| -> PyResult<_> {
+        let in_world: bool = thruster.getattr(in_world)?.extract()?;
+        Ok(model.site(own.as_deref().filter(|_| !in_world), pose)?)
+    };
+    let thruster = Thruster {
+        links: [
+            model.site(own.as_deref(), Pose::IDENTITY)?.link,
+            model.site(other.as_deref(), Pose::IDENTITY)?.link,
+        ],
+        wrench: Wrench::new(vector("torque")?, vector("force")?),
+        axes: site("world_axes", Pose::IDENTITY)?,
+        point: site("world_point", Pose::from_translation(vector("point")?))?,
+        range: range(thruster, "range")?,
+        command: model.add_command(),
+    };
+    model.elements.thrusters.push(thruster);
     Ok(())
 }

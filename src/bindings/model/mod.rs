@@ -9,6 +9,7 @@ mod drives;
 mod dynamics;
 mod kinematics;
 mod muscles;
+mod pairs;
 pub mod parameters;
 mod posing;
 mod routes;

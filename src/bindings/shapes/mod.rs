@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use super::array::Array;
 use super::output::{Output, copy_out};
 use crate::fail;
-use crate::shape::{Geometry, Mesh, Shape, Surface};
+use crate::shape::{Geometry, Mesh, Shape, Softness, Surface};
 use crate::spatial::Vec3;
 
 #[pyclass(frozen, name = "NativeShape", module = "condyle._core.shapes")]
@@ -19,7 +19,8 @@ pub struct PyShape {
 impl PyShape {
     /// `numbers` holds the sizes of a `kind` of shape, or the vertices of a mesh.
     #[new]
-    #[pyo3(signature = (kind, numbers, faces, *, pose, density, surface, collide))]
+    #[pyo3(signature = (kind, numbers, faces, *, pose, density, surface, collide, softness))]
+    #[allow(clippy::too_many_arguments, reason = "these are Python keywords")]
     fn new(
         kind: &str,
         numbers: &Bound<'_, PyAny>,
@@ -28,6 +29,7 @@ impl PyShape {
         density: f64,
         surface: (f64, f64, f64),
         collide: bool,
+        softness: Option<(f64, f64)>,
     ) -> PyResult<Self> {
         let geometry = match (kind, &Array::read(numbers, "sizes")?.data[..]) {
             ("Sphere", &[radius]) => Geometry::Sphere { radius },
@@ -41,7 +43,8 @@ impl PyShape {
         let (sticking, sliding, restitution) = surface;
         let surface = Surface { sticking, sliding, restitution };
         let pose = Array::read(pose, "pose")?.pose()?;
-        Ok(Self { shape: Arc::new(Shape { geometry, pose, density, surface, collide }) })
+        let softness = softness.map(|(stiffness, dissipation)| Softness { stiffness, dissipation });
+        Ok(Self { shape: Arc::new(Shape { geometry, pose, density, surface, collide, softness }) })
     }
 
     /// Mass, centre of mass and the inertia about it, in the body's frame.

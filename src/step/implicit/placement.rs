@@ -436,8 +436,9 @@ impl Placed {
     ) -> bool {
         let (mut switched, Point { state, twists, .. }) = (false, end);
         let mut keep = |slot: usize, role: Role, now: Slot| {
-            switched |= !matches!(role, Role::Passive | Role::Driven | Role::Engine { .. })
-                && now.holds != before[slot].holds;
+            switched |=
+                !matches!(role, Role::Passive | Role::Resistance | Role::Driven | Role::Engine { .. })
+                    && now.holds != before[slot].holds;
             state.memory.slots[slot] = now;
         };
         for local in locals {

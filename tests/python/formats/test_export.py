@@ -209,7 +209,7 @@ def test_a_copy_says_what_it_cannot_take(leg_file, knee, write, tmp_path):
         leg.save(path, inot=leg_file)
     with pytest.raises(cd.InputError, match="saved as .json, .xml"):
         leg.save(tmp_path / "leg.urdf")
-    stop = item("CoordinateLimitForce", "stop", coordinate="c")
+    stop = item("ExpressionBasedCoordinateForce", "stop", coordinate="c")
     source = write(
         "s.osim", model([body("a")], [joint("PinJoint", "j", "ground", "a", ["c"])], ForceSet=[stop])
     )

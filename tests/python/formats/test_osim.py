@@ -64,7 +64,7 @@ def test_published_models_match_opensim(data, name):
     theirs = [marker.getLocationInGround(peer.state).to_numpy() for marker in peer.model.getMarkerSet()]
     assert_allclose(skeleton.marker_positions(defaults), np.reshape(theirs, (-1, 3)), atol=1e-12)
     assert len(skeleton.loops) == ("scapula" in skeleton.body_names)
-    listed = ", ".join([*skeleton.left_out, *skeleton.muscle_names])
+    listed = ", ".join([*skeleton.left_out, *skeleton.muscle_names, *(f.name for f in skeleton.limit_forces)])
     assert all(force.getName() in listed for force in peer.model.getForceSet())
 
 

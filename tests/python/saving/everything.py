@@ -27,6 +27,7 @@ def everything():
         cd.Cylinder(0.03, 0.1, restitution=0.3),
         cd.Box((0.1, 0.05, 0.02), pose=(0, 0.1, 0), density=500),
         cd.Mesh(corners, collide=False),
+        cd.Sphere(0.04, name="pad", stiffness=1e6, dissipation=1),
     ]
     return cd.Skeleton(
         [
@@ -34,7 +35,10 @@ def everything():
             rod("arm", "shoulder", joint=tuned, in_parent=(0, 0, -1), in_child=(0, 0.1, 0)),
             rod("shoulder", joint=cd.Ball(limits=cd.Cone(0.5, (-0.1, 0.2)), locked=[False, False, True])),
             rod("leader", joint=hinge),
-            rod("follower", joint=hinge),
+            rod(
+                "follower",
+                joint=hinge.replace(limits=(-1, 1), stops=False, torque=cd.Polynomial([0, -1, 0, -2])),
+            ),
             rod("pinned", joint=cd.Ball()),
             rod("wheel", joint=cd.Series([cd.Elliptic(1, 1), cd.Elliptic(0.2, 0.2).inverted()])),
             cd.Body("pebble", joint=cd.Free(), in_parent=(0, 0, -4.9502), shapes=shapes),
@@ -46,12 +50,16 @@ def everything():
         loops=[cd.Loop(None, (0, 0, -1), "pinned", (0, 0, -1), joint=cd.Ball())],
         rolling=[cd.Rolling("wheel")],
         motors=[cd.Motor("leader", 4)],
-        world=[cd.Plane(pose=(0, 0, -5))],
+        world=[cd.Plane(pose=(0, 0, -5), name="floor")],
         exclude=[("pebble", "arm")],
         actuators=[cd.Actuator("biceps", "bend", 2, (-1, 1))],
         servos=[
             cd.Servo("grip", {"bend": 1, "leader": -0.5}, kp=2, max_torque=(-1, np.inf), time_constant=0.1)
         ],
+        thrusters=[cd.Thruster("jet", "free", force=(1, 0, 0), against="arm", world_axes=True)],
+        bushings=[cd.Bushing("arm", (0, 0, -1), "free", (0, 0, 0), stiffness=(1, 2), cardan=True)],
+        limit_forces=[cd.LimitForce("end", "bend", (None, 0), stiffness=3, transition=0.1)],
+        contact_pairs=[cd.ContactPair("pad", "floor", stiffness=(1e5, np.inf), smoothing=(1e-5, 300, 50))],
         markers=[cd.Marker("tip", "arm", (0, 0, -1))],
         left_out=["a muscle"],
     )

@@ -9,7 +9,7 @@ from condyle._types import Array
 from condyle.formats._frames import IDENTITY, inverse, moved, pose, to_quaternion, turn, unit
 from condyle.formats._mjcf.document import Model, bounds, leading, words
 from condyle.formats._xml import Element
-from condyle.joints import Ball, Cone, Fixed, Free, Hinge, Joint, Series, Slider
+from condyle.joints import Ball, Cone, Fixed, Free, Hinge, Joint, Polynomial, Series, Slider
 
 _KNOWN = words(
     "name class type pos axis ref springref stiffness damping armature frictionloss limited range group "
@@ -80,7 +80,10 @@ def _passive(stated: Stated, model: Model) -> dict[str, Any]:
         linear, *higher = leading(element, attribute, (0, 0, 0))
         if model.enabled(flag, "passive"):
             options[attribute] = linear
-            if any(higher):
+            if any(higher) and attribute == "stiffness" and stated.kind in ("hinge", "slide"):
+                stretch = np.polynomial.Polynomial([-stated.position("springref", model), 1])
+                options["torque"] = Polynomial(-np.polynomial.Polynomial([0, 0, *higher])(stretch).coef)
+            elif any(higher):
                 model.left_out.add(f"the nonlinear terms of {attribute}", stated.name)
     if model.enabled("frictionloss", "constraint"):
         options["friction"] = element.number("frictionloss", 0.0)

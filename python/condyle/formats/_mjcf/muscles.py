@@ -127,7 +127,9 @@ def measure(path: list[PathItem], draft: Draft, pose: dict[str, float] | None = 
 def _probe(path: list[PathItem], draft: Draft) -> Skeleton:
     """The bare skeleton with one muscle along the path."""
     muscle = Muscle("probe", path, max_force=1, optimal_length=1, slack_length=1)
-    return replace(draft, muscles=[muscle], ligaments=[], actuators=[], servos=[], markers=[]).build()
+    return replace(
+        draft, muscles=[muscle], ligaments=[], actuators=[], servos=[], contact_pairs=[], markers=[]
+    ).build()
 
 
 def _length_range(probe: Skeleton, element: Element) -> Array:

@@ -9,6 +9,7 @@ from condyle._files import write_text
 from condyle._types import Array, PathLike
 from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
+from condyle.formats._mjcf import pairs
 from condyle.formats._mjcf.neighbours import for_export
 from condyle.formats._mjcf.servos import written
 from condyle.formats._mjcf.stacks import Step, stack_all
@@ -17,6 +18,7 @@ from condyle.formats._report import ExportReport, Notes, export_report
 from condyle.formats._xml_out import block, empty, opening
 from condyle.joints import Ball, Cone, Fixed, Hinge, Inverted, Joint
 from condyle.model._body import Body
+from condyle.model._pairs import held_shapes
 from condyle.model._skeleton import Skeleton
 from condyle.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 
@@ -49,6 +51,9 @@ class _Writer:
             key: [] for key in ("asset", "contact", "equality", "tendon", "actuator")
         }
         self._sites: dict[str | None, list[str]] = {}
+        #: The names of the shapes that are in a pair, and of those among them that have been written.
+        self._paired = {name for pair in skeleton.contact_pairs for name in (pair.shape_a, pair.shape_b)}
+        self._geoms: set[str] = set()
         self._site_names = Names()
         #: The bodies whose joints spill into empty bodies above them.
         self._staged: set[str] = set()
@@ -65,7 +70,8 @@ class _Writer:
             self._site(marker.name, marker.body, pose(marker.position))
         self._add_loops()
         self._add_forces()
-        tree = self._tree()
+        tree, world = self._tree(), self._contents(None, skeleton.world)
+        self._add_pairs()
         excluded, may_filter = for_export(skeleton, self._staged)
         for first, second in excluded:
             self._sections["contact"].append(
@@ -75,7 +81,7 @@ class _Writer:
             empty("compiler", angle="radian", inertiafromgeom="false"),
             empty("option", gravity=skeleton.gravity),
             *([] if may_filter else block("option", [empty("flag", filterparent="disable")])),
-            *block("worldbody", [*self._contents(None, skeleton.world), *tree]),
+            *block("worldbody", [*world, *tree]),
         ]
         for tag, entries in self._sections.items():
             lines += block(tag, entries) if entries else []
@@ -190,6 +196,8 @@ class _Writer:
                 attributes[theirs] = float(values.mean())
         if joint.limit_stiffness is not None:
             self.notes.add("limit_stiffness, since MuJoCo's limits have a softness of their own", name)
+        if any(joint.torque[freedoms]):
+            self.notes.add("passive torques", name)
         return attributes
 
     def _positions(self, step: Step, neutral: float, joint: Joint) -> dict[str, Any]:
@@ -201,11 +209,12 @@ class _Writer:
             self._sections["equality"].append(empty("joint", joint1=step.name, **_STIFF))
         if np.isfinite(limits).any() and limits[0] < limits[1]:
             attributes["range"] = limits.clip(-1e9, 1e9)
+            attributes["limited"] = None if joint.stops else "false"
         return attributes
 
     def _note_rotation(self, step: Step, joint: Joint, attributes: dict[str, Any]) -> None:
         """MuJoCo's ball starts, with a slack spring, at the identity, and its free joint where it is put."""
-        if isinstance(cone := joint.limits, Cone):
+        if isinstance(cone := joint.limits, Cone) and joint.stops:
             attributes["range"] = (0, cone.swing)
             self.notes.add("cones, which become a limit on the whole angle", step.name)
         if step.kind == "ball" and (joint.neutral == 1).sum() < (joint.nq - joint.nv):
@@ -240,6 +249,11 @@ class _Writer:
                 return []
             case _:
                 attributes["size"] = 0, 0, 1
+        if shape.stiffness is not None:
+            self.notes.add(
+                "stiffness and dissipation, since MuJoCo's contacts have a softness of their own",
+                shape.name or body or "world",
+            )
         if shape.collide:
             frictions = np.ravel(shape.friction)
             attributes["friction"] = frictions[-1]
@@ -247,6 +261,9 @@ class _Writer:
                 self.notes.add("restitution and static friction", body or "world")
         else:
             attributes |= {"contype": 0, "conaffinity": 0}
+        if shape.name is not None and shape.name in self._paired:
+            attributes["name"] = shape.name
+            self._geoms.add(shape.name)
         return [empty("geom", **attributes, **_placement(shape.pose), rgba=shape.color)]
 
     def _ancestry(self, name: str | None) -> list[Body]:
@@ -279,6 +296,19 @@ class _Writer:
                 b = self._site("loop", loop.body_b, loop.in_b @ pose(point))
                 tag = "weld" if isinstance(loop.joint, Fixed) else "connect"
                 self._sections["equality"].append(empty(tag, site1=a, site2=b, **_STIFF))
+
+    def _add_pairs(self) -> None:
+        shapes = {shape.name: shape for _, shape in held_shapes(self.skeleton.world, self.skeleton.bodies)}
+        for pair in self.skeleton.contact_pairs:
+            a, b, label = shapes[pair.shape_a], shapes[pair.shape_b], f"{pair.shape_a} and {pair.shape_b}"
+            if not {a.name, b.name} <= self._geoms:
+                self.notes.add("pairs of shapes that are not both written", label)
+                continue
+            if pair._is_soft(a, b):
+                self.notes.add("the law of soft pairs, but for their sliding friction", label)
+            elif pair._frictions is not None and np.ptp(pair._frictions):
+                self.notes.add("restitution and static friction", label)
+            self._sections["contact"].append(empty("pair", **pairs.written(pair, a, b)))
 
     def _add_forces(self) -> None:
         skeleton = self.skeleton
@@ -329,6 +359,12 @@ class _Writer:
             self.notes.add("muscles", muscle.name)
         for ligament in skeleton.ligaments:
             self.notes.add("ligaments", ligament.name)
+        for bushing in skeleton.bushings:
+            self.notes.add("bushings", f"{bushing.body_a or 'world'} to {bushing.body_b or 'world'}")
+        for force in skeleton.limit_forces:
+            self.notes.add("limit forces", force.name)
+        for thruster in skeleton.thrusters:
+            self.notes.add("thrusters", thruster.name)
         for tether in skeleton.tethers:
             self.notes.add("tethers", tether.body)
         for rolling in skeleton.rolling:

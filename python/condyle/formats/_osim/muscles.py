@@ -38,6 +38,8 @@ def read_muscles(forces: list[Element], components: Components, names: Names, dr
             with force.located():
                 if force.tag in _MUSCLES:
                     arguments = _common(force) | _MUSCLES[force.tag](force)
+                    # OpenSim lets a command lie below the least activation, which is then reached sooner.
+                    arguments["range"][0] *= arguments["range"][0] > arguments.get("min_activation", 0)
                     draft.muscles.append(
                         Muscle(names.fresh(force.name or "muscle"), paths.read(force), **arguments)
                     )

@@ -15,6 +15,7 @@ from condyle.errors import FileFormatError
 from condyle.formats._draft import Draft, Inertial, Link, Names
 from condyle.formats._frames import IDENTITY, X, moved, pose, symmetric, turn
 from condyle.formats._meshes import ellipsoid, stretched
+from condyle.formats._osim import contact, links
 from condyle.formats._osim.components import (
     Components,
     Place,
@@ -29,6 +30,7 @@ from condyle.formats._osim.components import (
     vector,
 )
 from condyle.formats._osim.external import read_references
+from condyle.formats._osim.forces import add_force, control_range
 from condyle.formats._osim.functions import Unsupported, function_in, read_terms
 from condyle.formats._osim.joints import angles_of_spins, joint_places, read_joint
 from condyle.formats._osim.muscles import read_muscles
@@ -63,13 +65,14 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
     for element in read_muscles(forces, components, actuator_names, draft):
         with element.located():
             _add_force(element, components, coordinates, actuator_names, draft)
-        is_read = element.tag == "CoordinateActuator" or _is_joint_spring(element)
+        is_read = element.tag in ("CoordinateActuator", "CoordinateLimitForce") or _is_joint_spring(element)
         if is_read and text(element, "coordinate") in spinning:
             draft.left_out.add(
                 "the fixed axis about which OpenSim applies a force on a ball or ellipsoid, "
                 "since it acts along its coordinate here",
                 element.label,
             )
+    contact.read_contact([force for force in forces if force.tag in contact.FORCES], components, draft)
     draft.command_order = [force.name for force in forces]
     for element in components["controller"]:
         draft.left_out.add("controllers", element.label)
@@ -108,7 +111,7 @@ def _add_bodies(components: Components, springs: dict[str, list[Element]], draft
     shapes = _shapes(components, draft)
     draft.world = shapes.get(None, [])
     joint_names, coordinate_names, body_names = Names(), Names(), Names(bodies)
-    links, seen = {}, set()
+    made, seen = {}, set()
     for element, is_reversed in carriers.items():
         inner, outer = joints[element][::-1] if is_reversed else joints[element]
         name = own = outer.body or ""
@@ -122,10 +125,10 @@ def _add_bodies(components: Components, springs: dict[str, list[Element]], draft
             joint = joint.inverted()
         inertial = _inertial(bodies[own], draft).scaled(1 / shares[own])
         own_shapes = shapes.get(name, [])
-        links[element] = Link(
+        made[element] = Link(
             bodies[own], name, inner.body, joint, inertial, inner.frame, outer.frame, own_shapes
         )
-    draft.links = [links[element] for element in joints]
+    draft.links = [made[element] for element in joints]
 
 
 def _with_own_names(joint: Joint, names: Names, draft: Draft) -> Joint:
@@ -196,6 +199,11 @@ def _add_constraint(element: Element, components: Components, coordinates: set[s
         (a, in_a), (b, in_b) = (components.place(element, f"frame{k}", f"body_{k}") for k in "12")
         at_a, at_b = (old_offset(element, f"location_body_{k}", f"orientation_body_{k}") for k in "12")
         draft.loops.append(Loop(a, in_a @ at_a, b, in_b @ at_b, joint=Fixed()))
+    elif element.tag in links.ENDS:
+        sockets, points = links.ENDS[element.tag]
+        a, b = (_body_of_point(element, socket, components, draft) for socket in sockets)
+        at_a, at_b = (vector(element, tag) for tag in points)
+        draft.loops.append(Loop(a, at_a, b, at_b, joint=links.joint_of(element)))
     elif element.tag == "CoordinateCouplerConstraint":
         try:
             coupling = _coupling(element, coordinates)
@@ -243,18 +251,19 @@ def _add_force(
 ) -> None:
     coordinate = text(element, "coordinate")
     if element.tag == "CoordinateActuator" and coordinate in coordinates:
-        low = number(element, "min_control", -math.inf, infinite=True)
-        high = number(element, "max_control", math.inf, infinite=True)
-        bounds = None if (low, high) == (-math.inf, math.inf) else (low, high)
         gear = number(element, "optimal_force", 1.0)
         draft.actuators.append(
-            Actuator(names.fresh(element.name or coordinate), coordinate, gear=gear, range=bounds)
+            Actuator(
+                names.fresh(element.name or coordinate), coordinate, gear=gear, range=control_range(element)
+            )
         )
     elif element.tag == "PointToPointSpring":
         a, b = (_body_of_point(element, f"body{k}", components, draft) for k in "12")
         at_a, at_b = (vector(element, f"point{k}") for k in "12")
         stiffness, length = number(element, "stiffness", 1.0), number(element, "rest_length", 0.0)
         draft.springs.append(Spring(a, at_a, b, at_b, stiffness=stiffness, length=length))
+    elif element.tag in contact.FORCES or add_force(element, components, names, draft):
+        return
     elif not _is_joint_spring(element) or coordinate not in coordinates:
         kind = "muscles" if "Muscle" in element.tag else "forces"
         draft.left_out.add(f"{kind} ({element.tag})", element.label)

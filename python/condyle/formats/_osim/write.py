@@ -13,7 +13,7 @@ from condyle.formats._draft import Draft
 from condyle.formats._frames import IDENTITY
 from condyle.formats._meshes import MeshFiles
 from condyle.formats._osim import read as reader
-from condyle.formats._osim import versions, write_parts
+from condyle.formats._osim import versions, write_forces, write_parts
 from condyle.formats._osim.custom_joint import as_opensim, coordinate_lines
 from condyle.formats._osim.editor import Editor, angles_of
 from condyle.formats._osim.external import references
@@ -110,6 +110,8 @@ def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path:
     elements = {element.name: element for element in components["joint"]}
     for name, old in zip(original.joint_names, original.bodies, strict=True):
         new = changed.body(old.name)
+        # In the file, a clamped range is the same whether or not it was loaded as a stop.
+        new = new if new.joint.stops else new.replace(joint=new.joint.replace(stops=None))
         if new.parent != old.parent:
             raise ModelError(f"{old.name!r} must hang from {old.parent!r} as in {file}, got {new.parent!r}")
         if old.name in components.bodies:
@@ -121,7 +123,7 @@ def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path:
             deviations[name] = edit_joint(editor, elements[name], old, new, notes)
     if not np.array_equal(changed.gravity, original.gravity):
         editor.set(components.model, gravity=changed.gravity)
-    for edit in (*write_parts.EDITS, edit_muscles):
+    for edit in (*write_parts.EDITS, *write_forces.EDITS, edit_muscles):
         edit(editor, original, changed)
     if Path(path).resolve().parent != Path(file).resolve().parent:
         for _, name in references(document.root):
@@ -149,6 +151,7 @@ def _note_differences(written: Skeleton, wanted: Skeleton, tolerance: float, not
         for name in given | found:
             if not _alike(found.get(name), given.get(name), tolerance):
                 notes.add(f"changes that the file does not take, to {kind}", name)
+    write_forces.note_contact_shapes(written, wanted, tolerance, notes)
     if written.exclude != wanted.exclude:
         notes.add("pairs of bodies that never collide")
 

@@ -24,7 +24,7 @@ _SHARED = re.compile(
     r"socket_\w+|connector\w+|frames|components|parent_body|(location|orientation)(_in_parent|_in_child)?|reverse"
     r"|coordinates|CoordinateSet"
 )
-_FORCES = ("stiffness", "damping", "armature", "friction", "limit_stiffness")
+_FORCES = ("stiffness", "damping", "armature", "friction", "limit_stiffness", "torque")
 #: The lengths of the kinds of joint that no CustomJoint can stand in for.
 _SIZES = {
     "EllipsoidJoint": ("radii_x_y_z",),

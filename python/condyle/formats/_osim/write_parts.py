@@ -4,7 +4,7 @@ import numpy as np
 
 from condyle._types import Array
 from condyle.formats._frames import inverse, moved
-from condyle.formats._osim import versions
+from condyle.formats._osim import links, versions
 from condyle.formats._osim.components import is_active, members, text, vector
 from condyle.formats._osim.custom_joint import function_lines
 from condyle.formats._osim.editor import Editor, angles_of
@@ -105,8 +105,15 @@ def edit_springs(editor: Editor, original: Skeleton, changed: Skeleton) -> None:
 
 def edit_loops(editor: Editor, original: Skeleton, changed: Skeleton) -> None:
     # The loops that close a ring of joints come first, and have no constraint in the file.
-    elements = _active(editor, "constraint", "PointConstraint", "WeldConstraint")[::-1]
+    elements = _active(editor, "constraint", "PointConstraint", "WeldConstraint", *links.ENDS)[::-1]
     for element, old, new in zip(elements, original.loops[::-1], changed.loops[::-1], strict=False):
+        if element.tag in links.ENDS and new != old and (new.body_a, new.body_b) == (old.body_a, old.body_b):
+            ends = zip(links.ENDS[element.tag][1], (new.in_a, new.in_b), strict=True)
+            editor.set(element, **{tag: frame[:3, 3] for tag, frame in ends})
+            if element.tag == "ConstantDistanceConstraint" and new.joint != old.joint:
+                length = np.linalg.norm(new.joint.transform(new.joint.neutral)[:3, 3])
+                editor.set(element, constant_distance=float(length))
+            continue
         if (new.body_a, new.body_b, new.joint) != (old.body_a, old.body_b, old.joint):
             continue
         for k, before, after in ((1, old.in_a, new.in_a), (2, old.in_b, new.in_b)):

@@ -1,0 +1,63 @@
+//! The rigid pairs of shapes that a model lists, among the colliders of a scene.
+
+use super::filter::{Filter, ordered};
+use crate::collision::{Collider, Scene};
+use crate::model::Model;
+use crate::shape::Surface;
+
+#[derive(Clone)]
+pub struct Paired {
+    /// By their colliders, and again by their links: each sorted.
+    pairs: Vec<([usize; 2], Surface)>,
+    links: Vec<[usize; 2]>,
+    /// Per collider, whether it also touches shapes with which it is not listed.
+    is_free: Vec<bool>,
+}
+
+impl Paired {
+    /// Also returns the scene of all shapes that can have a rigid contact.
+    pub fn new(model: &Model, filter: &Filter) -> (Scene, Self) {
+        let rigid = || model.pairs.iter().filter(|pair| pair.is_rigid());
+        let mut listed: Vec<usize> = rigid().flat_map(|pair| pair.shapes).collect();
+        listed.sort_unstable();
+        let mut all: Vec<(Collider, usize, bool)> = Vec::new();
+        for (place, (shape, site)) in model.shapes().enumerate() {
+            let is_free = shape.collide && shape.softness.is_none();
+            if is_free || listed.binary_search(&place).is_ok() {
+                all.push((Collider::new(shape, site.link, &site.pose), place, is_free));
+            }
+        }
+        // The scene keeps this order.
+        all.sort_by_key(|(collider, ..)| collider.rank());
+        let (mut pairs, mut links) = (Vec::new(), Vec::new());
+        for pair in rigid() {
+            let both = pair.shapes.map(|place| all.iter().position(|own| own.1 == place).unwrap_or(0));
+            let ends = ordered(both.map(|index| all[index].0.link));
+            if !filter.is_one_piece(ends) {
+                pairs.push((ordered(both), pair.surface(both.map(|index| &all[index].0.surface))));
+                links.push(ends);
+            }
+        }
+        pairs.sort_by_key(|pair| pair.0);
+        links.sort_unstable();
+        let is_free = all.iter().map(|own| own.2).collect();
+        (Scene::new(all.into_iter().map(|own| own.0).collect()), Self { pairs, links, is_free })
+    }
+
+    /// Whether any listed pair lies on these links.
+    pub fn joins(&self, links: [usize; 2]) -> bool {
+        self.links.binary_search(&ordered(links)).is_ok()
+    }
+
+    /// The law between two colliders that were found near each other, unless they do not touch.
+    pub fn surface(&self, scene: &Scene, filter: &Filter, colliders: [usize; 2]) -> Option<Surface> {
+        if let Ok(index) = self.pairs.binary_search_by_key(&ordered(colliders), |pair| pair.0) {
+            return Some(self.pairs[index].1);
+        }
+        let ([a, b], is_free) =
+            (colliders.map(|k| &scene.colliders()[k]), colliders.map(|k| self.is_free[k]));
+        let touches =
+            is_free == [true; 2] && (!self.joins([a.link, b.link]) || filter.allows([a.link, b.link]));
+        touches.then(|| a.surface.against(&b.surface))
+    }
+}
