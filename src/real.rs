@@ -60,6 +60,14 @@ pub trait Real:
         kernel()
     }
 
+    /// The same value, as the end of a computation that the compiler is to keep in single numbers.
+    ///
+    /// It likes to pack neighbouring entries into vectors, and around a turn that costs more in shuffling than it saves.
+    #[inline(always)]
+    fn unpacked(self) -> Self {
+        self
+    }
+
     #[inline(always)]
     fn times(self, factor: f64) -> Self {
         self * Self::of(factor)
@@ -230,6 +238,15 @@ impl Real for f64 {
     #[inline(always)]
     fn atan2(self, x: Self) -> Self {
         f64::atan2(self, x)
+    }
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn unpacked(mut self) -> Self {
+        // SAFETY: there is no instruction.
+        unsafe {
+            std::arch::asm!("/* {} */", inout(xmm_reg) self, options(pure, nomem, nostack, preserves_flags))
+        };
+        self
     }
     /// AVX2 saves scalar code its register copies, and widens the loops that the compiler vectorises.
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]

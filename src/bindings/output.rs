@@ -16,6 +16,27 @@ pub fn output<'py>(
     filled(array, length, fill)
 }
 
+/// Three of [`output`], with the same shape.
+#[inline]
+pub fn outputs<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    fill: impl FnOnce([&mut [f64]; 3]),
+) -> PyResult<[Output<'py>; 3]> {
+    let ((second, length), (third, _)) = (zeros(py, shape)?, zeros(py, shape)?);
+    let first = output(py, shape, |a| {
+        filled(second.clone(), length, |b| {
+            filled(third.clone(), length, |c| {
+                fill([a, b, c]);
+                Ok(())
+            })
+            .map(drop)
+        })
+        .map(drop)
+    })?;
+    Ok([first, second, third])
+}
+
 /// Like [`output`] for a `fill` that writes every entry. Zeroing them first would keep other threads waiting.
 pub fn unzeroed_output<'py>(
     py: Python<'py>,

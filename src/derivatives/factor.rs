@@ -4,12 +4,24 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
+
 use crate::apart;
 use crate::model::Model;
 
 /// Columns of each of three matrices that are solved for at once: few enough to keep a row of them in registers.
 const WIDE: usize = 8;
 const NARROW: usize = 4;
+
+/// No vector that is loaded from these straddles two of them.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(64))]
+struct CacheLine([f64; WIDE]);
+
+fn numbers(lines: &mut [CacheLine]) -> &mut [f64] {
+    // SAFETY: they are plain numbers, without padding.
+    unsafe { lines.align_to_mut().1 }
+}
 
 #[derive(Debug)]
 pub struct MassFactor {
@@ -24,7 +36,7 @@ pub struct MassFactor {
     /// `L` again: a coordinate's entries against those that follow it in its subtree.
     beyond: Vec<f64>,
     /// Columns that are being solved for, and the last ones, which wait for the others.
-    work: [Vec<f64>; 2],
+    work: [Vec<CacheLine>; 2],
 }
 
 impl MassFactor {
@@ -52,7 +64,7 @@ impl MassFactor {
             entries,
             columns,
             beyond,
-            work: [WIDE; 2].map(|width| vec![0.0; 3 * width * model.nv]),
+            work: [(); 2].map(|_| vec![CacheLine([0.0; WIDE]); 3 * model.nv]),
         }
     }
 
@@ -83,75 +95,84 @@ impl MassFactor {
         }
     }
 
-    /// Multiplies three square matrices, stored one after another and row by row, by `M⁻¹` from the left.
-    pub fn solve(&mut self, model: &Model, matrices: &mut [f64]) {
+    /// Multiplies three square matrices, stored row by row, by `M⁻¹` from the left.
+    pub fn solve(&mut self, model: &Model, matrices: &mut [&mut [f64]; 3]) {
         let (order, nv) = (&model.linkage().freedoms[..], model.nv);
-        let [mut work, mut waiting] = std::mem::take(&mut self.work);
+        let mut both = std::mem::take(&mut self.work);
+        let [work, waiting] = both.each_mut().map(|lines| numbers(lines));
         if nv < NARROW {
             for first in 0..nv {
-                self.solve_columns::<1>(order, matrices, first, &mut work);
-                store::<1>(order, &work, first, matrices);
+                solve_columns::<1>(self, order, matrices, first, work);
+                store::<1>(order, work, first, matrices);
             }
         } else {
             // The last columns overlap those before them, so they are read first and written last.
-            self.solve_columns::<NARROW>(order, matrices, nv - NARROW, &mut waiting);
+            solve_columns::<NARROW>(self, order, matrices, nv - NARROW, waiting);
             let covered = (nv - 1) / NARROW * NARROW;
             for first in (0..covered).step_by(WIDE) {
                 if first + WIDE <= covered {
-                    self.solve_columns::<WIDE>(order, matrices, first, &mut work);
-                    store::<WIDE>(order, &work, first, matrices);
+                    solve_columns::<WIDE>(self, order, matrices, first, work);
+                    store::<WIDE>(order, work, first, matrices);
                 } else {
-                    self.solve_columns::<NARROW>(order, matrices, first, &mut work);
-                    store::<NARROW>(order, &work, first, matrices);
+                    solve_columns::<NARROW>(self, order, matrices, first, work);
+                    store::<NARROW>(order, work, first, matrices);
                 }
             }
-            store::<NARROW>(order, &waiting, nv - NARROW, matrices);
+            store::<NARROW>(order, waiting, nv - NARROW, matrices);
         }
-        self.work = [work, waiting];
-    }
-
-    /// Leaves in `work` the solutions for `N` columns of each matrix.
-    fn solve_columns<const N: usize>(
-        &self,
-        order: &[usize],
-        matrices: &[f64],
-        first: usize,
-        work: &mut [f64],
-    ) {
-        let (nv, work) = (order.len(), work.as_chunks_mut::<N>().0.as_chunks_mut::<3>().0);
-        apart!(f64, {
-            for (own, &freedom) in order.iter().enumerate().rev() {
-                let mut row = [[0.0; N]; 3];
-                for which in 0..3 {
-                    row[which].copy_from_slice(&matrices[(which * nv + freedom) * nv + first..][..N]);
-                }
-                for (&ratio, other) in self.beyond[self.columns[own].clone()].iter().zip(&work[own + 1..]) {
-                    subtract(row.as_flattened_mut(), ratio, other.as_flattened());
-                }
-                work[own] = row;
-            }
-            for (own, span) in self.rows.iter().enumerate() {
-                let (mut row, line, inverse) =
-                    (work[own], span.start..span.end - 1, self.entries[span.end - 1]);
-                for entry in row.as_flattened_mut() {
-                    *entry *= inverse;
-                }
-                for (&nearer, &ratio) in self.lines[line.clone()].iter().zip(&self.entries[line]) {
-                    subtract(row.as_flattened_mut(), ratio, work[nearer].as_flattened());
-                }
-                work[own] = row;
-            }
-        })
+        self.work = both;
     }
 }
 
-/// Copies what [`MassFactor::solve_columns`] left back into the matrices.
-fn store<const N: usize>(order: &[usize], work: &[f64], first: usize, matrices: &mut [f64]) {
+/// Leaves in `work` the solutions for `N` columns of each matrix.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn solve_columns<const N: usize>(
+    factor: &MassFactor,
+    order: &[usize],
+    matrices: &[&mut [f64]; 3],
+    first: usize,
+    work: &mut [f64],
+) {
+    let (nv, work) = (order.len(), work.as_chunks_mut::<N>().0.as_chunks_mut::<3>().0);
+    // The tree leaves most rows of these few columns zero. All others so far are within this range.
+    let mut filled = 0..0;
+    for (own, &freedom) in order.iter().enumerate().rev() {
+        let mut row = [[0.0; N]; 3];
+        for which in 0..3 {
+            row[which].copy_from_slice(&matrices[which][freedom * nv + first..][..N]);
+        }
+        let any = row.as_flattened().iter().fold(0, |bits, entry| bits | entry.to_bits()) != 0;
+        let ratios = &factor.beyond[factor.columns[own].clone()];
+        let reached = filled.start..filled.end.min(own + 1 + ratios.len());
+        if !reached.is_empty() {
+            for (&ratio, other) in ratios[reached.start - own - 1..].iter().zip(&work[reached.clone()]) {
+                subtract(row.as_flattened_mut(), ratio, other.as_flattened());
+            }
+        }
+        if any || !reached.is_empty() {
+            filled = own..filled.end.max(own + 1);
+        }
+        work[own] = row;
+    }
+    for (own, span) in factor.rows.iter().enumerate() {
+        let (mut row, line, inverse) = (work[own], span.start..span.end - 1, factor.entries[span.end - 1]);
+        for entry in row.as_flattened_mut() {
+            *entry *= inverse;
+        }
+        for (&nearer, &ratio) in factor.lines[line.clone()].iter().zip(&factor.entries[line]) {
+            subtract(row.as_flattened_mut(), ratio, work[nearer].as_flattened());
+        }
+        work[own] = row;
+    }
+}
+
+/// Copies what [`solve_columns`] left back into the matrices.
+fn store<const N: usize>(order: &[usize], work: &[f64], first: usize, matrices: &mut [&mut [f64]; 3]) {
     let nv = order.len();
     apart!(f64, {
         for (&freedom, row) in order.iter().zip(work.as_chunks::<N>().0.as_chunks::<3>().0) {
             for which in 0..3 {
-                matrices[(which * nv + freedom) * nv + first..][..N].copy_from_slice(&row[which]);
+                matrices[which][freedom * nv + first..][..N].copy_from_slice(&row[which]);
             }
         }
     })

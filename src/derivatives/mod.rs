@@ -63,10 +63,20 @@ impl Derivatives {
 
     /// Writes `∂a/∂q`, `∂a/∂v` and `∂a/∂τ`, one after another and row by row, into `matrices`, which come in as zeros.
     pub fn compute(&mut self, model: &Model, q: &[f64], v: &[f64], torques: &[f64], matrices: &mut [f64]) {
-        let loads = Loads { torques, wrenches: &[], passive: Some(&model.setpoints) };
-        self.forward.compute(model, q, v, &loads, &mut self.accelerations);
         let (by_q, rest) = matrices.split_at_mut(model.nv * model.nv);
         let (by_v, by_torque) = rest.split_at_mut(model.nv * model.nv);
+        self.compute_each(model, [q, v, torques], [by_q, by_v, by_torque]);
+    }
+
+    /// [`Self::compute`] into three separate matrices.
+    pub fn compute_each(
+        &mut self,
+        model: &Model,
+        [q, v, torques]: [&[f64]; 3],
+        [by_q, by_v, by_torque]: [&mut [f64]; 3],
+    ) {
+        let loads = Loads { torques, wrenches: &[], passive: Some(&model.setpoints) };
+        self.forward.compute(model, q, v, &loads, &mut self.accelerations);
         apart!(f64, self.rigid.sweep(model, q, v, &self.accelerations));
         apart!(f64, self.rigid.fill(model, &mut self.mass, by_q, by_v));
         self.passive.add(model, q, v, by_q, by_v);
@@ -77,7 +87,7 @@ impl Derivatives {
             return [by_q, by_v, by_torque].into_iter().for_each(|matrix| self.solve_on_tree(model, matrix));
         }
         apart!(f64, self.mass.factor(model));
-        self.mass.solve(model, matrices);
+        self.mass.solve(model, &mut [by_q, by_v, by_torque]);
     }
 
     /// Multiplies by `M⁻¹` column by column, with the tree's factors.

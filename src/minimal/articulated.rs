@@ -36,8 +36,8 @@ impl<T: Real> Articulated<T> {
 
     /// `a` holds NaN if the mass matrix is singular.
     pub fn compute(&mut self, model: &Model, q: &[T], v: &[T], loads: &Loads<T>, a: &mut [T]) {
-        self.sweep.find_wrenches(model, [q, v, &self.zeros], loads, a);
         apart!(T, {
+            self.sweep.find_wrenches(model, [q, v, &self.zeros], loads, a);
             self.sweep_in(model, a);
             self.sweep_out(model, a);
         });

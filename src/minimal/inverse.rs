@@ -17,8 +17,8 @@ impl<T: Real> InverseDynamics<T> {
 
     /// The `torques` that the accelerations `a` need besides the loads.
     pub fn compute(&mut self, model: &Model, [q, v, a]: [&[T]; 3], loads: &Loads<T>, torques: &mut [T]) {
-        self.0.find_wrenches(model, [q, v, a], loads, torques);
         apart!(T, {
+            self.0.find_wrenches(model, [q, v, a], loads, torques);
             for ((torque, &a), &armature) in torques.iter_mut().zip(a).zip(&model.armature) {
                 *torque = a.times(armature) - *torque;
             }

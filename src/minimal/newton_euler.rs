@@ -95,6 +95,7 @@ impl<T: Real> NewtonEuler<T> {
     }
 
     /// Finds the segments' wrenches at the accelerations `a`, and sets `torques` to the loads on the joints.
+    #[inline(always)]
     pub fn find_wrenches(
         &mut self,
         model: &Model,
@@ -102,8 +103,20 @@ impl<T: Real> NewtonEuler<T> {
         loads: &Loads<T>,
         torques: &mut [T],
     ) {
-        let linkage = model.linkage();
-        apart!(T, self.sweep_out(linkage, q, v, a));
+        self.sweep_out(model.linkage(), q, v, a);
+        // Most robots have no loads but these, and a call would cost a small one more than they do.
+        if loads.wrenches.is_empty() && loads.passive.is_some() && !model.elements.any_passive() {
+            let given = loads.torques.iter().zip(v).zip(&model.damping);
+            for (torque, ((&given, &rate), &damping)) in torques.iter_mut().zip(given) {
+                *torque = given - rate.times(damping);
+            }
+        } else {
+            self.apply(model, [q, v], loads, torques);
+        }
+    }
+
+    #[inline(never)]
+    fn apply(&mut self, model: &Model, [q, v]: [&[T]; 2], loads: &Loads<T>, torques: &mut [T]) {
         let (OnBodies { frames, twists, wrenches }, any) = (&mut self.on_bodies, loads.act_on_bodies(model));
         if any {
             frames.place(model, q);
@@ -112,7 +125,7 @@ impl<T: Real> NewtonEuler<T> {
         loads.total(model, frames, [q, v], twists, wrenches, torques);
         if any {
             apart!(T, {
-                for (link, (segment, anchor)) in linkage.anchors.iter().enumerate() {
+                for (link, (segment, anchor)) in model.linkage().anchors.iter().enumerate() {
                     let own = frames.links[link].rotation.transpose() * wrenches[link];
                     self.wrenches[*segment] -= anchor.lift().coadjoint(own);
                 }

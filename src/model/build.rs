@@ -38,7 +38,8 @@ pub fn check_inertia(inertia: &Sym3) -> Result<bool> {
 }
 
 impl Model {
-    pub fn new(bodies: Vec<Body>, gravity: Vec3) -> Result<Self> {
+    pub fn new(bodies: Vec<impl Into<Arc<Body>>>, gravity: Vec3) -> Result<Self> {
+        let bodies: Vec<Arc<Body>> = bodies.into_iter().map(Into::into).collect();
         let mut model = Self {
             gravity,
             body_by_name: index_names("body", bodies.iter().map(|body| body.name.as_str()))?,
@@ -58,7 +59,7 @@ impl Model {
 
     /// Each body's parent among the bodies, with the world last.
     fn find_parents(&self) -> Result<Vec<usize>> {
-        let parent_of = |body: &Body| match &body.parent {
+        let parent_of = |body: &Arc<Body>| match &body.parent {
             None => Ok(self.bodies.len()),
             Some(name) => self
                 .body_index(name)
@@ -200,7 +201,7 @@ fn joint_from_link(body: &Body) -> Pose {
 }
 
 fn index_names<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Result<HashMap<String, usize>> {
-    let mut indices = HashMap::new();
+    let mut indices = HashMap::with_capacity(names.size_hint().0);
     for (index, name) in names.enumerate() {
         if indices.insert(name.to_owned(), index).is_some() {
             fail!(Model, "each {what} needs a name of its own, but '{name}' is repeated");

@@ -131,7 +131,7 @@ pub struct Model {
     pub trees: Vec<Range<usize>>,
     /// Made from the links when it is first needed. Whatever changes them must empty it.
     linkage: OnceLock<Arc<Linkage>>,
-    pub bodies: Vec<Body>,
+    pub bodies: Vec<Arc<Body>>,
     /// Each body's frame, as a site on its link.
     pub body_sites: Vec<Site>,
     pub body_of_link: Vec<usize>,

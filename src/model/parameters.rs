@@ -272,18 +272,20 @@ impl Model {
         }
         match parameter {
             Parameter::Mass(body) => {
-                self.bodies[body].mass.mass = value;
+                Arc::make_mut(&mut self.bodies[body]).mass.mass = value;
                 self.links[self.body_sites[body].link].mass = value;
             }
             Parameter::Com(body, axis) => {
-                let (site, com) = (self.body_sites[body], &mut self.bodies[body].mass.com);
+                let (site, com) =
+                    (self.body_sites[body], &mut Arc::make_mut(&mut self.bodies[body]).mass.com);
                 let mut entries = com.to_array();
                 entries[axis] = value;
                 *com = Vec3::from_slice(&entries);
                 self.links[site.link].com = site.pose * *com;
             }
             Parameter::Inertia(body, at) => {
-                let (site, inertia) = (self.body_sites[body], &mut self.bodies[body].mass.inertia);
+                let (site, inertia) =
+                    (self.body_sites[body], &mut Arc::make_mut(&mut self.bodies[body]).mass.inertia);
                 *entry(inertia, at) = value;
                 self.links[site.link].set_inertia(inertia.rotated(&site.pose.rotation));
             }
@@ -330,7 +332,8 @@ impl Model {
                 self.setpoints.rest[q] = value;
             }
             Parameter::ContactFriction { body, shape } => {
-                let shapes = body.map_or(&mut self.world_shapes, |body| &mut self.bodies[body].shapes);
+                let shapes = body
+                    .map_or(&mut self.world_shapes, |body| &mut Arc::make_mut(&mut self.bodies[body]).shapes);
                 let chosen = shape.map_or(0..shapes.len(), |shape| shape..shape + 1);
                 for shape in shapes[chosen].iter_mut().filter(|shape| shape.surface.sticking != value) {
                     let surface = &mut Arc::make_mut(shape).surface;
@@ -354,7 +357,8 @@ impl Model {
     /// The joint of a freedom, no longer shared with any other model, and the freedom's place in it.
     fn joint_to_change(&mut self, freedom: usize) -> (&mut Joint, usize) {
         let link = self.link_of_freedom[freedom];
-        (Arc::make_mut(&mut self.bodies[self.body_of_link[link]].joint), freedom - self.links[link].v)
+        let body = Arc::make_mut(&mut self.bodies[self.body_of_link[link]]);
+        (Arc::make_mut(&mut body.joint), freedom - self.links[link].v)
     }
 }
 

@@ -70,6 +70,6 @@ impl Random {
                 shapes: Vec::new(),
             }
         };
-        Model::new((0..count).map(body).collect(), Vec3::new(0.0, 0.0, -9.81)).unwrap()
+        Model::new((0..count).map(body).collect::<Vec<_>>(), Vec3::new(0.0, 0.0, -9.81)).unwrap()
     }
 }

@@ -55,7 +55,8 @@ pub trait Turn<T: Real>: Copy {
 impl<T: Real> Turn<T> for Vec3<T> {
     #[inline(always)]
     fn about_z(self, Angle { sine, cosine }: Angle<T>) -> Self {
-        Self::new(self.x * cosine - self.y * sine, self.x * sine + self.y * cosine, self.z)
+        let (x, y) = (self.x * cosine - self.y * sine, self.x * sine + self.y * cosine);
+        Self::new(x.unpacked(), y.unpacked(), self.z.unpacked())
     }
 
     #[inline(always)]

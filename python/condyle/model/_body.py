@@ -1,19 +1,22 @@
 """Rigid bodies."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from condyle._checks import as_name, as_number, as_tuple, building
+from condyle._checks import as_name, as_tuple
 from condyle._core import model
-from condyle._core.arrays import as_array, as_pose
+from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
 from condyle._value import Value
-from condyle.errors import InputError, _warn
+from condyle.errors import InputError, ModelError, _warn
 from condyle.joints import Joint
 from condyle.shapes import Shape
 
-_IDENTITY, _UNSCALED = np.eye(4), np.ones(3)
+_UNSCALED = np.ones(3)
+_UNSCALED.setflags(write=False)
 
 
 class Body(Value):
@@ -36,11 +39,6 @@ class Body(Value):
     name: str
     parent: str | None
     joint: Joint
-    mass: float
-    com: Array
-    inertia: Array
-    in_parent: Array
-    in_child: Array
     shapes: tuple[Shape, ...]
     strict: bool
     scale: Array
@@ -61,53 +59,81 @@ class Body(Value):
         strict: bool = True,
         scale: ArrayLike | None = None,
     ) -> None:
-        with building(f"body {name!r}"):
+        # Only the native body keeps the numbers until they are read: a skeleton may have a million bodies.
+        try:
             if not isinstance(joint, Joint):
                 raise InputError(f"joint must be a joint such as cd.Hinge((0, 0, 1)), got {joint!r}")
-            self._freeze(
-                name=as_name(name, "name"),
-                parent=None if parent is None else as_name(parent, "parent"),
-                joint=joint,
-                mass=None if mass is None else as_number(mass, "mass", least=0),
-                com=None if com is None else as_array(com, "com", (3,)),
-                inertia=None if inertia is None else _as_inertia(inertia),
-                in_parent=_IDENTITY if in_parent is None else as_pose(in_parent, "in_parent"),
-                in_child=_IDENTITY if in_child is None else as_pose(in_child, "in_child"),
-                shapes=as_tuple(shapes, "shapes", Shape),
-                strict=bool(strict),
-                scale=None if scale is None else as_array(scale, "scale", (3,)),
-            )
-            joint_name = joint.name or name
+            name, parent = as_name(name, "name"), None if parent is None else as_name(parent, "parent")
+            shapes, joint_name = as_tuple(shapes, "shapes", Shape), joint.name or name
             native = model.Body(
                 (name, parent, joint_name, joint._coordinate_names(joint_name)),
                 joint._native,
-                (self.in_parent, self.in_child),
-                [shape._native for shape in self.shapes],
-                self.mass,
-                None if com is None else self.com.tolist(),
-                None if inertia is None else self.inertia.tolist(),
+                (in_parent, in_child),
+                [shape._native for shape in shapes],
+                (mass, com, inertia),
             )
+            self.__dict__.update(
+                name=name,
+                parent=parent,
+                joint=joint,
+                shapes=shapes,
+                strict=bool(strict),
+                scale=_UNSCALED,
+                _native=native,
+            )
+            if scale is not None:
+                self._derive(scale=as_array(scale, "scale", (3,)))
             if strict and not native.check_inertia():
                 _warn(
                     f"body {name!r} has an inertia that no solid can have: "
                     "one moment exceeds the other two together"
                 )
-        mass, com, inertia = native.mass_properties()
-        self._derive(
-            mass=mass,
-            com=com,
-            inertia=inertia,
-            scale=_UNSCALED if scale is None else self.scale,
-            _native=native,
-        )
+        except (InputError, ModelError) as error:
+            raise ModelError(f"body {name!r}: {error}") from None
+
+    @cached_property
+    def mass(self) -> float:
+        """In kg."""
+        return self._native.mass
+
+    @cached_property
+    def com(self) -> Array:
+        """The centre of mass, `(3,)` in metres, in the body's frame."""
+        return _read_only(self._native.com)
+
+    @cached_property
+    def inertia(self) -> Array:
+        """`(3, 3)` in kg m², about the centre of mass and in the body's frame."""
+        return _read_only(self._native.inertia)
+
+    @cached_property
+    def in_parent(self) -> Array:
+        """The joint's pose in the parent, `(4, 4)`."""
+        return _read_only(self._native.in_parent)
+
+    @cached_property
+    def in_child(self) -> Array:
+        """The joint's pose in this body, `(4, 4)`."""
+        return _read_only(self._native.in_child)
+
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:  # type: ignore[override]
+        mass, com, inertia = self._native.given
+        return {
+            "name": self.name,
+            "parent": self.parent,
+            "joint": self.joint,
+            "mass": self.mass if mass else None,
+            "com": self.com if com else None,
+            "inertia": self.inertia if inertia else None,
+            "in_parent": self.in_parent,
+            "in_child": self.in_child,
+            "shapes": self.shapes,
+            "strict": self.strict,
+            "scale": None if self.scale is _UNSCALED else self.scale,
+        }
 
 
-def _as_inertia(value: ArrayLike) -> Array:
-    inertia = as_array(value, "inertia")
-    if inertia.shape == (3,):
-        return np.diag(inertia)
-    if inertia.shape != (3, 3):
-        raise InputError(f"inertia must be three moments or a 3x3 matrix, got shape {inertia.shape}")
-    if np.abs(inertia - inertia.T).max() > 1e-6 * np.abs(inertia).max():
-        raise InputError(f"inertia must be symmetric, got {inertia.tolist()}")
-    return inertia
+def _read_only(array: Array) -> Array:
+    array.setflags(write=False)
+    return array

@@ -343,19 +343,6 @@ class Skeleton(model.Skeleton, Value):
                 )
         return columns
 
-    def dynamics_derivatives(
-        self, q: ArrayLike, v: ArrayLike, tau: ArrayLike | None = None, *, threads: int | None = None
-    ) -> tuple[Array, Array, Array]:
-        """The exact derivatives `(da_dq, da_dv, da_dtau)` of `forward_dynamics`, each `(..., nv, nv)`.
-
-        `q` is varied as by `integrate`. Springs, dampers and tethers are included. The skeleton must be a
-        tree, without loops, couplings or rolling.
-        """
-        stacked = self._derivatives(q, v, tau, threads)
-        if stacked.ndim > 3:
-            stacked = np.ascontiguousarray(np.moveaxis(stacked, -3, 0))
-        return stacked[0], stacked[1], stacked[2]
-
     def linearize(
         self,
         q: ArrayLike,

@@ -37,25 +37,34 @@ impl<'a, 'py> Request<'a, 'py> {
 
     /// The answers, of shape `(..., item_shape)`.
     #[inline]
-    pub fn answer(&self, skeleton: &PySkeleton, query: Query, item_shape: &[usize]) -> PyResult<Output<'py>> {
+    pub fn answer(
+        &self,
+        skeleton: &'a PySkeleton,
+        query: Query,
+        item_shape: &[usize],
+    ) -> PyResult<Output<'py>> {
         let (model, forward) = (&*skeleton.model, matches!(query, Query::Forward { .. }));
         let pulled = self.muscle_forces.is_some();
-        let fill = |scratch: &mut Scratch, case: Case, answer: &mut [f64]| {
-            query.answer(model, scratch, case, answer);
-            match query {
-                // Every entry of `v` and `given` reaches the answer through sums and products, so this checks them too.
-                Query::Forward { .. } | Query::Inverse { .. } => all_below(answer, f64::INFINITY),
-                // Some of these answers are large, and arguments of this size cannot make them overflow.
-                _ => {
-                    self.v.is_none()
-                        || all_below(case.v, LARGEST_VALUE) && all_below(case.given, LARGEST_VALUE)
-                }
-            }
-        };
         if !(pulled || forward && model.has_closures())
-            && let Some(answer) = self.answer_one(skeleton, item_shape, fill)
+            && let Some(case) = self.plain_case(skeleton)
         {
-            return Ok(answer);
+            let mut is_sound = true;
+            let answer = output(self.q.py(), item_shape, |answer| {
+                query.answer(model, skeleton.scratch().get(), case, answer);
+                is_sound = match query {
+                    // Every entry of `v` and `given` reaches the answer through sums and products.
+                    Query::Forward { .. } | Query::Inverse { .. } => all_below(answer, f64::INFINITY),
+                    // Some of these answers are large, and arguments of this size cannot make them overflow.
+                    _ => {
+                        self.v.is_none()
+                            || all_below(case.v, LARGEST_VALUE) && all_below(case.given, LARGEST_VALUE)
+                    }
+                };
+                Ok(())
+            });
+            if is_sound {
+                return answer;
+            }
         }
         let mut call = Call::new(skeleton, self.q, self.threads)?;
         if let Some(v) = self.v {
@@ -76,16 +85,11 @@ impl<'a, 'py> Request<'a, 'py> {
         })
     }
 
-    /// A short path for one state of a small tree, in plain vectors. It leaves all else, and every error, to [`Call`].
+    /// One state of a small skeleton, if it came in plain vectors. Only `q` is checked.
     ///
-    /// `fill` gets zeros, and returns whether it can vouch for its answer although only `q` was checked.
-    #[inline]
-    pub fn answer_one(
-        &self,
-        skeleton: &PySkeleton,
-        item_shape: &[usize],
-        fill: impl FnOnce(&mut Scratch, Case, &mut [f64]) -> bool,
-    ) -> Option<Output<'py>> {
+    /// This is a short path, which leaves all else, and every error, to [`Call`].
+    #[inline(always)]
+    pub fn plain_case(&self, skeleton: &'a PySkeleton) -> Option<Case<'a>> {
         let model = &*skeleton.model;
         if self.wrenches.is_some() || model.visits() >= BRIEF_WORK {
             return None;
@@ -100,13 +104,7 @@ impl<'a, 'py> Request<'a, 'py> {
             given: vector(self.given)?,
             wrenches: &[],
         };
-        model.check_position(case.q, "q").ok()?;
-        let mut finite = true;
-        let answer = output(self.q.py(), item_shape, |answer| {
-            finite = fill(skeleton.scratch().get(), case, answer);
-            Ok(())
-        });
-        answer.ok().filter(|_| finite)
+        model.check_position(case.q, "q").ok().map(|_| case)
     }
 }
 

@@ -5,39 +5,57 @@ use pyo3::prelude::*;
 use super::PySkeleton;
 use super::arguments::Argument;
 use super::cases::{Call, Request};
-use crate::bindings::output::Output;
+use crate::batch::Case;
+use crate::bindings::output::{Output, outputs};
 use crate::derivatives::{Derivatives, state_space};
 use crate::real::all_below;
 
+type Matrices<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>);
+
+impl PySkeleton {
+    /// The derivatives at one plain state, unless they are not finite.
+    fn derivatives_at<'py>(&self, py: Python<'py>, case: Case) -> PyResult<Option<Matrices<'py>>> {
+        let (model, mut is_finite) = (&*self.model, all_below(case.given, f64::INFINITY));
+        let [a, b, c] = outputs(py, &[model.nv; 2], |[by_q, by_v, by_torque]| {
+            let (mut scratch, state) = (self.scratch(), [case.q, case.v, case.given]);
+            scratch.get().derivatives(model).compute_each(model, state, [by_q, by_v, by_torque]);
+            is_finite &= [by_q, by_v, by_torque].iter().all(|matrix| all_below(matrix, f64::INFINITY));
+        })?;
+        Ok(is_finite.then(|| (a.into_any(), b.into_any(), c.into_any())))
+    }
+}
+
 #[pymethods]
 impl PySkeleton {
-    /// `da_dq`, `da_dv` and `da_dtau` as one array, `(..., 3, nv, nv)`.
-    fn _derivatives<'py>(
+    /// The exact derivatives `(da_dq, da_dv, da_dtau)` of `forward_dynamics`, each `(..., nv, nv)`.
+    ///
+    /// `q` is varied as by `integrate`. Springs, dampers and tethers are included. The skeleton must be a
+    /// tree, without loops, couplings or rolling.
+    #[pyo3(signature = (q, v, tau=None, *, threads=None))]
+    fn dynamics_derivatives<'py>(
         &self,
         q: Argument<'_, 'py>,
         v: Argument<'_, 'py>,
         tau: Option<Argument<'_, 'py>>,
         threads: Option<Argument<'_, 'py>>,
-    ) -> PyResult<Output<'py>> {
+    ) -> PyResult<Matrices<'py>> {
         let model = &*self.model;
         Derivatives::check(model)?;
         self.require_inertia()?;
-        let (shape, request) = ([3, model.nv, model.nv], Request::at(q, threads));
-        let quick = Request { v: Some(v), given: tau, ..request }.answer_one(
-            self,
-            &shape,
-            |scratch, case, matrices| {
-                scratch.derivatives(model).compute(model, case.q, case.v, case.given, matrices);
-                all_below(matrices, f64::INFINITY) && all_below(case.given, f64::INFINITY)
-            },
-        );
-        if let Some(matrices) = quick {
+        let request = Request { v: Some(v), given: tau, ..Request::at(q, threads) };
+        if let Some(case) = request.plain_case(self)
+            && let Some(matrices) = self.derivatives_at(q.py(), case)?
+        {
             return Ok(matrices);
         }
-        Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(&shape, |scratch, case, matrices| {
-            scratch.derivatives(model).compute(model, case.q, case.v, case.given, matrices);
-            Ok(())
-        })
+        let shape = [3, model.nv, model.nv];
+        let stacked =
+            Call::new(self, q, threads)?.moving(v, tau, "tau")?.map(&shape, |scratch, case, matrices| {
+                scratch.derivatives(model).compute(model, case.q, case.v, case.given, matrices);
+                Ok(())
+            })?;
+        let part = |index: usize| stacked.call_method1("take", (index, -3));
+        Ok((part(0)?, part(1)?, part(2)?))
     }
 
     /// `[A B]` as one array, `(..., 2 nv, 3 nv)`.

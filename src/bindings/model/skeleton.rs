@@ -66,7 +66,7 @@ impl PyModel {
         let gravity = Vec3::from_slice(&Array::vector(gravity, "gravity", 3)?);
         let parts: usize = bodies.iter().map(|body| 2 + body.body.coordinate_names.len()).sum();
         require_memory(parts * BYTES_PER_PART, "this skeleton")?;
-        let bodies = bodies.iter().map(|body| body.body.clone()).collect();
+        let bodies: Vec<_> = bodies.iter().map(|body| Arc::clone(&body.body)).collect();
         let mut model = attachments.py().detach(|| Model::new(bodies, gravity))?;
         attach(&mut model, attachments)?;
         Ok(Self(Arc::new(model)))

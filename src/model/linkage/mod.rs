@@ -15,6 +15,7 @@ use crate::spatial::{Angle, Mat3, Pose, Quat, Solid, Turn, Twist, Vec3};
 
 /// How a segment moves in its parent.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub enum Mover {
     /// About z. It has this place among [`Linkage::hinges`].
     Hinge(usize),
@@ -27,6 +28,7 @@ pub enum Mover {
 
 /// Where a hinge's axis points in its parent's frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Tilt {
     X,
     Y,
