@@ -30,7 +30,9 @@ def _cap_memory() -> None:
 def _arguments(areas: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("areas", nargs="*", metavar="area", help=f"any of {', '.join(areas)}; by default all")
-    parser.add_argument("--write", action="store_true", help="put the results into docs/performance.md")
+    parser.add_argument(
+        "--write", action="store_true", help="put the results into docs/performance.md and the README"
+    )
     parser.add_argument("--only", nargs="+", default=[], metavar="model", help="time these models alone")
     parser.add_argument(
         "--repeats", type=int, default=harness.settings["repeats"], help="timings of each side"
@@ -45,9 +47,9 @@ def _arguments(areas: list[str]) -> argparse.Namespace:
         parser.error("--repeats and --seconds must be positive")
     if arguments.only and arguments.write:
         parser.error("--write records the usual models, so it does not go with --only")
-    known = [*models.ROBOTS, *models.MORE_ROBOTS, *models.GYMNASIUM]
+    known = [*models.ROBOTS, *models.MORE_ROBOTS, *models.GYMNASIUM, *models.DRIVEN]
     if unknown := [name for name in arguments.only if name not in known]:
-        parser.error(f"there is no model {unknown[0]!r}; expected any of {', '.join(known)}")
+        parser.error(f"there is no model {unknown[0]!r}; expected any of {', '.join(dict.fromkeys(known))}")
     return arguments
 
 
@@ -75,6 +77,7 @@ def main() -> int:
         missed += [result for result in results if not result.met]
         if arguments.write:
             report.write(DOCS / "performance.md", machine, section)
+            report.write_headlines(DOCS.parent / "README.md", results)
             if any(result.links for result in results):
                 report.draw_scaling(results, DOCS / "images" / "scaling.png")
             if any(result.errors for result in results):

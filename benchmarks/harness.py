@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 Work = Callable[[], object]
 
 #: Set by the command line: seconds of work in each timing, and timings of each side.
-settings = {"seconds": 0.03, "repeats": 15.0}
+settings = {"seconds": 0.01, "repeats": 15.0}
 #: Set by the command line: the models to time, or none for the usual ones.
 only: list[str] = []
 
@@ -86,7 +86,7 @@ def _seconds_per_call(work: Work, calls: int) -> float:
 def _calls_per_timing(work: Work) -> int:
     calls = 1
     # Work that is this long needs neither warming nor repeating.
-    if _seconds_per_call(work, 1) > max(0.1, 2 * settings["seconds"]):
+    if _seconds_per_call(work, 1) > max(0.05, 2 * settings["seconds"]):
         return 1
     while (seconds := _seconds_per_call(work, calls)) * calls < settings["seconds"] / 4:
         calls *= 4

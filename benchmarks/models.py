@@ -34,11 +34,16 @@ MORE_ROBOTS = {
     "xArm": ("xarm7.urdf", False),
 }
 GYMNASIUM = ("hopper", "walker2d", "half_cheetah", "ant", "humanoid")
+DRIVEN = ("Panda", "elbow")
 
 
 def packaged(package: str, ending: str) -> Path:
     """The installed file whose path ends so."""
     return next(Path(file.locate()) for file in metadata.files(package) or () if file.match(ending))
+
+
+def gymnasium_file(name: str) -> Path:
+    return packaged("gymnasium", f"assets/{name}.xml")
 
 
 def load(path: Path, **keywords: Any) -> cd.Skeleton:

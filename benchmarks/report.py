@@ -53,7 +53,8 @@ def _row(result: Result) -> list[str]:
     aim = "" if result.at_least is None else f"{result.at_least:g}{'' if result.met else ', **missed**'}"
     ratio = _figure(result.ratio) + (", slower" if result.ratio < 1 else "")
     times = [_time(result.ours_seconds), result.peer, _time(result.peer_seconds)]
-    return [result.work, *times, ratio, f"{_figure(low)} to {_figure(high)}", aim]
+    work = f"**{result.work}**" if result.worst else result.work
+    return [work, *times, ratio, f"{_figure(low)} to {_figure(high)}", aim]
 
 
 def section(area: str, results: Sequence[Result]) -> str:
@@ -72,14 +73,35 @@ def section(area: str, results: Sequence[Result]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def write(page: Path, header: str, new: str) -> None:
-    """Put one section between the page's markers, in place of the one with its heading. The others stay."""
+def _between_markers(page: Path) -> tuple[str, str, str]:
+    """The page up to and with the first marker, what lies between the two, and the rest."""
     before, found, rest = page.read_text(encoding="utf-8").partition(START)
     old, closed, after = rest.partition(END)
     if not (found and closed):
         raise ValueError(f"{page} must hold {START} and then {END}")
+    return before + START, old, END + after
+
+
+def write(page: Path, header: str, new: str) -> None:
+    """Put one section between the page's markers, in place of the one with its heading. The others stay."""
+    before, old, after = _between_markers(page)
     sections = {text.splitlines()[0]: text.strip() for text in [*re.split(r"(?m)^(?=### )", old)[1:], new]}
-    page.write_text("\n\n".join([before + START, header, *sections.values(), END + after]), encoding="utf-8")
+    page.write_text("\n\n".join([before, header, *sections.values(), after]), encoding="utf-8")
+
+
+def write_headlines(page: Path, results: Sequence[Result]) -> None:
+    """Put the headline results into the table between the page's markers, each in place of its old row."""
+    before, old, after = _between_markers(page)
+    lines = [
+        "| Work | Against | Times as fast | Worst model |",
+        "|---|---|---:|---:|",
+        *old.strip().splitlines()[2:],
+    ]
+    for result in (result for result in results if result.headline):
+        worst = f"{_figure(result.worst.ratio)} ({result.worst.model})" if result.worst else ""
+        lines.append(f"| {result.work} | {result.peer} | {_figure(result.ratio)} | {worst} |")
+    rows = {line.split("|")[1]: line for line in lines}
+    page.write_text("\n\n".join([before, "\n".join(rows.values()), after]), encoding="utf-8")
 
 
 def draw_scaling(results: Sequence[Result], path: Path) -> None:

@@ -9,34 +9,10 @@ import numpy as np
 from condyle.examples import chain
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["MujocoTwin", "PinocchioTwin", "chain", "humanoid", "random_states", "to_mujoco", "to_pinocchio"]
+__all__ = ["MujocoTwin", "PinocchioTwin", "chain", "random_states", "to_mujoco", "to_pinocchio"]
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
-
-
-def humanoid() -> cd.Skeleton:
-    """A free root and five limbs of six hinges about x, y and z in turn: 31 bodies and 36 freedoms."""
-    bodies = [cd.Body("root", joint=cd.Free(), mass=10.0, inertia=(0.3, 0.25, 0.15))]
-    for limb in range(5):
-        turn = 2 * np.pi * limb / 5
-        parent, place = "root", (0.2 * np.cos(turn), 0.2 * np.sin(turn), 0.0)
-        for part in range(6):
-            name, joint = f"limb{limb}_{part}", cd.Hinge(np.eye(3)[part % 3])
-            inertia = (0.012, 0.011, 0.004)
-            bodies.append(
-                cd.Body(
-                    name,
-                    parent,
-                    joint=joint,
-                    in_parent=place,
-                    mass=1,
-                    com=(0.01, 0.005, -0.07),
-                    inertia=inertia,
-                )
-            )
-            parent, place = name, (0.02, 0.01, -0.15)
-    return cd.Skeleton(bodies)
 
 
 def random_states(skeleton: cd.Skeleton, count: int) -> tuple[Array, Array, Array]:
@@ -167,7 +143,8 @@ def to_mujoco(skeleton: cd.Skeleton, dt: float = 1e-3, integrator: str = "euler"
         twin = placed[body.name] = placed[body.parent].add_body(name=body.name, pos=body.in_parent[:3, 3])
         twin.quat = np.roll(Rotation.from_matrix(np.array(body.in_parent[:3, :3])).as_quat(), 1)
         twin.mass, twin.ipos, twin.explicitinertial = body.mass, body.com, True
-        twin.fullinertia = body.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        if body.inertia.any():
+            twin.fullinertia = body.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
         if not joint.nv:
             continue
         gains = {

@@ -13,7 +13,8 @@ from condyle._types import Array
 
 from benchmarks.cases.stepping import stepper
 from benchmarks.harness import Result, compare
-from benchmarks.scenes import chain, humanoid, random_states, to_mujoco
+from benchmarks.models import gymnasium_file, load
+from benchmarks.scenes import chain, random_states, to_mujoco
 
 #: A double pendulum of two uniform rods on hinges, in metres, kilograms, radians and seconds.
 LENGTH, MASS, START, DURATION = 0.5, 1.0, (1.2, 0.5), 2.0
@@ -132,7 +133,7 @@ def _error_against_time() -> Iterator[Result]:
 
 def _calm_step(work: str, skeleton: cd.Skeleton, q: Array | None = None, v: Array | None = None) -> Result:
     ours, theirs = (
-        stepper(cd.Simulation(skeleton, 1e-3, q=q, v=v, method=method), 100)
+        stepper(cd.Simulation(skeleton, 1e-3, q=q, v=v, method=method, ignore=("contacts", "limits")), 100)
         for method in ("sdirk2", "implicit")
     )
     peer = 'an "implicit" step'
@@ -142,8 +143,8 @@ def _calm_step(work: str, skeleton: cd.Skeleton, q: Array | None = None, v: Arra
 
 
 def run() -> Iterator[Result]:
-    figure = humanoid()
-    (q,), (v,), _ = random_states(figure, 1)
-    yield _calm_step("humanoid", figure, q, v)
+    figure = load(gymnasium_file("humanoid"))
+    _, (v,), _ = random_states(figure, 1)
+    yield _calm_step("humanoid in flight", figure, None, v)
     yield _calm_step("100 balls with springs", chain(100, stiffness=100))
     yield from _error_against_time()

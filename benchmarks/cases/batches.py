@@ -1,23 +1,23 @@
-"""Batches and rollouts of the humanoid, and what lanes and threads add."""
+"""What lanes and threads add, on Talos and on Gymnasium's humanoid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import condyle as cd
 import mujoco.rollout
 import numpy as np
-import pinocchio as pin
 from condyle._core import batch
 
+from benchmarks.cases.rollouts import Race
 from benchmarks.harness import Result, Work, compare, require_equal
-from benchmarks.scenes import Array, humanoid, random_states, to_mujoco, to_pinocchio
+from benchmarks.models import gymnasium_file, robot
+from benchmarks.scenes import random_states
 
-ITEMS, ROLLOUTS, STEPS, DT = 1024, 256, 100, 1e-3
+ITEMS, ROLLOUTS, STEPS = 1024, 256, 100
 #: In a worker process, its share of the rollouts.
-_KEPT: list[Any] = []
+_KEPT: list[Work] = []
 
 
 def _in_lanes(count: int, work: Work) -> None:
@@ -27,21 +27,8 @@ def _in_lanes(count: int, work: Work) -> None:
 
 
 def _dynamics(skeleton: cd.Skeleton) -> Iterator[Result]:
-    twin, (q, v, given) = to_pinocchio(skeleton), random_states(skeleton, ITEMS)
-    pool = pin.ModelPool(twin.model, 1)
-    columns = [
-        np.asfortranarray(rows.T) for rows in (q[:, twin.q_order], v[:, twin.v_order], given[:, twin.v_order])
-    ]
-    for name, method, function, aim in [
-        ("inverse", skeleton.inverse_dynamics, pin.rneaInParallel, None),
-        ("forward", skeleton.forward_dynamics, pin.abaInParallel, 8),
-    ]:
-        ours, theirs = partial(method, q, v, given, threads=1), partial(function, 1, pool, *columns)
-        work = f"humanoid: {name} dynamics, each of {ITEMS:,}"
-        require_equal(work, ours()[:, twin.v_order], theirs().T, 1e-8)
-        yield compare(
-            work, ours, f"Pinocchio `{function.__name__}`", theirs, units=(ITEMS, ITEMS), at_least=aim
-        )
+    ours = partial(skeleton.forward_dynamics, *random_states(skeleton, ITEMS), threads=1)
+    work = f"Talos: forward dynamics, each of {ITEMS:,}"
     for count in batch.lane_counts()[:-1]:
         peer = "condyle without lanes" if count == 1 else f"condyle in {count} lanes"
         yield compare(work, ours, peer, partial(_in_lanes, count, ours), units=(ITEMS, ITEMS))
@@ -64,41 +51,39 @@ def _against_peak(skeleton: cd.Skeleton, work: str, ours: Work) -> Result:
     return replace(result, note=note)
 
 
-def _rollouts(skeleton: cd.Skeleton) -> Iterator[Result]:
-    twin, (q, v, _) = to_mujoco(skeleton, DT), random_states(skeleton, ROLLOUTS)
-    tau = np.random.default_rng(0).uniform(-0.1, 0.1, (ROLLOUTS, STEPS, skeleton.nv))
-    # The two differ in the axes of a force on the root.
-    tau[..., :6] = 0
-    starts = np.column_stack([np.zeros(ROLLOUTS), twin.qpos(q), twin.qvel(q, v)])
-    applied = np.ascontiguousarray(tau[..., twin.v_order])
-    spec = mujoco.mjtState.mjSTATE_QFRC_APPLIED
-    theirs = partial(mujoco.rollout.rollout, twin.model, twin.data, starts, applied, control_spec=spec)
-    rollout = partial(skeleton.rollout, q, v, tau, dt=DT, method="euler")
-    ours, units = partial(rollout, threads=1), (ROLLOUTS * STEPS, ROLLOUTS * STEPS)
+def _rollouts() -> Iterator[Result]:
+    """In flight and without limits, under the same method in both engines."""
+    race, flags = Race(gymnasium_file("humanoid")), mujoco.mjtDisableBit
+    race.model.opt.disableflags = flags.mjDSBL_CONSTRAINT | flags.mjDSBL_CONTACT | flags.mjDSBL_EULERDAMP
+    u = np.random.default_rng(0).uniform(-0.01, 0.01, (ROLLOUTS, STEPS, race.model.nu))
+    start = race.q, np.zeros(race.skeleton.nv)
+    rollout = partial(
+        race.skeleton.rollout, *start, u=u, dt=race.dt, method="euler", ignore=("contacts", "limits")
+    )
+    ours, theirs, units = partial(rollout, threads=1), partial(race.theirs, u), (ROLLOUTS * STEPS,) * 2
     # The root's position is stepped on different manifolds, which does not reach the hinges.
-    require_equal("rollouts", ours().q[:, 1:, 7:], theirs()[0][..., 8 : 1 + skeleton.nq], 1e-8)
-    work = f'humanoid: {ROLLOUTS} rollouts of {STEPS} "euler" steps, each step'
-    yield compare(work, ours, "`mujoco.rollout`", theirs, units=units, at_least=6)
+    require_equal("rollouts", ours().q[:, 1:, 7:], theirs()[..., 7:], 1e-8)
+    work = f'humanoid in flight: {ROLLOUTS} rollouts of {STEPS} "euler" steps, each step'
+    yield compare(work, ours, "`mujoco.rollout`", theirs, units=units, at_least=6, repeats=7)
     require_equal("threads", ours().q, rollout(threads=2).q, 0)
     yield compare(
         "the same on two threads", partial(rollout, threads=2), "one thread", ours, units=units, at_least=1.7
     )
-    yield _against_processes(skeleton, (q, v, tau), partial(rollout, threads=2))
+    halves = [partial(rollout, u=half, threads=1) for half in np.array_split(u, 2)]
+    yield _against_processes(halves, partial(rollout, threads=2))
 
 
-def _keep(*arguments: Any) -> None:
-    _KEPT[:] = arguments
+def _keep(work: Work) -> None:
+    _KEPT[:] = [work]
 
 
 def _roll_kept() -> None:
-    skeleton, *arrays = _KEPT
-    skeleton.rollout(*arrays, dt=DT, method="euler", threads=1)
+    _KEPT[0]()
 
 
-def _against_processes(skeleton: cd.Skeleton, arrays: tuple[Array, ...], ours: Work) -> Result:
+def _against_processes(halves: Sequence[Work], ours: Work) -> Result:
     """Two processes that each hold half of the work share nothing, so they show what two cores can give."""
-    halves = zip(*(np.array_split(array, 2) for array in arrays), strict=True)
-    first, second = (ProcessPoolExecutor(1, initializer=_keep, initargs=(skeleton, *half)) for half in halves)
+    first, second = (ProcessPoolExecutor(1, initializer=_keep, initargs=(half,)) for half in halves)
 
     def theirs() -> None:
         for future in [pool.submit(_roll_kept) for pool in (first, second)]:
@@ -114,5 +99,5 @@ def _against_processes(skeleton: cd.Skeleton, arrays: tuple[Array, ...], ours: W
 
 
 def run() -> Iterator[Result]:
-    yield from _dynamics(humanoid())
-    yield from _rollouts(humanoid())
+    yield from _dynamics(robot("Talos").skeleton)
+    yield from _rollouts()

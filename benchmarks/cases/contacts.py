@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -86,9 +87,7 @@ class Race:
             for name, (ours, theirs) in lengths.items()
         )
         units = (self.steps, self.steps)
-        return compare(
-            work, self.ours, "MuJoCo", self.theirs, units=units, at_least=1 / 1.5, repeats=7, note=note
-        )
+        return compare(work, self.ours, "MuJoCo", self.theirs, units=units, at_least=1, repeats=7, note=note)
 
 
 def grasp() -> Result:
@@ -134,7 +133,7 @@ def scaling(dropped: bool) -> Result:
 
 
 def run() -> Iterator[Result]:
-    yield grasp()
-    yield ragdoll()
+    yield replace(grasp(), headline=True)
+    yield replace(ragdoll(), headline=True)
     yield scaling(dropped=False)
     yield scaling(dropped=True)

@@ -110,4 +110,4 @@ def run() -> Iterator[Result]:
         ]
         yield from rows
         if len(rows) > 1:
-            yield mean_of(f"robots: {work}", rows, mean_aim)
+            yield mean_of(f"{len(rows)} robots: {work}", rows, mean_aim)

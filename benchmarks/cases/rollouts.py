@@ -1,11 +1,13 @@
 """Rollouts of real models under "implicit", against MuJoCo's Euler at each file's own step."""
 
 import copy
+import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
 import condyle as cd
 import mujoco
@@ -13,7 +15,7 @@ import mujoco.rollout
 import numpy as np
 
 from benchmarks.harness import Result, chosen, compare, mean_of
-from benchmarks.models import GYMNASIUM, load, packaged
+from benchmarks.models import DRIVEN, GYMNASIUM, ROBOTS, gymnasium_file, load, packaged
 from benchmarks.scenes import Array
 
 ROLLOUTS, STEPS = 64, 500
@@ -49,7 +51,9 @@ class Race:
         self.data.qpos = self.q[self.q_order]
         self.start = np.empty(mujoco.mj_stateSize(self.model, mujoco.mjtState.mjSTATE_FULLPHYSICS))
         mujoco.mj_getState(self.model, self.data, self.start, mujoco.mjtState.mjSTATE_FULLPHYSICS)
-        low, high = self.model.actuator_ctrlrange.T
+        low, high = np.where(
+            self.model.actuator_ctrllimited[:, None], self.model.actuator_ctrlrange, (0, 1)
+        ).T
         drawn = np.random.default_rng(0).uniform(low, high, (ROLLOUTS, STEPS // HELD, self.model.nu))
         self.u = drawn.repeat(HELD, axis=1)
 
@@ -96,7 +100,7 @@ class Race:
             depths.append(depth)
         return depths
 
-    def result(self, name: str, work: str, at_least: float) -> Result:
+    def result(self, name: str, at_least: float) -> Result:
         if not (ok := self.our_rollouts(self.u).ok).all():
             raise RuntimeError(f"{name}: {np.count_nonzero(~ok)} of {ROLLOUTS} rollouts failed")
         lengths = {f"step error after {HORIZON:g} s": self.errors(), "deepest overlap": self.overlaps()}
@@ -106,7 +110,7 @@ class Race:
             if ours or theirs
         )
         row = compare(
-            f"{name}: {work} of {1e3 * self.dt:g} ms",
+            f"{name}: a step of {1e3 * self.dt:g} ms",
             partial(self.our_rollouts, self.u),
             "`mujoco.rollout`",
             partial(self.theirs, self.u),
@@ -118,12 +122,37 @@ class Race:
         return replace(row, model=name)
 
 
+def panda_with_servos(folder: Path) -> Path:
+    """The URDF's mechanism as MJCF, with a position servo on each joint that saturates at its effort."""
+    robot = ElementTree.parse(packaged("example-robot-data", ROBOTS["Panda"][0])).getroot()
+    for owner in robot:
+        owner[:] = [part for part in owner if part.tag not in ("visual", "collision", "mimic")]
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(robot, encoding="unicode"))
+    for joint in spec.joints:
+        effort = float(joint.actfrcrange[1])
+        joint.armature, joint.actfrclimited = 0.1, mujoco.mjtLimited.mjLIMITED_FALSE
+        servo = spec.add_actuator(name=joint.name, target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        # MuJoCo's Euler takes the servo's damping explicitly, and is stable with these gains.
+        servo.set_to_position(kp=5 * effort, kv=effort / 2)
+        servo.ctrlrange, servo.forcerange = joint.range, (-effort, effort)
+    spec.compile()
+    (folder / "panda.xml").write_text(spec.to_xml(), encoding="utf-8")
+    return folder / "panda.xml"
+
+
+def _driven(name: str) -> Result:
+    if name == "elbow":
+        file = packaged("myo-sim", "myoelbow_1dof6muscles.xml")
+        return Race(file).result("MyoSuite's elbow", at_least=4)
+    with tempfile.TemporaryDirectory() as folder:
+        return Race(panda_with_servos(Path(folder))).result("Panda under servos", at_least=4)
+
+
 def run() -> Iterator[Result]:
     with warnings.catch_warnings(action="ignore", category=cd.CondyleWarning):
-        rows = [
-            Race(packaged("gymnasium", f"assets/{name}.xml")).result(name, "a step", at_least=1)
-            for name in chosen(GYMNASIUM)
-        ]
+        rows = [Race(gymnasium_file(name)).result(name, at_least=1) for name in chosen(GYMNASIUM)]
+        driven = [replace(_driven(name), headline=True) for name in chosen(DRIVEN)]
     yield from rows
     if len(rows) > 1:
-        yield mean_of("Gymnasium's models, with contacts: a step of a rollout", rows, 1.5)
+        yield mean_of("Gymnasium's models: a step with contacts", rows, 1.5)
+    yield from driven

@@ -68,7 +68,7 @@ def _compare(name: str, work: Path) -> Iterator[Result]:
     require_equal(f"{name}: the ankle's moment in N m", ankle, stated, 0.1)
     label, peer = f"{name}: markers to contact forces, a frame", "OpenSim's four tools"
     note = "CPU time. Ours includes reading the markers; the tools' leaves out loading the model."
-    yield Result(label, peer, float(np.median(ours)), theirs, list(theirs / ours), at_least=100, note=note)
+    yield Result(label, peer, float(np.median(ours)), theirs, list(theirs / ours), 100, note, headline=True)
 
     if name == "gait2392":
         fit = cd.fit_curve(cd.examples.synthetic_knee_poses(), progress=False)

@@ -7,12 +7,14 @@ import pytest
 from condyle._core import batch
 
 from benchmarks import report
-from benchmarks.harness import Result, require_equal
-from benchmarks.scenes import chain, humanoid, random_states, to_mujoco
+from benchmarks.harness import Result, mean_of, require_equal
+from benchmarks.models import robot
+from benchmarks.scenes import chain, random_states, to_mujoco
 
 
 @pytest.mark.parametrize(
-    "skeleton", [humanoid(), chain(5, stiffness=2, damping=0.01), chain(5, joint="hinge", stiffness=2)]
+    "skeleton",
+    [robot("Talos").skeleton, chain(5, stiffness=2, damping=0.01), chain(5, joint="hinge", stiffness=2)],
 )
 def test_the_mujoco_twin_accelerates_alike(skeleton):
     twin, ((q,), (v,), (tau,)) = to_mujoco(skeleton), random_states(skeleton, 1)
@@ -51,3 +53,20 @@ def test_writing_replaces_one_section_and_keeps_the_rest(tmp_path):
     with pytest.raises(ValueError, match="must hold"):
         page.write_text("no markers")
         report.write(page, "machine", "### A")
+
+
+def test_the_headlines_show_the_mean_and_the_worst_model(tmp_path):
+    def results(work, *ratios):
+        rows = [
+            Result(name, "peer", 1, ratio, [ratio], model=name)
+            for name, ratio in zip("AB", ratios, strict=True)
+        ]
+        return [*rows, mean_of(work, rows)]
+
+    page = tmp_path / "page.md"
+    page.write_text(f"before\n{report.START}\n{report.END}\nafter\n")
+    for area in (results("walk", 1, 1), results("run", 4, 1), results("walk", 0.5, 8), []):
+        report.write_headlines(page, area)
+    rows = [line for line in page.read_text().splitlines() if "peer" in line]
+    assert rows == ["| walk | peer | 2 | 0.5 (A) |", "| run | peer | 2 | 1 (B) |"]
+    assert page.read_text().startswith("before") and page.read_text().endswith("after\n")

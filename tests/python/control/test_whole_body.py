@@ -130,3 +130,15 @@ def test_bad_arguments_are_named():
     for method in (massless.com_jacobian, massless.centroidal_matrix):
         with pytest.raises(cd.ModelError, match="without mass"):
             method([0.0])
+
+
+def test_changed_inertias_reach_the_merged_links():
+    go1 = robot("Go1").skeleton
+    q, v = go1.random_q(0), np.ones(go1.nv)
+    before = go1.inverse_dynamics(q, v, v)
+    for name, value in {"mass": 2.0, "com": (0.1, 0, 0), "inertia": np.eye(3)}.items():
+        changed = go1.with_parameters({f"FL_foot.{name}": value})
+        torques = changed.inverse_dynamics(q, v, v)
+        assert_allclose(torques, cd.Skeleton(changed.bodies).inverse_dynamics(q, v, v), atol=1e-12)
+        assert np.abs(torques - before).max() > 1e-3
+    assert_array_equal(go1.inverse_dynamics(q, v, v), before)
