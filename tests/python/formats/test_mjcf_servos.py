@@ -16,7 +16,8 @@ ARM = """
   <worldbody>
     <body><joint name="a" range="-30 60" ref="10"/><geom type="capsule" size=".03" fromto="0 0 0 .2 0 0"/>
       <body pos=".2 0 0"><joint name="b" actuatorfrcrange="{bound}"/><geom size=".04" pos=".1 0 0"/>
-        <body><joint name="c" type="slide" axis="1 0 0"/><geom size=".03"/></body>
+        <body><joint name="c" type="slide" axis="1 0 0"/><geom size=".03"/>
+          <site name="jet" pos="0 .02 .1" euler="10 20 30"/></body>
       </body>
     </body>
   </worldbody>
@@ -35,6 +36,7 @@ ACTUATORS = [
     '<general tendon="both" gainprm="0.4" biastype="affine" biasprm="0 -30 -1" forcerange="-2 2"/>',
     '<motor tendon="both" gear="2"/>'
     '<general joint="a" gaintype="affine" gainprm="1 -.5 -.1" dyntype="filter"/>',
+    '<motor site="jet" gear="1 0 2 .1 .2 0" ctrlrange="0 1"/><position joint="a"/>',
 ]
 
 
@@ -71,3 +73,15 @@ def test_what_cannot_be_a_servo_is_named():
         skeleton = cd.parse_model(ARM.format(actuators=actuators, bound="-1 1"))
     assert "negative stiffness" in skeleton.left_out[0]
     assert "actuatorfrcrange" in skeleton.left_out[1]
+
+
+def test_a_polynomial_stiffness_is_a_passive_torque():
+    text = ARM.format(actuators="", bound="0 0").replace(
+        'name="a"', 'name="a" stiffness="1 20 30" springref="9"'
+    )
+    model, skeleton = mujoco.MjModel.from_xml_string(text), cd.parse_model(text)
+    data = mujoco.MjData(model)
+    for angle in (-0.4, 0.7):
+        data.qpos[0] = angle
+        mujoco.mj_forward(model, data)
+        assert skeleton.forward_dynamics(data.qpos, data.qvel) == pytest.approx(data.qacc)

@@ -124,7 +124,7 @@ def accelerations(peer, names, q, v, u=None):
     return np.array([peer.coordinates[name].getAccelerationValue(peer.state) for name in names])
 
 
-def opensim_run(path, names, times):
+def opensim_run(path, names, times, accuracy=1e-6):
     """The coordinates at each time, with no controllers, from the default pose and state."""
     peer = OpenSimModel(path)
     own = peer.model
@@ -132,7 +132,7 @@ def opensim_run(path, names, times):
     state = own.initSystem()
     own.equilibrateMuscles(state)
     manager = peer.api.Manager(own)
-    manager.setIntegratorAccuracy(1e-6)
+    manager.setIntegratorAccuracy(accuracy)
     manager.setWriteToStorage(False)
     manager.initialize(state)
     states = (manager.integrate(time) if time else state for time in times)
@@ -198,13 +198,15 @@ def test_clamped_must_be_a_known_word_for_an_opensim_model(write):
 
 
 @pytest.mark.parametrize("name", ["ToyLandingModel", "WalkerModel"])
-def test_published_models_meet_the_ground_as_in_opensim(data, name):
-    path = data / "osim" / f"{name}.osim"
+def test_published_models_meet_the_ground_as_in_opensim(data, write, name):
+    # From its own height, the landing model would still be in the air at the end.
+    text = (data / "osim" / f"{name}.osim").read_text()
+    path = write("model.osim", text.replace("<default_value>1.6699999999999999<", "<default_value>1.35<"))
     skeleton = load_quietly(path, clamped="posing", meshes=False)
     assert not any("forces" in line for line in skeleton.left_out)
     run = skeleton.simulate(0.3, 5e-4, record_every=20)
-    assert any(run.contacts)
-    errors = np.abs(run.q - opensim_run(path, skeleton.coordinate_names, run.t)).max(axis=0)
+    assert any(run.contacts[:22])
+    errors = np.abs(run.q - opensim_run(path, skeleton.coordinate_names, run.t, 1e-4)).max(axis=0)
     is_length = np.equal(skeleton.coordinate_units, "m")
     assert np.degrees(errors[~is_length]).max() < 1
     assert errors[is_length].max() < 1e-3

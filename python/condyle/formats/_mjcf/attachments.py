@@ -19,6 +19,7 @@ from condyle.formats._mjcf.tree import Node
 from condyle.formats._xml import Element
 from condyle.joints import Ball, Fixed, Polynomial
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker
+from condyle.model._drives import Thruster
 
 Item = TypeVar("Item")
 
@@ -186,6 +187,9 @@ class Attachments:
             return
         law = given.get("gaintype", "fixed"), given.get("biastype", "none"), given.get("dyntype", "none")
         target = next((key for key in ("joint", "jointinparent") if key in given), None)
+        if law == ("fixed", "none", "none") and "site" in given and "refsite" not in given:
+            self._thruster(element, names.fresh(element.name or given["site"]))
+            return
         if law != ("fixed", "none", "none") or target is None:
             if is_affine(element) and (driven := self._target(element)) is not None:
                 add_servo(
@@ -208,16 +212,37 @@ class Attachments:
             return
         model.note_unread(element, _KNOWN_OF_MOTORS)
         gain = leading(element, "gainprm", (1, *(0,) * 9))[0]
-        commands = bounds(element, "ctrllimited", "ctrlrange", model) if model.enabled("clampctrl") else None
-        if gain and (forces := bounds(element, "forcelimited", "forcerange", model)) is not None:
-            reach = np.sort(forces / gain)
-            commands = reach if commands is None else np.clip(commands, *reach)
+        commands = self._commands(element, gain)
         if gain * gear and (torques := self._total_bound(element, joint.element)) is not None:
             reach = np.sort(torques / (gain * gear))
             commands = reach if commands is None else np.clip(commands, *reach)
         name = names.fresh(element.name or joint.name)
         self._draft.command_order.append(name)
         self._draft.actuators.append(Actuator(name, coordinate, gear * gain, commands))
+
+    def _commands(self, motor: Element, gain: float) -> Array | None:
+        """The range of the commands that keep within both its `ctrlrange` and its `forcerange`."""
+        model = self._model
+        commands = bounds(motor, "ctrllimited", "ctrlrange", model) if model.enabled("clampctrl") else None
+        if gain and (forces := bounds(motor, "forcelimited", "forcerange", model)) is not None:
+            reach = np.sort(forces / gain)
+            commands = reach if commands is None else np.clip(commands, *reach)
+        return commands
+
+    def _thruster(self, motor: Element, name: str) -> None:
+        """A motor on a site, whose gear is a force and a torque in the site's frame."""
+        node, frame = self._named(motor, "site", self._sites)
+        if node.name is None:
+            self._draft.left_out.add("motors on sites of the world", motor.label)
+            return
+        self._model.note_unread(motor, _KNOWN_OF_MOTORS | {"site"})
+        gain = leading(motor, "gainprm", (1, *(0,) * 9))[0]
+        force, torque = gain * leading(motor, "gear", (1, 0, 0, 0, 0, 0)).reshape(2, 3) @ frame[:3, :3].T
+        commands = self._commands(motor, gain)
+        self._draft.command_order.append(name)
+        self._draft.thrusters.append(
+            Thruster(name, node.name, force=force, torque=torque, point=frame[:3, 3], range=commands)
+        )
 
     def _target(self, actuator: Element) -> Target | None:
         key, model = _driven(actuator)[0], self._model

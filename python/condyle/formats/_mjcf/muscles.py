@@ -128,7 +128,14 @@ def _probe(path: list[PathItem], draft: Draft) -> Skeleton:
     """The bare skeleton with one muscle along the path."""
     muscle = Muscle("probe", path, max_force=1, optimal_length=1, slack_length=1)
     return replace(
-        draft, muscles=[muscle], ligaments=[], actuators=[], servos=[], contact_pairs=[], markers=[]
+        draft,
+        muscles=[muscle],
+        ligaments=[],
+        actuators=[],
+        servos=[],
+        thrusters=[],
+        contact_pairs=[],
+        markers=[],
     ).build()
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from condyle._types import Array
+from condyle._types import Array, ArrayLike
 from condyle.formats._draft import Draft
 from condyle.formats._mjcf.document import Model, bounds, leading, words
 from condyle.formats._xml import Element
@@ -106,9 +106,12 @@ def written(servo: Servo, gear: float) -> dict[str, Any]:
         "dyntype": filtered,
         "dynprm": servo.time_constant or None,
     }
-    for key, pair in ranges.items():
-        if pair is not None:
-            # MuJoCo takes an empty range for none.
-            low, high = np.clip(pair, -1e9, 1e9)
-            attributes[key] = low, max(high, low + 1e-12 * max(abs(low), 1))
-    return attributes
+    return attributes | {key: written_range(pair) for key, pair in ranges.items()}
+
+
+def written_range(pair: ArrayLike | None) -> tuple[float, float] | None:
+    """MuJoCo takes an empty range for none, so that gets a trace of width."""
+    if pair is None:
+        return None
+    low, high = np.clip(pair, -1e9, 1e9)
+    return low, max(high, low + 1e-12 * max(abs(low), 1))

@@ -11,7 +11,7 @@ from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
 from condyle.formats._mjcf import pairs
 from condyle.formats._mjcf.neighbours import for_export
-from condyle.formats._mjcf.servos import written
+from condyle.formats._mjcf.servos import written, written_range
 from condyle.formats._mjcf.stacks import Step, stack_all
 from condyle.formats._motion import to_columns
 from condyle.formats._report import ExportReport, Notes, export_report
@@ -354,6 +354,15 @@ class _Writer:
             drives[servo.name] = empty(
                 "general", name=servo.name, **on, **written(servo, 1 if others else gear)
             )
+        for thruster in skeleton.thrusters:
+            if thruster.against is not None or thruster.world_axes or thruster.world_point:
+                self.notes.add("thrusters that are not wholly in one body's frame", thruster.name)
+                continue
+            site = self._site(thruster.name, thruster.body, pose(thruster.point))
+            gears = np.append(thruster.force, thruster.torque)
+            drives[thruster.name] = empty(
+                "motor", name=thruster.name, site=site, gear=gears, ctrlrange=written_range(thruster.range)
+            )
         self._sections["actuator"] += [drives[name] for name in skeleton.command_names if name in drives]
         for muscle in skeleton.muscles:
             self.notes.add("muscles", muscle.name)
@@ -363,8 +372,6 @@ class _Writer:
             self.notes.add("bushings", f"{bushing.body_a or 'world'} to {bushing.body_b or 'world'}")
         for force in skeleton.limit_forces:
             self.notes.add("limit forces", force.name)
-        for thruster in skeleton.thrusters:
-            self.notes.add("thrusters", thruster.name)
         for tether in skeleton.tethers:
             self.notes.add("tethers", tether.body)
         for rolling in skeleton.rolling:
