@@ -23,6 +23,8 @@ pub trait Real:
     const LANES: usize;
     /// How many plain numbers stand for it in code that only takes `f64`: its lanes, unless it says otherwise.
     const SAMPLES: usize = Self::LANES;
+    /// Whether it carries derivatives.
+    const HAS_SLOPES: bool = false;
     const ZERO: Self;
     const ONE: Self;
 
@@ -66,6 +68,29 @@ pub trait Real:
     #[inline(always)]
     fn unpacked(self) -> Self {
         self
+    }
+
+    /// A function of this scalar that has this `value` and `slope` here. It is not for lanes.
+    #[inline(always)]
+    fn then(self, value: f64, _slope: f64) -> Self {
+        Self::of(value)
+    }
+
+    /// Zero, with the slopes that this scalar carries.
+    #[inline(always)]
+    fn change(self) -> Self {
+        self - Self::gather(|lane| self.lane(lane))
+    }
+
+    /// These two are one operation each on a tape.
+    #[inline(always)]
+    fn dot(a: [Self; 3], b: [Self; 3]) -> Self {
+        a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    }
+
+    #[inline(always)]
+    fn determinant([a, b]: [Self; 2], [c, d]: [Self; 2]) -> Self {
+        a * d - b * c
     }
 
     #[inline(always)]

@@ -83,6 +83,16 @@ pub const SOFT_CORRECTION: [f64; 2] = [0.05, 1e-5];
 /// Soft shapes are watched for that while they are apart too, unless a solve would have to be wrong by this speed.
 pub const SOFT_APPROACH: f64 = 10.0;
 
+// Derivatives.
+
+/// A contact whose gap or slip changes more slowly than this holds. The rows' solvers leave about a tenth of it.
+pub const HOLDING: f64 = 1e-8;
+/// Each row yields by this share of its mobility, which lets redundant rows share a change of load.
+pub const REDUNDANT: f64 = 1e-10;
+/// A solve whose shadow misses it by this speed, or by this share of a faster correction, has forces that are not
+/// known to the shadow. Round-off in the stiffest stop comes to a hundredth of it.
+pub const UNEXPLAINED: f64 = 1e-6;
+
 // Warnings.
 
 /// The books are checked once in this many steps, which costs a few percent of the cheapest method.

@@ -3,9 +3,11 @@
 //! Every lane does exactly the arithmetic of the scalar code, so a result depends neither on the processor nor
 //! on the number of threads, the size of the batch or the position in it.
 
+mod checkpoints;
 mod lanes;
 mod paths;
 pub mod peak;
+mod pullback;
 mod query;
 mod rollout;
 mod rows;
@@ -13,7 +15,9 @@ mod rows;
 mod tests;
 mod threads;
 
+pub use checkpoints::{Checkpoints, KEPT_BYTES};
 pub use lanes::Width;
+pub use pullback::{Gradients, Pullback, parameter_count, place_of};
 pub use query::{Case, Cases, Query, Scratch};
 pub use rollout::{Paths, Rollouts};
 pub use rows::Rows;

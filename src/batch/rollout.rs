@@ -1,10 +1,10 @@
 //! Many runs of one skeleton, each from its own start and under its own inputs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::lanes::{Job, Lanes};
 use super::threads::{Tick, WORK_PER_TICK};
-use super::{Rows, Threads, Width};
+use super::{Checkpoints, Rows, Threads, Width};
 use crate::apart;
 use crate::element::{Loads, Power};
 use crate::error::{Error, Poll, Result};
@@ -28,6 +28,8 @@ pub struct Rollouts<'a> {
     pub input: &'a (dyn Fn(usize) -> Input<'a> + Sync),
     /// What messages call the first rollout.
     pub first_number: usize,
+    /// For each rollout or for none: where it keeps states for its gradients.
+    pub kept: &'a [Mutex<Checkpoints>],
 }
 
 /// Where `q`, `v` and `z` go: `steps + 1` rows for each rollout, which are NaN from a failed step on.
@@ -45,6 +47,7 @@ struct Path<'a> {
     /// Above one if the run has, or in lanes may have, something to warn of; infinite unless that is its energy.
     doubt: f64,
     warnings: Vec<String>,
+    kept: Option<&'a Mutex<Checkpoints>>,
 }
 
 impl Path<'_> {
@@ -59,7 +62,8 @@ impl Path<'_> {
         rows.into_iter()
             .zip([&state.q, &state.v, &state.z])
             .for_each(|(row, values)| row.copy_from_slice(values));
-        Ok(())
+        let kept = self.kept.map(|kept| kept.lock().unwrap_or_else(PoisonError::into_inner));
+        kept.map_or(Ok(()), |mut kept| kept.offer(simulation, simulation.steps()))
     }
 
     /// Takes in how a run has ended.
@@ -93,7 +97,14 @@ impl Rollouts<'_> {
         for _ in 0..count {
             let states = [0, 1, 2]
                 .map(|k| into.states[k].split_off_mut(..(self.steps + 1) * widths[k]).unwrap_or_default());
-            paths.push(Path { states, widths, ok: true, doubt: 0.0, warnings: Vec::new() });
+            paths.push(Path {
+                states,
+                widths,
+                ok: true,
+                doubt: 0.0,
+                warnings: Vec::new(),
+                kept: self.kept.get(paths.len()),
+            });
         }
         let work = (count * self.steps).saturating_mul(self.cost());
         let fits_lanes = self.varied.is_none()
@@ -137,7 +148,7 @@ impl Rollouts<'_> {
     }
 
     /// The link visits of one step.
-    fn cost(&self) -> usize {
+    pub(super) fn cost(&self) -> usize {
         self.model.visits()
             * match self.settings.method {
                 Method::Euler => 1,
@@ -146,7 +157,7 @@ impl Rollouts<'_> {
             }
     }
 
-    fn start(&self, index: usize) -> Result<Simulation> {
+    pub(super) fn start(&self, index: usize) -> Result<Simulation> {
         let model = self.varied.map_or_else(|| Ok(Arc::clone(self.model)), |model_of| model_of(index));
         let starts = self.starts.map(|rows| rows.get(index));
         model.and_then(|model| Simulation::new(model, self.settings, starts)).map_err(|error| {

@@ -73,6 +73,7 @@ fn rollouts_in_lanes_equal_scalar_ones_though_one_diverges() {
                 ..Input::default()
             },
             first_number: 0,
+            kept: &[],
         };
         require_equal_in_every_width(|width| {
             let ([mut q, mut v], mut ok) =

@@ -3,6 +3,7 @@
 mod dynamics;
 mod rows;
 mod span;
+mod varied;
 
 pub use dynamics::Closures;
 pub use rows::{Action, Row, Rows};

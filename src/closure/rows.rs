@@ -5,23 +5,24 @@ use std::sync::Arc;
 use crate::joint::{Kind, MAX_FREEDOMS, Position, Projector};
 use crate::kinematics::{Frames, point_jacobian};
 use crate::model::{Loop, Model, Rolling};
+use crate::real::Real;
 use crate::rows::{self, End, Source};
 use crate::spatial::{Pose, Twist, Vec3, Wrench};
 
 /// Where a row's unit impulse acts. By virtual work, the same numbers measure its rate.
 #[derive(Clone, Copy, Debug)]
-pub enum Action {
+pub enum Action<T = f64> {
     /// Wrenches in world axes, each about its link's origin. A link may be the world.
-    Links([(usize, Wrench); 2]),
+    Links([(usize, Wrench<T>); 2]),
     /// Torques on entries of `v`.
-    Freedoms([(usize, f64); 2]),
+    Freedoms([(usize, T); 2]),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
-    pub action: Action,
+pub struct Row<T = f64> {
+    pub action: Action<T>,
     /// How far the row is from holding, in metres or radians. Rolling has no such memory.
-    pub error: f64,
+    pub error: T,
 }
 
 impl Row {
@@ -68,24 +69,24 @@ impl Row {
 
 /// A loop's joint at the coordinates that best explain where its two ends are.
 #[derive(Clone, Debug)]
-struct LoopJoint {
+pub(super) struct LoopJoint {
     projector: Arc<Projector<Arc<Kind>>>,
-    position: Position,
+    pub(super) position: Position,
     /// The child's joint frame in the world.
     pose: Pose,
     gap: f64,
     /// Orthonormal twists of the child's joint frame: first those that the joint allows, then the rest.
-    axes: [Twist; 6],
+    pub(super) axes: [Twist; 6],
     /// The joint's velocity for a unit twist along each allowed axis.
-    rates: [[f64; MAX_FREEDOMS]; 6],
-    freedoms: usize,
+    pub(super) rates: [[f64; MAX_FREEDOMS]; 6],
+    pub(super) freedoms: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Rows {
     /// The rows of each loop, then of each coupling, then of each rolling contact. They may be redundant.
     pub all: Vec<Row>,
-    joints: Vec<LoopJoint>,
+    pub(super) joints: Vec<LoopJoint>,
     /// How many rows constrain positions: all but those of rolling.
     positional: usize,
 }
@@ -281,14 +282,21 @@ impl LoopJoint {
     }
 
     /// The joint's velocity that comes nearest to a twist of the child's joint frame.
-    fn velocity(&self, twist: Twist) -> [f64; MAX_FREEDOMS] {
+    pub(super) fn velocity<T: Real>(&self, twist: Twist<T>) -> [T; MAX_FREEDOMS] {
         let allowed = || self.axes.iter().zip(&self.rates).take(self.freedoms);
-        std::array::from_fn(|k| allowed().map(|(axis, rates)| axis.dot(twist) * rates[k]).sum())
+        std::array::from_fn(|k| {
+            allowed().fold(T::ZERO, |sum, (axis, rates)| sum + axis.lift().dot(twist).times(rates[k]))
+        })
     }
 }
 
 /// `wrench` on the second link at a point of the world, and its opposite on the first.
-fn opposed(frames: &Frames, [first, second]: [usize; 2], point: Vec3, wrench: Wrench) -> Action {
+pub(super) fn opposed<T: Real>(
+    frames: &Frames<T>,
+    [first, second]: [usize; 2],
+    point: Vec3<T>,
+    wrench: Wrench<T>,
+) -> Action<T> {
     let on = |link: usize| wrench.force_from(point - frames.links[link].origin);
     Action::Links([(first, -on(first)), (second, on(second))])
 }
@@ -304,8 +312,13 @@ fn relative_motion(frames: &Frames, twists: &[Twist], links: [usize; 2], point: 
 }
 
 /// The frame of a rolling contact in the world, given the pose of its track.
-fn contact_frame(model: &Model, frames: &Frames, rolling: &Rolling, on_track: Pose) -> Pose {
+pub(super) fn contact_frame<T: Real>(
+    model: &Model,
+    frames: &Frames<T>,
+    rolling: &Rolling,
+    on_track: Pose<T>,
+) -> Pose<T> {
     let link = &model.links[rolling.link];
     let parent = &frames.links[link.parent];
-    Pose::new(parent.rotation, parent.origin) * link.placement * on_track
+    Pose::new(parent.rotation, parent.origin) * link.placement.lift() * on_track
 }

@@ -12,7 +12,7 @@ use crate::spatial::{Pose, Vec3};
 
 const MOST_POINTS: usize = 8;
 /// Edges within this sine of parallel touch at both ends of their overlap.
-const PARALLEL: f64 = 0.1;
+pub const PARALLEL: f64 = 0.1;
 
 #[derive(Clone, Default)]
 pub struct Manifold {

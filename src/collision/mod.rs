@@ -6,6 +6,7 @@ mod manifold;
 mod nearest;
 #[cfg(test)]
 mod tests;
+mod varied;
 
 use parry3d_f64::bounding_volume::Aabb;
 
@@ -18,11 +19,11 @@ use manifold::Manifold;
 
 /// A point of the first shape's surface, and the normal along which the second lies `gap` away.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Touch {
-    pub point: Vec3,
-    pub normal: Vec3,
+pub struct Touch<T = f64> {
+    pub point: Vec3<T>,
+    pub normal: Vec3<T>,
     /// Negative where the shapes overlap.
-    pub gap: f64,
+    pub gap: T,
 }
 
 impl Touch {
@@ -43,6 +44,8 @@ pub struct Contact {
 pub struct Collider {
     pub link: usize,
     pub surface: Surface,
+    /// Its shape's place among those of the world and then of each body, once contacts have counted them.
+    pub number: usize,
     convex: Convex,
     in_link: Pose,
 }
@@ -52,7 +55,7 @@ impl Collider {
     pub fn new(shape: &Shape, link: usize, body_in_link: &Pose) -> Self {
         let (convex, origin) = Convex::new(&shape.geometry);
         let in_link = *body_in_link * shape.pose * Pose::from_translation(origin);
-        Self { link, surface: shape.surface, convex, in_link }
+        Self { link, surface: shape.surface, number: 0, convex, in_link }
     }
 
     fn is_plane(&self) -> bool {

@@ -91,6 +91,20 @@ pub fn separating_axis(first: Vec3, second: Vec3, pose: &Pose) -> (f64, Vec3) {
     (gap, from_parry(axis))
 }
 
+/// The shares of their sizes that two cores keep in the search for their nearest points, as a rule.
+pub fn kept_shares(a: &Convex, b: &Convex) -> [f64; 2] {
+    let is_closed_form = matches!(
+        (&a.core, &b.core),
+        (Core::Point | Core::Segment(_), _) | (Core::Box(_) | Core::Cylinder { .. }, Core::Point)
+    );
+    [a, b].map(|own| {
+        if is_closed_form || own.skin > 0.0 { 1.0 } else { 1.0 - INSET * a.size().min(b.size()) / own.reach }
+    })
+}
+
+/// The share of the smaller shape's size by which [`by_support`] first shrinks the cores.
+const INSET: f64 = 1e-4;
+
 /// A core that is scaled about its origin and then placed.
 struct Placed<'c> {
     convex: &'c Convex,
@@ -118,7 +132,7 @@ fn by_support(a: &Convex, b: &Convex, pose: &Pose, limit: f64) -> Option<Touch> 
     if separation(fallback).gap > limit {
         return None;
     }
-    for inset in [1e-4 * size, 1e-3 * size, 3e-2 * size] {
+    for inset in [INSET * size, 1e-3 * size, 3e-2 * size] {
         let kept = |convex: &Convex| if convex.skin > 0.0 { 1.0 } else { 1.0 - inset / convex.reach };
         let first = Placed { convex: a, pose: Pose::from_rotation(Mat3::IDENTITY), scale: kept(a) / size };
         let second = Placed {

@@ -42,6 +42,8 @@ pub struct Contacts {
     aimed: bool,
     /// Per link, whether a contact bore on it in the last step.
     supported: Vec<bool>,
+    /// How often points have been looked for, and aimed.
+    counts: [u64; 2],
 }
 
 fn link_pose(frames: &Frames, link: usize) -> Pose {
@@ -62,7 +64,24 @@ impl Contacts {
             points: Vec::new(),
             aimed: false,
             supported: model.per_link(false),
+            counts: [0; 2],
         }
+    }
+
+    pub fn points(&self) -> &[Point] {
+        &self.points
+    }
+
+    pub fn shapes(&self, point: usize) -> [&Collider; 2] {
+        self.points[point].record.colliders.map(|index| &self.scene.colliders()[index])
+    }
+
+    pub fn is_supported(&self, link: usize) -> bool {
+        self.supported[link]
+    }
+
+    pub fn counts(&self) -> [u64; 2] {
+        self.counts
     }
 
     /// Starts a stage. A second one keeps the points of the first.
@@ -94,9 +113,11 @@ impl Contacts {
             }
         }
         if widened {
+            self.counts[0] += 1;
             self.detect(at, last, changes[0])?;
         }
         if !std::mem::replace(&mut self.aimed, true) || widened {
+            self.counts[1] += 1;
             self.aim(at);
         }
         Ok(widened)
@@ -262,7 +283,7 @@ impl Contacts {
                 // The same energy is given back along the new normal.
                 point.leaving = (point.leaving.powi(2) + after * after - before * before).max(0.0).sqrt();
             }
-            point.geometry = turned;
+            (point.geometry, point.turned) = (turned, Some(*touch));
         }
     }
 

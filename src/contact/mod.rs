@@ -14,6 +14,7 @@ mod touching;
 pub use candidates::{Contacts, Events};
 pub use easing::restrain;
 pub use filter::{Filter, has_contacts, tied_pairs};
+pub use point::Point;
 pub use touching::{Touched, Touching};
 
 use crate::kinematics::Frames;

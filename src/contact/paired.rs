@@ -24,7 +24,9 @@ impl Paired {
         for (place, (shape, site)) in model.shapes().enumerate() {
             let is_free = shape.collide && shape.softness.is_none();
             if is_free || listed.binary_search(&place).is_ok() {
-                all.push((Collider::new(shape, site.link, &site.pose), place, is_free));
+                let mut collider = Collider::new(shape, site.link, &site.pose);
+                collider.number = place;
+                all.push((collider, place, is_free));
             }
         }
         // The scene keeps this order.

@@ -51,6 +51,10 @@ pub struct Point {
     pub struck: bool,
     /// The least normal speed after an impact.
     pub leaving: f64,
+    /// For the derivatives: the `pull` of a bounce, and any touches at the guess and at the end that it was moved to.
+    pub pull: Option<f64>,
+    pub seen: Option<Touch>,
+    pub turned: Option<Touch>,
     /// The force of the first stage, while the second is solved.
     pub earlier: Vec3,
     /// By how much the last solve exceeded the least normal speed, and its speed of slip.
@@ -81,10 +85,17 @@ impl Point {
             approach,
             struck: approach > slowest_impact(at),
             leaving: 0.0,
+            pull: None,
+            seen: None,
+            turned: None,
             earlier: Vec3::ZERO,
             slack: f64::INFINITY,
             slip: 0.0,
         }
+    }
+
+    pub fn is_sliding(&self) -> bool {
+        self.record.sliding
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -100,6 +111,7 @@ impl Point {
     pub fn aim_from_start(&mut self, at: &Iterate) {
         let Touching { links, touch, .. } = self.record;
         let mut gap = touch.gap;
+        self.seen = None;
         if let Some(lead) = at.lead {
             self.geometry = Geometry::new(&touch, at.start, links, self.share);
             gap += touch.normal.dot(self.geometry.relative(links.map(|link| lead[link])));
@@ -110,7 +122,7 @@ impl Point {
     /// Takes the gap as linear in the motion from the guess, where the shapes have this `touch`.
     pub fn aim_from_guess(&mut self, at: &Iterate, touch: &Touch) {
         let links = self.record.links;
-        self.geometry = Geometry::new(touch, at.guess, links, self.share);
+        (self.geometry, self.seen) = (Geometry::new(touch, at.guess, links, self.share), Some(*touch));
         let speed = touch.normal.dot(self.geometry.relative(links.map(|link| at.motion[link])));
         self.least = speed + (self.allowed_gap(at) - touch.gap) / at.length;
     }
@@ -118,6 +130,7 @@ impl Point {
     /// Sets the speed with which Newton's law lets the point leave. `pull` is the acceleration that draws the shapes
     /// together on their way. A point that was leaving may come back as fast, or it would be pushed on and gain energy.
     pub fn bounce(&mut self, at: &Iterate, pull: f64) {
+        self.pull = Some(pull);
         // A mean over a step is half a step's acceleration away from the speed at its end.
         let half = if at.second_order { 0.0 } else { 0.5 * pull * at.length };
         let squared = (self.approach + half).powi(2) + 2.0 * pull * self.record.touch.gap.max(0.0);

@@ -87,6 +87,7 @@ const STEP: f64 = 1e-6;
 impl Real for Dual {
     const LANES: usize = 1;
     const SAMPLES: usize = 3;
+    const HAS_SLOPES: bool = true;
     const ZERO: Self = Self { value: 0.0, slope: 0.0 };
     const ONE: Self = Self { value: 1.0, slope: 0.0 };
 
@@ -104,6 +105,9 @@ impl Real for Dual {
     }
     fn from_samples(mut value: impl FnMut(usize) -> f64) -> Self {
         Self { value: value(0), slope: (value(1) - value(2)) / (2.0 * STEP) }
+    }
+    fn then(self, value: f64, slope: f64) -> Self {
+        Self { value, slope: slope * self.slope }
     }
     fn if_below(self, bound: Self, below: Self, otherwise: Self) -> Self {
         if self.value < bound.value { below } else { otherwise }

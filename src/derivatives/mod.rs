@@ -6,9 +6,11 @@
 
 mod dual;
 mod factor;
+pub mod moved;
 mod passive;
 mod rigid;
 mod state_space;
+pub mod tape;
 #[cfg(test)]
 mod tests;
 

@@ -19,8 +19,10 @@ impl Element for Actuator {
     #[inline(always)]
     fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
         // Until a run is given commands it has none, and a range that leaves out zero must not make one up.
-        let Some(command) = scene.setpoints.commands.get(self.command) else { return };
-        let torque = T::of(self.gear * command.clamp(self.range[0], self.range[1]));
+        let torque = sink.command(scene.setpoints, self.command, self.range).times(self.gear);
+        if scene.setpoints.commands.is_empty() && !(T::HAS_SLOPES && torque.lane(0) == 0.0) {
+            return;
+        }
         sink.exert(
             &Measure::speed(Gradient::Freedom(self.freedom, T::ONE)),
             Law::constant(torque, Role::Driven),

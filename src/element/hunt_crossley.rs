@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use super::routed::from_each;
 use super::{Gradient, Law, Measure, Role, Sink};
 use crate::error::Result;
 use crate::real::Real;
@@ -45,8 +44,8 @@ impl Smoothing {
 /// Rises from 0 to 1 about zero.
 #[inline(always)]
 fn switch<T: Real>(x: T) -> T {
-    let [value] = from_each(|k| [0.5 + 0.5 * x.sample(k).tanh()]);
-    value
+    let value = T::gather(|lane| 0.5 + 0.5 * x.lane(lane).tanh());
+    if T::HAS_SLOPES { x.then(value.lane(0), 2.0 * value.lane(0) * (1.0 - value.lane(0))) } else { value }
 }
 
 /// The force for a unit coefficient, and its slope by the depth.

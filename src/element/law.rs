@@ -36,7 +36,7 @@ pub struct Stage<'a> {
 }
 
 /// What a unit force along a measure does. By virtual work, the same numbers give the measure's rate.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Gradient<'a, T = f64> {
     /// A torque on one entry of `v`.
     Freedom(usize, T),
@@ -177,10 +177,42 @@ impl<T: Real> Law<T> {
     }
 }
 
+/// A number that elements read, and by which a step can be differentiated.
+#[derive(Clone, Copy, Debug)]
+pub enum Quantity {
+    /// An entry of the setpoints' `commands`, of their `rest`, and of [`crate::spatial::Pose::to_rows`] of an anchor.
+    Command(usize),
+    Rest(usize),
+    Anchor(usize, usize),
+    /// An entry of an anchor's twist.
+    AnchorTwist(usize, usize),
+    /// An entry of the position from which the step set out.
+    Start(usize),
+    /// A muscle's greatest force, optimal length or slack length, in that order.
+    Muscle(usize, usize),
+}
+
 /// Takes what elements give: to sum forces or energy, or to pose a stage's equations.
 ///
 /// An element must exert the same measures in the same order at every state, since a stage remembers them by place.
 pub trait Sink<T: Real> {
+    /// A `quantity` whose value is this. Elements take their commands and setpoints through it, or lose the slopes.
+    #[inline(always)]
+    fn read(&self, _quantity: Quantity, value: f64) -> T {
+        T::of(value)
+    }
+
+    /// An entry of the commands, or zero until a run is given some, within a `range`.
+    #[inline(always)]
+    fn command(&self, setpoints: &Setpoints, index: usize, [low, high]: [f64; 2]) -> T {
+        let given = setpoints.commands.get(index).copied().unwrap_or(0.0);
+        if (low..=high).contains(&given) {
+            self.read(Quantity::Command(index), given)
+        } else {
+            T::of(given.clamp(low, high))
+        }
+    }
+
     /// The rate that the bodies give the measure that is exerted next.
     fn rate(&self, measure: &Measure<T>) -> T;
 

@@ -29,7 +29,7 @@ pub use bushing::Bushing;
 pub use friction::Friction;
 pub use hunt_crossley::{HuntCrossley, Smoothing};
 pub use joint_spring::JointSpring;
-pub use law::{Gradient, Law, Measure, Role, Scene, Sink, Stage};
+pub use law::{Gradient, Law, Measure, Quantity, Role, Scene, Sink, Stage};
 pub use ligament::Ligament;
 pub use limit_force::LimitForce;
 pub use loads::{Forces, Loads, Power, potential_energy};

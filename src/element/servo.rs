@@ -41,8 +41,7 @@ impl Servo {
     /// The goal, at the end of the stage if there is one. Outside a run a filter has no state, and so no goal.
     #[inline(always)]
     fn goal<T: Real>(&self, scene: &Scene<T>, sink: &mut impl Sink<T>) -> Option<T> {
-        let given = scene.setpoints.commands.get(self.command).copied().unwrap_or(0.0);
-        let command = T::of(given.clamp(self.range[0], self.range[1]));
+        let command = sink.command(scene.setpoints, self.command, self.range);
         let Some((filter, state)) = self.filter else { return Some(command) };
         let (start, time) = (*scene.z.get(state)?, scene.stage.map_or(0.0, |stage| stage.length));
         let rate = match filter {

@@ -16,10 +16,10 @@ use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
 
-/// The most points of a pair, and the most samples of a scalar.
+/// The most points of a pair, and the most lanes of a scalar.
 const POINTS: usize = 8;
-const SAMPLES: usize = 8;
-/// Stands in where one sample has fewer points than another.
+const LANES: usize = 8;
+/// Stands in where one lane has fewer points than another.
 const APART: Touch = Touch { point: Vec3::ZERO, normal: Vec3::Z, gap: 1e3 };
 
 thread_local! {
@@ -39,7 +39,7 @@ pub struct SoftContact {
 }
 
 impl SoftContact {
-    /// Fills `found` with the points of sample `k` that are within `reach`, and returns their number.
+    /// Fills `found` with the points of lane `k` that are within `reach`, and returns their number.
     #[inline(never)]
     fn find<T: Real>(
         &self,
@@ -50,7 +50,7 @@ impl SoftContact {
         let pair = [&*self.colliders[0], &*self.colliders[1]];
         let poses = pair.map(|collider| {
             let frame = &frames.links[collider.link];
-            let sampled = |v: Vec3<T>| Vec3::new(v.x.sample(k), v.y.sample(k), v.z.sample(k));
+            let sampled = |v: Vec3<T>| Vec3::new(v.x.lane(k), v.y.lane(k), v.z.lane(k));
             let [x, y, z] = frame.rotation.columns().map(sampled);
             Pose::new(Mat3 { x, y, z }, sampled(frame.origin))
         });
@@ -70,33 +70,26 @@ impl SoftContact {
         if count == 0 && T::LANES == 1 {
             return;
         }
-        let mut others = [[APART; POINTS]; SAMPLES - 1];
-        for k in 1..T::SAMPLES {
-            if T::LANES > 1 {
-                count = count.max(self.find(frames, (k, reach), &mut others[k - 1]));
-            } else {
-                // These samples lie close to the first, but may list the same points in another order.
-                let mut found = [APART; POINTS];
-                let own = self.find(frames, (k, reach), &mut found);
-                others[k - 1] = first.map(|touch| {
-                    let distance = |other: &Touch| (other.point - touch.point).norm_squared();
-                    found[..own]
-                        .iter()
-                        .copied()
-                        .min_by(|a, b| distance(a).total_cmp(&distance(b)))
-                        .unwrap_or(touch)
-                });
-            }
+        let mut others = [[APART; POINTS]; LANES - 1];
+        for k in 1..T::LANES {
+            count = count.max(self.find(frames, (k, reach), &mut others[k - 1]));
         }
         for index in 0..count {
-            let [x, y, z, nx, ny, nz, gap] = from_each(|k| {
-                let Touch { point, normal, gap } = if k == 0 { first[index] } else { others[k - 1][index] };
-                let point = point + normal * (gap * self.share);
-                [point.x, point.y, point.z, normal.x, normal.y, normal.z, gap]
-            });
-            let point: Vec3<T> = Vec3::new(x, y, z);
+            let Touch { point, normal, gap } = if T::HAS_SLOPES {
+                let poses =
+                    links.map(|link| Pose::new(frames.links[link].rotation, frames.links[link].origin));
+                first[index].vary([&self.colliders[0], &self.colliders[1]], poses)
+            } else {
+                let [x, y, z, nx, ny, nz, gap] = from_each(|k| {
+                    let Touch { point, normal, gap } =
+                        if k == 0 { first[index] } else { others[k - 1][index] };
+                    [point.x, point.y, point.z, normal.x, normal.y, normal.z, gap]
+                });
+                Touch { point: Vec3::new(x, y, z), normal: Vec3::new(nx, ny, nz), gap }
+            };
+            let point = point + normal * gap.times(self.share);
             let levers = [point - frames.links[links[0]].origin, point - frames.links[links[1]].origin];
-            visit(&Spot { links, levers, normal: Vec3::new(nx, ny, nz), depth: -gap });
+            visit(&Spot { links, levers, normal, depth: -gap });
         }
     }
 

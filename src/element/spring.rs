@@ -56,7 +56,12 @@ impl Element for Spring {
         if tension > 0.0 && distance.lane(0) > 0.0 {
             let axes = Mat3::with_z_axis(Vec3::from_slice(&direction.to_array().map(|entry| entry.lane(0))));
             for axis in [axes.x, axes.y] {
-                sink.stiffen(Gradient::Ends(&self.pull(levers, axis.lift())), T::of(tension) / distance);
+                let mut axis = axis.lift();
+                if T::HAS_SLOPES {
+                    // It stays square to the spring.
+                    axis -= direction * direction.dot(axis).change();
+                }
+                sink.stiffen(Gradient::Ends(&self.pull(levers, axis)), T::of(tension) / distance);
             }
         }
     }

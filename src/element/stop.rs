@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Element, Gradient, Law, Measure, Role, Scene, Sink, Stage};
+use super::{Element, Gradient, Law, Measure, Quantity, Role, Scene, Sink, Stage};
 use crate::joint::{Chart, Joint};
 use crate::model::Block;
 use crate::real::Real;
@@ -121,6 +121,16 @@ impl Stop {
         }
     }
 
+    /// How far past the stop a joint that is being eased back may be, as that depends on the step's start.
+    #[inline(never)]
+    fn allowance<T: Real>(&self, stage: &Stage, sink: &impl Sink<T>) -> T {
+        let entries = (self.block.q..).take(self.block.chart.nq());
+        let start: Vec<T> =
+            entries.map(|entry| sink.read(Quantity::Start(entry), stage.start[0][entry])).collect();
+        let (initial, _) = Self { block: Block { q: 0, ..self.block }, ..*self }.excess(&start);
+        initial.times(STOP_EASING_TIME / (STOP_EASING_TIME + stage.elapsed))
+    }
+
     /// The law of a hard stop, which is `excess` past its bound at the end of a stage.
     #[inline(always)]
     fn hard<T: Real>(&self, stage: &Stage, excess: T) -> Law<T> {
@@ -161,6 +171,11 @@ impl Element for Stop {
             (stiffness, _) => Law::spring(stiffness.unwrap_or(HARD), excess),
         };
         (law.bounds[1], law.energy) = (0.0, excess.if_below(T::ZERO, T::ZERO, law.energy));
+        if let (true, Role::Stop { allowance: 1e-300.., .. }, Some(stage)) =
+            (T::HAS_SLOPES, law.role, scene.stage)
+        {
+            law.force += law.stiffness * self.allowance(stage, sink).change();
+        }
         if self.block.chart == Chart::Line {
             sink.exert(&Measure::new(Gradient::Freedom(first, gradient.x), excess), law);
             return;

@@ -1,11 +1,11 @@
 //! A six-axis spring and damper from a body's frame to its anchor in the world.
 
 use super::triad::Triad;
-use super::{Element, Gradient, Law, Measure, Scene, Sink};
+use super::{Element, Gradient, Law, Measure, Quantity, Scene, Sink};
 use crate::model::Site;
 use crate::real::Real;
 use crate::rows::End;
-use crate::spatial::{Twist, Wrench};
+use crate::spatial::{Pose, Twist, Wrench};
 
 /// The gains are along the anchor's axes.
 #[derive(Clone, Debug)]
@@ -23,9 +23,19 @@ impl Element for Tether {
 
     #[inline(always)]
     fn act<T: Real>(&self, index: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
-        let (anchor, pose) = (&scene.setpoints.anchors[index], scene.frames.pose(&self.site));
-        let (error, lever) = (anchor.inverse().lift() * pose, scene.frames.lever(&self.site));
-        let moving = scene.stage.and_then(|stage| stage.anchor_twists.get(index).copied());
+        let (known, mut entries) = (scene.setpoints.anchors[index].to_rows(), [T::ZERO; 12]);
+        for entry in 0..12 {
+            entries[entry] = sink.read(Quantity::Anchor(index, entry), known[entry]);
+        }
+        let (anchor, pose) = (Pose::from_rows(&entries), scene.frames.pose(&self.site));
+        let (error, lever) = (anchor.inverse() * pose, scene.frames.lever(&self.site));
+        let mut moving = None;
+        if let Some(twist) = scene.stage.and_then(|stage| stage.anchor_twists.get(index)) {
+            for entry in 0..6 {
+                entries[entry] = sink.read(Quantity::AnchorTwist(index, entry), twist.to_array()[entry]);
+            }
+            moving = Some(Twist::from_slice(&entries));
+        }
         let turn = Triad::rotation(error.rotation.log(), false, moving);
         let shift = Triad::translation(error.translation, &error.rotation, moving);
         let (stiffness, damping) = (self.stiffness.to_array(), self.damping.to_array());
@@ -41,7 +51,7 @@ impl Element for Tether {
                 sink.exert(&measure, Law::spring(stiffness[k], value));
             }
             if damping[k] > 0.0 {
-                let axis = (anchor.rotation * Wrench::<f64>::UNITS[k]).lift();
+                let axis = anchor.rotation * Wrench::UNITS[k];
                 let ends = [(End::Link(self.site.link), axis.force_from(lever))];
                 let measure = Measure::speed(Gradient::Ends(&ends));
                 sink.exert(&measure, Law::damper(damping[k], sink.rate(&measure)));

@@ -25,14 +25,13 @@ impl Element for Thruster {
 
     #[inline(always)]
     fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
-        let (frames, given) = (scene.frames, scene.setpoints.commands.get(self.command));
-        let command = given.map_or(0.0, |command| command.clamp(self.range[0], self.range[1]));
+        let (frames, command) = (scene.frames, sink.command(scene.setpoints, self.command, self.range));
         let wrench = frames.pose(&self.axes).rotation * self.wrench.lift();
         let (point, [own, other]) = (frames.pose(&self.point).translation, self.links);
         let ends = [
             (End::Link(own), wrench.force_from(point - frames.links[own].origin)),
             (End::Link(other), (-wrench).force_from(point - frames.links[other].origin)),
         ];
-        sink.exert(&Measure::speed(Gradient::Ends(&ends)), Law::constant(T::of(command), Role::Driven));
+        sink.exert(&Measure::speed(Gradient::Ends(&ends)), Law::constant(command, Role::Driven));
     }
 }

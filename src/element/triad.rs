@@ -16,9 +16,9 @@ impl<T: Real> Triad<T> {
     /// Springs that are `isotropic` pull along the rotation vector. If only their force matters, and not the rate of
     /// each measure, they need no Jacobian.
     #[inline(always)]
-    pub fn rotation(turn: Vec3<T>, isotropic: bool, rest: Option<Twist>) -> Self {
+    pub fn rotation(turn: Vec3<T>, isotropic: bool, rest: Option<Twist<T>>) -> Self {
         let map = if isotropic { Mat3::IDENTITY } else { left_jacobian_inverse(turn) };
-        let drifts = if let Some(rest) = rest { -(map * rest.angular.lift()) } else { Vec3::ZERO };
+        let drifts = if let Some(rest) = rest { -(map * rest.angular) } else { Vec3::ZERO };
         Self { values: turn.to_array(), gradients: map.columns(), drifts: drifts.to_array() }
     }
 
@@ -39,8 +39,8 @@ impl<T: Real> Triad<T> {
 
     /// For a frame that is shifted by `shift` and turned by `rotation`.
     #[inline(always)]
-    pub fn translation(shift: Vec3<T>, rotation: &Mat3<T>, rest: Option<Twist>) -> Self {
-        let drifts = if let Some(rest) = rest { -rest.lift().velocity_at(shift) } else { Vec3::ZERO };
+    pub fn translation(shift: Vec3<T>, rotation: &Mat3<T>, rest: Option<Twist<T>>) -> Self {
+        let drifts = if let Some(rest) = rest { -rest.velocity_at(shift) } else { Vec3::ZERO };
         Self {
             values: shift.to_array(),
             gradients: rotation.transpose().columns(),

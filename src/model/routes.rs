@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Coordinate, Model, Site};
 use crate::error::Result;
 use crate::fail;
+use crate::real::Real;
 use crate::spatial::Vec3;
 use crate::spline::Function;
 
@@ -148,11 +149,11 @@ impl Model {
 
     /// For each coupling: the follower's entry of `v`, that of the coordinate that leads it in the end, and the
     /// slope of the one by the other at `q`.
-    pub fn leaders(&self, q: &[f64], leaders: &mut Vec<(usize, usize, f64)>) {
+    pub fn leaders<T: Real>(&self, q: &[T], leaders: &mut Vec<(usize, usize, T)>) {
         leaders.clear();
         let leading = |follower| self.couplings.iter().find(|coupling| coupling.follower == follower);
         for coupling in &self.couplings {
-            let (mut leader, mut slope) = (coupling.follower, 1.0);
+            let (mut leader, mut slope) = (coupling.follower, T::ONE);
             // A chain that is longer than this is a cycle.
             for _ in &self.couplings {
                 let Some(next) = leading(leader) else { break };

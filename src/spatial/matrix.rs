@@ -92,13 +92,18 @@ impl Mat3 {
         Mat3 { x: self.x.lift(), y: self.y.lift(), z: self.z.lift() }
     }
 
-    /// A rotation whose third column is the unit vector `z`. For a coordinate axis, it cycles the axes.
-    pub fn with_z_axis(z: Vec3) -> Self {
-        let guide = match (z.x.abs() < 0.7, z.y.abs() < 0.7) {
+    /// The coordinate axis from which [`Self::with_z_axis`] takes its first column.
+    pub fn guide_across(z: Vec3) -> Vec3 {
+        match (z.x.abs() < 0.7, z.y.abs() < 0.7) {
             (true, true) => Vec3::X,
             (true, false) => Vec3::Z,
             (false, _) => Vec3::Y,
-        };
+        }
+    }
+
+    /// A rotation whose third column is the unit vector `z`. For a coordinate axis, it cycles the axes.
+    pub fn with_z_axis(z: Vec3) -> Self {
+        let guide = Self::guide_across(z);
         let x = guide - z * z.dot(guide);
         let x = x * (1.0 / x.norm());
         Self { x, y: z.cross(x), z }
@@ -128,7 +133,7 @@ impl<T: Real> Mul<Vec3<T>> for Mat3<T> {
     type Output = Vec3<T>;
     #[inline(always)]
     fn mul(self, v: Vec3<T>) -> Vec3<T> {
-        self.x * v.x + self.y * v.y + self.z * v.z
+        self.transpose().transpose_times(v)
     }
 }
 

@@ -36,15 +36,15 @@ impl<T: Real> Vec3<T> {
 
     #[inline(always)]
     pub fn dot(self, other: Self) -> T {
-        self.x * other.x + self.y * other.y + self.z * other.z
+        T::dot(self.to_array(), other.to_array())
     }
 
     #[inline(always)]
     pub fn cross(self, other: Self) -> Self {
         Self::new(
-            self.y * other.z - self.z * other.y,
-            self.z * other.x - self.x * other.z,
-            self.x * other.y - self.y * other.x,
+            T::determinant([self.y, self.z], [other.y, other.z]),
+            T::determinant([self.z, self.x], [other.z, other.x]),
+            T::determinant([self.x, self.y], [other.x, other.y]),
         )
     }
 

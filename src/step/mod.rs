@@ -12,6 +12,7 @@ mod pieces;
 mod ramp;
 mod record;
 mod simulation;
+mod slopes;
 mod state;
 mod system;
 #[cfg(test)]
@@ -20,9 +21,10 @@ mod warnings;
 
 pub use audit::unexplained_share;
 pub use explicit::Explicit;
-pub use implicit::{Abreast, Sweeps};
+pub use implicit::{Abreast, Numbers, Sweeps};
 pub use input::{Input, Series};
 pub use method::{Method, Settings, leave_out};
 pub use record::Recording;
 pub use simulation::{Simulation, Snapshot};
+pub use slopes::{Slopes, check_finite};
 pub use state::{Report, State};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::audit::Audit;
 use super::conserving::Conserving;
-use super::implicit::{Implicit, Sweeps, solve_stages};
+use super::implicit::{Implicit, Shadow, Sweeps, solve_stages};
 use super::pieces::{self, Attempt, Notes, Pause, Step};
 use super::ramp::{Ramp, first_setpoints};
 use super::state::{Energy, Point};
@@ -47,6 +47,35 @@ pub struct Snapshot {
     setpoints: Setpoints,
     notes: Notes,
     audit: Audit,
+}
+
+impl Snapshot {
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// About the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let (State { q, v, z, memory, .. }, Setpoints { anchors, commands, .. }) =
+            (&self.state, &self.setpoints);
+        let lists = [
+            size_of_val(&memory.tensions[..]),
+            size_of_val(&memory.slots[..]),
+            size_of_val(&memory.carry[..]),
+            size_of_val(&anchors[..]),
+        ];
+        let numbers = 2 * (q.len() + v.len() + z.len()) + commands.len() + memory.closures.len();
+        let contacts = memory.contacts.len() + self.notes.touched.0.len();
+        2 * size_of::<Self>() + 8 * numbers + lists.iter().sum::<usize>() + contacts * size_of::<Touching>()
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn setpoints(&self) -> &Setpoints {
+        &self.setpoints
+    }
 }
 
 #[derive(Clone)]
@@ -116,6 +145,18 @@ impl Simulation {
 
     pub fn model(&self) -> &Arc<Model> {
         &self.model
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// The place for what follows the steps to differentiate them.
+    pub(super) fn shadow(&mut self) -> Result<&mut Option<Box<Shadow>>> {
+        match &mut self.stepper {
+            Stepper::Implicit(stepper) => Ok(stepper.shadow()),
+            _ => fail!(Input, "the derivatives of steps need the method \"sdirk2\" or \"implicit\""),
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -208,7 +249,7 @@ impl Simulation {
     }
 
     /// Takes step `index` of the input, or leaves everything as it was.
-    fn step(&mut self, input: &Input, index: usize, pause: Pause) -> Result<()> {
+    pub fn step(&mut self, input: &Input, index: usize, pause: Pause) -> Result<()> {
         let undo = self.open_step(input, index);
         let result = self.advance(None, pause);
         self.close_step(undo, result)

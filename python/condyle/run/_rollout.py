@@ -14,6 +14,7 @@ from condyle._core import batch
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, _warn
+from condyle.run._gradients import Gradients, Record, own_copy
 from condyle.run._simulation import DEFAULT_METHOD, as_parts, as_settings, starting_state
 
 if TYPE_CHECKING:
@@ -38,6 +39,20 @@ class Rollouts:
     v: Array
     ok: NDArray[np.bool_]
     z: Array = field(default_factory=lambda: np.zeros(0))
+    _record: Record | None = None
+
+    def pullback(
+        self, dq: ArrayLike | None = None, dv: ArrayLike | None = None, dz: ArrayLike | None = None
+    ) -> Gradients:
+        """The gradients of a cost by the starts, the inputs and the parameters. It needs `gradients=True`.
+
+        `dq` and `dv`, `(B, T + 1, nv)`, and `dz` are the cost's slopes by each row, with `q` varied as by
+        `integrate`. At an impact or a change of contact, a slope is that of the branch which the rollout
+        took. The gradients of a rollout that failed are NaN.
+        """
+        if self._record is None:
+            raise InputError("pullback needs rollouts that were made with rollout(..., gradients=True)")
+        return self._record.pullback({"dq": dq, "dv": dv, "dz": dz})
 
     def __repr__(self) -> str:
         failed = self.ok.size - np.count_nonzero(self.ok)
@@ -60,6 +75,7 @@ def rollout(
     anchors: Mapping[str, ArrayLike] | None = None,
     wrenches: Mapping[str, ArrayLike] | None = None,
     parameters: Mapping[str, ArrayLike] | None = None,
+    gradients: bool = False,
     method: str = DEFAULT_METHOD,
     tolerance: float | None = None,
     threads: int | None = None,
@@ -76,6 +92,9 @@ def rollout(
 
     `parameters` maps names of `with_parameters` to values with the axis `(B,)` before their own.
 
+    With `gradients`, the result can `pullback` a cost. It then keeps a copy of the arguments, and at most
+    256 MB of states from which to take the steps again.
+
     Each rollout equals `simulate` bit for bit, with `method`, `tolerance`, `ignore` and `progress` as there.
     One that fails is marked in `ok` and harms no other.
 
@@ -87,10 +106,17 @@ def rollout(
     inputs_by_body = {"anchors": anchors, "wrenches": wrenches}
     options = (as_settings(dt, method, tolerance), as_parts(ignore))
     parameters = {} if parameters is None else parameters
+    settled = z is None
+    if gradients:
+        q, v, z, inputs, inputs_by_body, parameters = map(
+            own_copy, (q, v, z, inputs, inputs_by_body, parameters)
+        )
     # With parameters the plan finds each rollout's own equilibrium.
     z = z if parameters else starting_state(self, q, v, z, options[1])
     steps = None if steps is None else as_count(steps, "steps")
     plan = batch.Plan(self, (q, v, z), {**inputs, **inputs_by_body}, parameters, steps, *options)
+    if gradients:
+        plan.keep_states()
     threads = None if threads is None else as_count(threads, "threads", least=1)
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise InputError(f"executor must be a concurrent.futures executor, got {type(executor).__name__}")
@@ -109,7 +135,8 @@ def rollout(
             )
     for warning in warnings:
         _warn(warning)
-    return Rollouts(states[0], states[1], ok.reshape(plan.shape), states[2])
+    record = Record(plan, ok.copy(), settled, tuple(parameters), threads, progress) if gradients else None
+    return Rollouts(states[0], states[1], ok.reshape(plan.shape), states[2], record)
 
 
 def _run_chunk(skeleton: "Skeleton", arrays: Any, first: int, options: Any, threads: int) -> _Results:

@@ -1,7 +1,9 @@
 //! `condyle._core.batch`: rollouts, and the width and the peak rate of the lanes.
 
-use std::sync::Arc;
+mod pullback;
+
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -15,7 +17,7 @@ use super::model::parameters::Varied;
 use super::output::{Output, copy_out, unzeroed_output};
 use super::simulation::inputs::{Axes, Inputs};
 use super::simulation::stepping::settings;
-use crate::batch::{Paths, Rollouts, Rows, Scratch, Threads, Width, peak};
+use crate::batch::{Checkpoints, Paths, Rollouts, Rows, Scratch, Threads, Width, peak};
 use crate::fail;
 use crate::model::Model;
 use crate::real::all_below;
@@ -67,9 +69,28 @@ struct Plan {
     starts: Vec<Vectors<'static>>,
     inputs: Inputs,
     varied: Varied,
+    kept: OnceLock<Vec<Mutex<Checkpoints>>>,
 }
 
 impl Plan {
+    fn with_rollouts<R>(&self, first_number: usize, work: impl FnOnce(Rollouts) -> R) -> R {
+        let Self { model, settings, steps, inputs, .. } = self;
+        let (starts, input) = (self.starts(), &|index| inputs.input(index));
+        let model_of = |index| self.varied.model(&inputs.batch, index);
+        let varied = (!self.varied.named.is_empty()).then_some(&model_of as _);
+        let kept = self.kept.get().map_or(&[][..], Vec::as_slice);
+        work(Rollouts {
+            model,
+            varied,
+            settings: *settings,
+            steps: *steps,
+            starts,
+            input,
+            first_number,
+            kept,
+        })
+    }
+
     fn starts(&self) -> [Rows<'_>; 3] {
         let resting = Rows::new(&self.model.resting_state, self.model.resting_state.len());
         [0, 1, 2].map(|k| self.starts.get(k).map_or(resting, |start| self.inputs.batch.rows(start)))
@@ -118,7 +139,15 @@ impl Plan {
             )?;
             starts.push(inputs.batch.include(&z, "z", &size)?);
         }
-        Ok(Self { steps: inputs.steps(steps)?, model, settings, starts, inputs, varied })
+        Ok(Self {
+            steps: inputs.steps(steps)?,
+            model,
+            settings,
+            starts,
+            inputs,
+            varied,
+            kept: OnceLock::new(),
+        })
     }
 
     /// The leading axes that the arguments broadcast to.
@@ -165,13 +194,7 @@ impl Plan {
         progress: Option<Py<PyAny>>,
         first_number: usize,
     ) -> PyResult<Results<'py>> {
-        let (Self { model, settings, steps, inputs, .. }, limits) =
-            (self, (thread_limit(threads)?, widest()));
-        let (starts, input) = (self.starts(), &|index| inputs.input(index));
-        let model_of = |index| self.varied.model(&inputs.batch, index);
-        let varied = (!self.varied.named.is_empty()).then_some(&model_of as _);
-        let rollouts =
-            Rollouts { model, varied, settings: *settings, steps: *steps, starts, input, first_number };
+        let (Self { steps, inputs, .. }, limits) = (self, (thread_limit(threads)?, widest()));
         let [q_shape, v_shape, z_shape] =
             self.widths().map(|width| [inputs.batch.shape(), &[steps + 1, width]].concat());
         let (mut later, mut ok, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
@@ -180,8 +203,9 @@ impl Plan {
                 let z = unzeroed_output(py, &z_shape, |z| {
                     ok = vec![false; inputs.batch.count()];
                     let paths = Paths { states: [q, v, z], ok: &mut ok };
-                    warnings =
-                        long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))?;
+                    warnings = self.with_rollouts(first_number, |rollouts| {
+                        long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))
+                    })?;
                     Ok(())
                 });
                 z.map(|z| later.push(z))

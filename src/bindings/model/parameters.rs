@@ -51,8 +51,8 @@ fn one_value(named: &Named, value: Argument) -> PyResult<Vec<f64>> {
 /// The parameters that differ among the items of a batch.
 pub struct Varied {
     /// With all its parts, since a parameter may add one that is then left out.
-    whole: Arc<Model>,
-    ignore: Vec<String>,
+    pub whole: Arc<Model>,
+    pub ignore: Vec<String>,
     pub named: Vec<Named>,
     values: Vec<Vectors<'static>>,
 }

@@ -2,6 +2,7 @@
 
 pub mod inputs;
 mod run;
+mod slopes;
 pub mod stepping;
 
 use pyo3::prelude::*;

@@ -27,6 +27,8 @@ pub struct PyState(Snapshot);
 pub struct PySimulation {
     simulation: Mutex<Simulation>,
     pub is_in_controller: AtomicBool,
+    /// Scratch for `linearize`.
+    pub(super) slopes: Mutex<Option<Box<crate::step::Slopes>>>,
 }
 
 impl PySimulation {
@@ -105,7 +107,11 @@ impl PySimulation {
         let resting = &model.resting_state;
         let z = z.map_or_else(|| Ok(resting.clone()), |z| Array::vector(z, "z", resting.len()))?;
         let simulation = py.detach(|| Simulation::new(model, settings, [&q, &v, &z]))?;
-        Ok(Self { simulation: Mutex::new(simulation), is_in_controller: AtomicBool::new(false) })
+        Ok(Self {
+            simulation: Mutex::new(simulation),
+            is_in_controller: AtomicBool::new(false),
+            slopes: Mutex::default(),
+        })
     }
 
     /// Take `n` steps.

@@ -13,7 +13,7 @@ use crate::tolerances::{CORRECTION, PATIENCE};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Drag {
-    strength: f64,
+    pub strength: f64,
 }
 
 impl Drag {

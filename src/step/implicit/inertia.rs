@@ -21,11 +21,11 @@ use crate::step::chord::Peak;
 use crate::step::state::Moving;
 
 #[derive(Clone, Copy, Debug)]
-struct Rod<T> {
+pub struct Rod<T> {
     link: usize,
     /// In the link's frame, and the rod's moment across it.
-    axis: Vec3,
-    moment: f64,
+    pub axis: Vec3,
+    pub moment: f64,
     /// Its share of `L̃`, and its axis at the guess.
     given: Vec3<T>,
     guessed: Vec3<T>,
@@ -33,7 +33,7 @@ struct Rod<T> {
 
 impl<T: Real> Rod<T> {
     /// The rest keeps twice the least moment across the axis, so that a stout body has no rod.
-    fn of((link, body): (usize, &Link)) -> Option<Self> {
+    pub fn of((link, body): (usize, &Link)) -> Option<Self> {
         let [middle, largest] = body.moment_axes;
         let moment = middle.norm_squared() - body.least_moment;
         let axis = middle.cross(largest).direction().filter(|_| moment > 0.0)?;

@@ -13,11 +13,13 @@ mod newton;
 mod placement;
 mod projection;
 mod rows;
+mod shadow;
 mod stage;
 mod sweeps;
 mod tension;
 
 pub use abreast::Abreast;
+pub use shadow::{Numbers, Shadow};
 pub use sweeps::Sweeps;
 pub use tension::Tension;
 
@@ -62,6 +64,10 @@ impl Implicit {
             setpoints: Default::default(),
             root_mass: if mass > 0.0 { mass.sqrt() } else { 1.0 },
         }
+    }
+
+    pub fn shadow(&mut self) -> &mut Option<Box<Shadow>> {
+        &mut self.newton.shadow
     }
 
     pub fn inertia(&self) -> &[f64] {
@@ -217,13 +223,13 @@ impl Scheme<'_> {
         if !is_smooth && self.middle.is_some() {
             stage::solve(&mut Alone, &mut [self.lane(Stage::FallBack)], Who::only(0), pause)?;
         }
-        let Self { now, middle, end, notes, root_mass, late, .. } = self;
+        let Self { newton, now, middle, end, notes, root_mass, late, .. } = self;
         let (middle, late) = match (middle, late) {
             (Some(middle), Ok(late)) => (middle, late),
             (Some(_), Err(link)) => return Ok(Attempt::Failed { link }),
             (None, _) => {
                 early.note(end, share, notes)?;
-                std::mem::swap(now, end);
+                newton.accept(now, end);
                 return Ok(Attempt::Done { error: 0.0 });
             }
         };
@@ -250,7 +256,7 @@ impl Scheme<'_> {
             notes.was_rough = true;
         }
         end.state.joint_gap = end.state.joint_gap.max(middle.state.joint_gap);
-        std::mem::swap(now, end);
+        newton.accept(now, end);
         Ok(Attempt::Done { error })
     }
 }

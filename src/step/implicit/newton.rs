@@ -144,6 +144,8 @@ pub struct Newton {
     pub(super) bending: Vec<bool>,
     /// The power at the end of the last first stage.
     pub(super) first_power: Power,
+    /// Follows the stages while their derivatives are wanted.
+    pub(super) shadow: Option<Box<super::Shadow>>,
 }
 
 impl Newton {
@@ -163,6 +165,7 @@ impl Newton {
             surplus: Vec::new(),
             bending: model.links.iter().map(|link| link.kind.bends()).collect(),
             first_power: Power::ZERO,
+            shadow: None,
         }
     }
 

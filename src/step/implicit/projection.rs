@@ -39,6 +39,7 @@ pub fn finish(sweeps: &mut dyn Sweeps, lanes: &mut [Lane], converged: Who, pause
     }
     sweeps.find_surplus(lanes, who);
     who.each(lanes, Lane::hold_places);
+    who.each(lanes, Lane::show_end);
     project(sweeps, lanes, who, 1.0, pause)?;
     for index in 0..lanes.len() {
         let Lane { newton, progress, .. } = &lanes[index];
@@ -83,6 +84,7 @@ fn project(
             }
         });
         sweeps.move_links(lanes, answered);
+        answered.each(lanes, Lane::show_projection);
         open = jammed.and(answered.sift(lanes, Lane::needs_second_pass));
     }
     who.each(lanes, |Lane { newton, problem, to, .. }| {

@@ -20,7 +20,7 @@ use crate::tolerances::{GAP, YIELDING};
 #[derive(Clone)]
 pub struct Beside {
     pub contacts: Option<Contacts>,
-    closures: Option<closure::Rows>,
+    pub closures: Option<closure::Rows>,
     /// It is made when the first row comes.
     islands: Option<Box<Islands>>,
     pub rows: Rows,
@@ -28,7 +28,7 @@ pub struct Beside {
     closed: usize,
     tied: usize,
     /// The rows of the projection, and the group of the stage that each of its groups stands for.
-    projected: Rows,
+    pub projected: Rows,
     origins: Vec<usize>,
     /// Per group, or per island.
     flags: Vec<bool>,

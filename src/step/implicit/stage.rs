@@ -123,6 +123,7 @@ pub fn solve(sweeps: &mut dyn Sweeps, lanes: &mut [Lane], who: Who, pause: Pause
         active.each(lanes, Lane::pose);
         active = settle(sweeps, lanes, active, |lane, pause| lane.solve_rows(pause), pause)?;
         sweeps.measure_correction(lanes, active);
+        active.each(lanes, Lane::show_solve);
         active = active.sift(lanes, Lane::correct);
         sweeps.place_end(lanes, active);
         converged = converged.and(active.sift(lanes, Lane::has_converged));

@@ -55,6 +55,14 @@ impl Tension {
         }
     }
 
+    pub fn sizes(&self) -> [f64; 4] {
+        [self.on_parent, self.on_link, self.force, self.torque]
+    }
+
+    pub fn is_taut(&self) -> bool {
+        self.taut
+    }
+
     pub fn is_felt(&self) -> bool {
         self.taut || self.force > 0.0
     }

@@ -1,0 +1,250 @@
+//! A solve of the tree and its rows as one operation of a tape, by the implicit function theorem.
+//!
+//! The rates `δ` and the rows' impulses `λ` were found elsewhere, and make some residuals vanish: the joints' torques
+//! `r`, and for each row a mix `e` of slacks and impulses. Those are taped with `δ` and `λ` held. To keep them zero,
+//!
+//! ```text
+//! A dδ = dr + Gᵀ dλ        W G dδ + C dλ = −de
+//! ```
+//!
+//! where `A` is the factored tree and `G` are the rows' gradients.
+
+use std::ops::Range;
+
+use super::{HEAD, Recorder, Var};
+use crate::kinematics::Frames;
+use crate::model::Model;
+use crate::real::Real;
+use crate::spatial::{Twist, Wrench};
+use crate::tolerances::REDUNDANT;
+use crate::tree::Tree;
+
+/// One row, and the equation that stands at its place.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    pub slack: Var,
+    /// The slack's slope by the row's own impulse, and more of that as a share of its group's largest mobility.
+    pub compliance: f64,
+    pub softness: Var,
+    pub impulse: f64,
+    /// The first row of its group.
+    pub group: usize,
+    /// The equation is `Σ weight · slack + Σ weight · impulse + rest = 0`, with these rows and weights.
+    pub slacks: [(usize, f64); 2],
+    pub impulses: [(usize, f64); 3],
+    pub rest: Var,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    pub rows: Vec<Condition>,
+    /// `G`, row by row.
+    pub gradients: Vec<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Solve {
+    pub edges_before: usize,
+    /// The nodes of `r` and `e`, and those of `δ` and `λ`.
+    inputs: Vec<usize>,
+    outputs: Range<usize>,
+    frames: Frames,
+    tree: Tree,
+    /// Row by row: `G A⁻¹`, and the weights of its rows in each equation.
+    responses: Vec<f64>,
+    weights: Vec<[(usize, f64); 2]>,
+    /// The slope of each row's slack by its softness.
+    yields: Vec<f64>,
+    /// Of the transpose of `W G A⁻¹ Gᵀ + C`.
+    factors: Factors,
+    wrenches: Vec<Wrench>,
+    twists: Vec<Twist>,
+    rates: Vec<f64>,
+}
+
+impl Recorder<'_> {
+    /// Sets `solution` to `δ` and then `λ`, as variables. `torques` is `r`, and `rates` are the values of `δ`.
+    ///
+    /// Returns the largest change of a rate that the torques still call for, which is round-off if they are the ones
+    /// that were solved.
+    pub fn solve(
+        &mut self,
+        (model, frames, tree): (&Model, &Frames, &Tree),
+        (torques, rates): (&[Var], &[f64]),
+        conditions: &Conditions,
+        solution: &mut Vec<Var>,
+    ) -> f64 {
+        let tape = &mut *self.tape;
+        if tape.solved == tape.solves.len() {
+            tape.solves.push(Solve::new(model));
+        }
+        let solve = &mut tape.solves[tape.solved];
+        tape.solved += 1;
+        solve.frames.links.copy_from_slice(&frames.links);
+        solve.frames.axes.copy_from_slice(&frames.axes);
+        solve.tree.pivots.copy_from_slice(&tree.pivots);
+        solve.factor(model, conditions);
+
+        solve.inputs.clear();
+        solve.inputs.extend(torques.iter().map(|torque| torque.index()));
+        solve.inputs.extend(conditions.rows.iter().zip(&solve.yields).map(|(row, &yielding)| {
+            let [a, b] = row.slacks.map(|(other, weight)| (conditions.rows[other].slack, Var::of(weight)));
+            (Var::dot([a.0, b.0, row.softness], [a.1, b.1, Var::of(yielding)]) + row.rest).index()
+        }));
+        let head = HEAD.get();
+        solution.clear();
+        solution
+            .extend(rates.iter().chain(conditions.rows.iter().map(|row| &row.impulse)).map(|&x| Var::new(x)));
+        (solve.edges_before, solve.outputs) =
+            (head.used, head.nodes as usize..head.nodes as usize + solution.len());
+
+        solve.rates.iter_mut().zip(torques).for_each(|(rate, torque)| *rate = torque.value);
+        solve.respond(model);
+        solve
+            .rates
+            .iter()
+            .fold(0.0, |largest, rate| if rate.is_nan() { f64::INFINITY } else { rate.abs().max(largest) })
+    }
+}
+
+impl Solve {
+    fn new(model: &Model) -> Self {
+        let twists = model.per_link(Twist::ZERO);
+        Self {
+            edges_before: 0,
+            inputs: Vec::new(),
+            outputs: 0..0,
+            frames: Frames::new(model),
+            tree: Tree { blocks: Vec::new(), joint_rows: Vec::new(), ..Tree::new(model) },
+            responses: Vec::new(),
+            weights: Vec::new(),
+            yields: Vec::new(),
+            factors: Factors::default(),
+            wrenches: twists.clone(),
+            twists,
+            rates: vec![0.0; model.nv],
+        }
+    }
+
+    /// Multiplies the `rates` by `A⁻¹`.
+    fn respond(&mut self, model: &Model) {
+        self.wrenches.fill(Wrench::ZERO);
+        self.tree.solve(model, &self.frames, &mut self.wrenches, &mut self.rates, &mut self.twists);
+    }
+
+    /// Rows that are redundant share a change evenly, since each is given a trace of compliance.
+    fn factor(&mut self, model: &Model, Conditions { rows, gradients }: &Conditions) {
+        let (nv, count) = (model.nv.max(1), rows.len());
+        self.responses.clear();
+        for gradient in gradients.chunks(nv) {
+            self.rates.copy_from_slice(gradient);
+            self.respond(model);
+            self.responses.extend_from_slice(&self.rates);
+        }
+        self.weights.clear();
+        self.weights.extend(rows.iter().map(|row| row.slacks));
+        let Self { responses, factors, yields, .. } = self;
+        yields.clear();
+        let mobility = |i: usize, j: usize| -> f64 {
+            gradients
+                .iter()
+                .skip(i * nv)
+                .take(nv)
+                .zip(responses.iter().skip(j * nv))
+                .map(|(a, b)| a * b)
+                .sum()
+        };
+        factors.entries.clear();
+        factors.entries.resize(count * count, 0.0);
+        for (j, column) in factors.entries.chunks_mut(count.max(1)).enumerate() {
+            let own = &rows[j];
+            let members = (own.group..count).take_while(|&other| rows[other].group == own.group);
+            let largest = members.clone().fold(0.0, |largest, other| mobility(other, other).max(largest));
+            yields.push(largest * own.impulse);
+            let trace = REDUNDANT * if largest > 0.0 { mobility(j, j).max(1e-4 * largest) } else { 1.0 };
+            let compliance = own.compliance + own.softness.value * largest + trace;
+            for (entry, row) in column.iter_mut().zip(rows) {
+                for &(other, weight) in row.slacks.iter().filter(|term| term.1 != 0.0) {
+                    *entry += weight * (mobility(other, j) + if other == j { compliance } else { 0.0 });
+                }
+                *entry += row.impulses.iter().filter(|term| term.0 == j).map(|term| term.1).sum::<f64>();
+            }
+        }
+        factors.factor(count);
+    }
+
+    pub fn pull_back<const N: usize>(&mut self, model: &Model, slopes: &mut [[f64; N]]) {
+        let (nv, outputs) = (model.nv, self.outputs.clone());
+        let (earlier, later) = slopes.split_at_mut(outputs.start);
+        let (rates, impulses) = later[..outputs.len()].split_at_mut(nv);
+        for (impulse, response) in impulses.iter_mut().zip(self.responses.chunks(nv.max(1))) {
+            response.iter().zip(&*rates).for_each(|(&entry, rate)| add(impulse, entry, *rate));
+        }
+        self.factors.solve(impulses);
+        for k in 0..N {
+            if rates.iter().any(|rate| rate[k] != 0.0) {
+                self.rates.iter_mut().zip(&*rates).for_each(|(own, rate)| *own = rate[k]);
+                self.respond(model);
+                rates.iter_mut().zip(&self.rates).for_each(|(rate, own)| rate[k] = *own);
+            }
+        }
+        for ((impulse, weights), &input) in impulses.iter().zip(&self.weights).zip(&self.inputs[nv..]) {
+            add(&mut earlier[input], -1.0, *impulse);
+            for &(row, weight) in weights.iter().filter(|term| term.1 != 0.0) {
+                let response = &self.responses[row * nv..][..nv];
+                rates.iter_mut().zip(response).for_each(|(rate, entry)| add(rate, -weight * entry, *impulse));
+            }
+        }
+        rates.iter().zip(&self.inputs).for_each(|(rate, &input)| add(&mut earlier[input], 1.0, *rate));
+    }
+}
+
+#[inline(always)]
+fn add<const N: usize>(sum: &mut [f64; N], factor: f64, term: [f64; N]) {
+    (0..N).for_each(|k| sum[k] += factor * term[k]);
+}
+
+/// Gaussian elimination with exchanges of rows. It passes over zeros, so islands cost what they would apart.
+#[derive(Clone, Debug, Default)]
+struct Factors {
+    /// Row by row.
+    entries: Vec<f64>,
+    exchanges: Vec<usize>,
+}
+
+impl Factors {
+    fn factor(&mut self, size: usize) {
+        let Self { entries, exchanges } = self;
+        exchanges.clear();
+        for k in 0..size {
+            let magnitude = |row: &usize| entries[row * size + k].abs();
+            let best = (k..size).max_by(|a, b| magnitude(a).total_cmp(&magnitude(b))).unwrap_or(k);
+            (0..size).for_each(|column| entries.swap(k * size + column, best * size + column));
+            exchanges.push(best);
+            let (done, rest) = entries.split_at_mut((k + 1) * size);
+            let pivot = &done[k * size + k..];
+            for row in rest.chunks_mut(size).filter(|row| row[k] != 0.0) {
+                let factor = row[k] / pivot[0];
+                row[k..].iter_mut().zip(pivot).for_each(|(entry, above)| *entry -= factor * above);
+                row[k] = factor;
+            }
+        }
+    }
+
+    fn solve<const N: usize>(&self, values: &mut [[f64; N]]) {
+        let size = values.len();
+        self.exchanges.iter().enumerate().for_each(|(k, &other)| values.swap(k, other));
+        let eliminate = |values: &mut [[f64; N]], row: usize, columns: Range<usize>| {
+            let mut sum = values[row];
+            columns.for_each(|column| add(&mut sum, -self.entries[row * size + column], values[column]));
+            sum
+        };
+        for row in 0..size {
+            values[row] = eliminate(values, row, 0..row);
+        }
+        for row in (0..size).rev() {
+            values[row] =
+                eliminate(values, row, row + 1..size).map(|sum| sum / self.entries[row * (size + 1)]);
+        }
+    }
+}
