@@ -61,9 +61,6 @@ pub struct Laws {
     /// The setpoints at the stage's end.
     rest: Vec<Var>,
     anchors: Vec<[Var; 16]>,
-    /// As in [`crate::step::implicit::arms::Arms`].
-    leaders: Vec<(usize, Var)>,
-    arms: Vec<(usize, Var)>,
 }
 
 struct Posing<'a> {
@@ -239,59 +236,6 @@ impl Posing<'_> {
         self.laws.tracked.push(tracked);
     }
 
-    /// As [`crate::step::implicit::arms::Arms::find`].
-    #[inline(never)]
-    fn find_arms(&mut self, base: usize, ends: &[(End, Wrench<Var>)]) -> Var {
-        let (model, frames, Laws { leaders, arms, .. }) =
-            (self.context.model, &self.guess.frames, &mut *self.laws);
-        if leaders.is_empty() {
-            let mut listed = Vec::new();
-            model.leaders(self.q, &mut listed);
-            leaders.extend((0..model.nv).map(|freedom| (freedom, Var::ONE)));
-            listed.into_iter().for_each(|(follower, leader, slope)| leaders[follower] = (leader, slope));
-        }
-        let mut rate = Var::ZERO;
-        arms.clear();
-        let mut add = |freedom: usize, part: Var| {
-            let (leader, slope) = leaders[freedom];
-            rate += part * self.rates[freedom];
-            match arms.iter_mut().find(|entry| entry.0 == leader) {
-                Some(entry) => entry.1 += part * slope,
-                None => arms.push((leader, part * slope)),
-            }
-        };
-        for &(end, mut side) in ends {
-            match end {
-                End::Joint(link) => {
-                    model.links[link].freedoms().zip(side.to_array()).for_each(|(at, part)| add(at, part))
-                }
-                End::Link(mut link) => {
-                    while link != base {
-                        model.links[link].freedoms().for_each(|at| add(at, frames.axes[at].dot(side)));
-                        (side, link) = (side.force_from(frames.links[link].offset), model.links[link].parent);
-                    }
-                }
-            }
-        }
-        rate
-    }
-
-    #[inline(never)]
-    fn exert_along_arms(&mut self, ends: &[(End, Wrench<Var>)], [value, rate]: [Var; 2], law: Law<Var>) {
-        if self.newton.is_none() || self.known_next().is_some() {
-            return self.track(&Measure::new(Gradient::Ends(ends), value), rate, law);
-        }
-        let length = self.context.problem.length;
-        let gain = (law.damping + law.stiffness.times(length)).times(length);
-        for &(at, arm) in &self.laws.arms {
-            self.system.diagonal[at] += gain * arm * arm;
-        }
-        let along = self.keep(Gradient::Ends(ends));
-        self.system.load(self.context.model, &along, law.force.times(length));
-        let slot = self.next_slot();
-        self.slots[slot].force = law.force;
-    }
-
     /// Lets all elements act, and the springs and the friction that a change of parameters would add.
     #[inline(never)]
     fn pose(&mut self, z: &[Var], inertia: &[f64], setpoints: usize) {
@@ -352,18 +296,6 @@ impl Sink<Var> for Posing<'_> {
             gradient => self.place_in_joint(gradient, law),
         }
         self.last.value
-    }
-
-    #[inline(always)]
-    fn exert_within(
-        &mut self,
-        base: usize,
-        ends: &[(End, Wrench<Var>)],
-        value: Var,
-        law: impl FnOnce(Var) -> Law<Var>,
-    ) {
-        let rate = self.find_arms(base, ends);
-        self.exert_along_arms(ends, [value, rate], law(rate));
     }
 
     #[inline(never)]
@@ -559,7 +491,6 @@ impl Laws {
     fn clear(&mut self, states: usize) {
         self.bounded.clear();
         self.tracked.clear();
-        self.leaders.clear();
         self.z_rates.clear();
         self.z_rates.resize(states, Var::ZERO);
     }
