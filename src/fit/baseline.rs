@@ -32,6 +32,18 @@ struct Nearest {
     freedoms: [Twist; 3],
 }
 
+/// The point and the direction of the child that move least in the parent.
+pub(super) fn stillest(samples: &[Sample]) -> (Vec3, Vec3) {
+    let mean = mean_matrix(samples);
+    let (mut matrix, mut pull) = (Sym3::ZERO, Vec3::ZERO);
+    for sample in samples {
+        let turned = (sample.pose.rotation - mean.rotation).transpose();
+        matrix += Sym3::upper(turned * turned.transpose()) * sample.weight();
+        pull -= turned * (sample.pose.translation - mean.translation) * sample.weight();
+    }
+    (solve_damped(matrix.full(), pull, 1e-6 * matrix.trace()), matrix.eigen().1.x)
+}
+
 impl Baseline {
     /// The hinge, or else the ball, that is nearest to the samples in the metric, by Levenberg-Marquardt.
     pub fn fit(samples: &[Sample], is_hinge: bool, metric: Metric, poll: Poll<'_>) -> Result<Self> {
@@ -65,17 +77,9 @@ impl Baseline {
         self.nearest(pose).residual
     }
 
-    /// The direction and the point of the child that move least in the parent.
     fn first_guess(samples: &[Sample], is_hinge: bool, metric: Metric) -> Self {
         let mean = mean_matrix(samples);
-        let (mut matrix, mut pull) = (Sym3::ZERO, Vec3::ZERO);
-        for sample in samples {
-            let turned = (sample.pose.rotation - mean.rotation).transpose();
-            matrix += Sym3::upper(turned * turned.transpose()) * sample.weight();
-            pull -= turned * (sample.pose.translation - mean.translation) * sample.weight();
-        }
-        let point = solve_damped(matrix.full(), pull, 1e-6 * matrix.trace());
-        let axis = matrix.eigen().1.x;
+        let (point, axis) = stillest(samples);
         let in_parent = Mat3::with_z_axis((mean.rotation * axis).direction().unwrap_or(axis));
         let in_child = Pose::new(Mat3::with_z_axis(axis), point);
         Self { in_parent: Pose::new(in_parent, mean * point), in_child, is_hinge, metric }

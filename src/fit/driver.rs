@@ -7,7 +7,7 @@ use super::groups::{group_along_curve, group_over_surface};
 use super::metric::{mean_pose, squared_distance};
 use super::natural::reparameterize;
 use super::shape::{Locator, ORDER, Shape, lengths};
-use super::start::{CLOUD, Starter, attempt};
+use super::start::{CLOUD, Starter, about_stillest_point, attempt, cuts_a_corner};
 use super::{CurveShape, Metric, Options, Progress, Sample, SurfaceShape, Unit, quantile, range};
 use crate::error::{Error, Poll, Result};
 use crate::fail;
@@ -16,7 +16,7 @@ use crate::spline::Basis;
 /// The start compares all pairs of about this many poses for each coordinate.
 const START_POSES: usize = 160;
 /// A larger set is fitted through this many of its poses first.
-const MIDDLE_POSES: usize = 3000;
+pub(super) const MIDDLE_POSES: usize = 3000;
 const ROUNDS: usize = 12;
 const ROUNDS_AFTER_MIDDLE: usize = 2;
 /// Fewer outliers than this are not searched for a path.
@@ -174,7 +174,7 @@ pub(super) fn fit<'a, S: Shape>(
     check(&samples, dof, options)?;
     samples.iter_mut().for_each(|sample| sample.q = options.on_unit_domain(sample.q));
     // The spline's own complaints mean nothing to someone who passed poses.
-    fit_in_stages(samples, dof, options, progress).map_err(|error| match error {
+    fit_from_best_point(samples, dof, options, progress).map_err(|error| match error {
         Error::Model(text) => Error::Input(format!(
             "the poses give no smooth spline ({text}); try more frames or more smoothing"
         )),
@@ -182,20 +182,38 @@ pub(super) fn fit<'a, S: Shape>(
     })
 }
 
-fn fit_in_stages<'a, S: Shape>(
+/// The path of a far origin has a sharp corner wherever the turning reverses, which a curve would cut. So such a
+/// curve is fitted again, with distances taken at the point that moves least.
+fn fit_from_best_point<'a, S: Shape>(
     samples: Vec<Sample>,
     dof: usize,
     options: &'a Options,
     progress: &mut Progress<'_>,
 ) -> Result<Fitter<'a, S>> {
+    let plain = fit_in_stages(samples.clone(), dof, options, options.metric.unwrap_or_default(), progress)?;
+    let Some(still) = about_stillest_point(&plain).filter(|_| dof == 1) else { return Ok(plain) };
+    Ok(match attempt(fit_in_stages(samples, dof, options, still, progress))? {
+        Ok(other) if cuts_a_corner(&plain, &other, still) => other,
+        _ => plain,
+    })
+}
+
+/// `metric` is the one to start with.
+fn fit_in_stages<'a, S: Shape>(
+    samples: Vec<Sample>,
+    dof: usize,
+    options: &'a Options,
+    metric: Metric,
+    progress: &mut Progress<'_>,
+) -> Result<Fitter<'a, S>> {
     let middle = thinned(&samples, MIDDLE_POSES);
-    let mut fitter = fit_middle::<S>(middle, dof, options, progress)?;
+    let mut fitter = fit_middle::<S>(middle, dof, options, metric, progress)?;
     if fitter.samples.len() < samples.len() {
         fitter.adopt(samples, progress)?;
         fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
     }
     if options.given.is_none() {
-        if let Some(motion) = attempt(motion_beside_rest(&fitter, progress))?.ok().flatten() {
+        if let Some(motion) = attempt(motion_beside_rest(&fitter, metric, progress))?.ok().flatten() {
             let samples = std::mem::replace(&mut fitter, motion).samples;
             fitter.adopt(samples, progress)?;
             fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
@@ -212,9 +230,9 @@ fn fit_middle<'a, S: Shape>(
     samples: Vec<Sample>,
     dof: usize,
     options: &'a Options,
+    metric: Metric,
     progress: &mut Progress<'_>,
 ) -> Result<Fitter<'a, S>> {
-    let metric = options.metric.unwrap_or_default();
     let (few, representative) = landmarks(&samples, START_POSES * dof, &metric);
     let starter = Starter { options, samples: &few, representative: &representative, dof, metric };
     let mut fitter = match options.metric {
@@ -230,6 +248,7 @@ fn fit_middle<'a, S: Shape>(
 /// This is the fit to those, if they form an unbroken path from the cloud.
 fn motion_beside_rest<'a, S: Shape>(
     rest: &Fitter<'a, S>,
+    metric: Metric,
     progress: &mut Progress<'_>,
 ) -> Result<Option<Fitter<'a, S>>> {
     let (mut chosen, resting): (Vec<usize>, Vec<usize>) =
@@ -242,7 +261,7 @@ fn motion_beside_rest<'a, S: Shape>(
     chosen.sort_unstable();
     let fresh = |k: usize| Sample { trust: 1.0, ..rest.samples[k] };
     let samples = thinned(&chosen, MIDDLE_POSES).into_iter().map(fresh).collect();
-    let motion = fit_middle::<S>(samples, rest.dof(), rest.options, progress)?;
+    let motion = fit_middle::<S>(samples, rest.dof(), rest.options, metric, progress)?;
     let mut places: Vec<f64> = motion.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[0]).collect();
     places.sort_by(f64::total_cmp);
     let is_unbroken = places.windows(2).all(|pair| pair[1] - pair[0] < 0.25);

@@ -84,22 +84,22 @@ impl Metric {
         Self { length_scale: ratio.clamp(LENGTH_SCALE_BOUNDS[0], LENGTH_SCALE_BOUNDS[1]), ..*self }
     }
 
-    /// The balanced metric about the point that misses least, if the origin misses much more.
+    /// The balanced metric about the point that misses least, if the present centre misses much more.
     ///
     /// Errors of rotation swing an origin that is far from the tracked bone, and would count twice there.
-    pub(super) fn recentered(samples: &[Sample]) -> Self {
+    pub(super) fn recentered(&self, samples: &[Sample]) -> Self {
         let (mut matrix, mut pull, mut total) = (Sym3::ZERO, Vec3::ZERO, 0.0);
         for sample in samples {
-            let (Twist { angular, linear }, weight) = (sample.residual, sample.weight());
+            let (angular, weight) = (sample.residual.angular, sample.weight());
             matrix += Sym3::across(angular * weight, angular);
-            pull += angular.cross(linear) * weight;
+            pull += angular.cross(sample.residual.velocity_at(self.center)) * weight;
             total += weight;
         }
-        let mut center = Vec3::ZERO;
+        let mut center = self.center;
         if total >= CENTER_POSES && matrix.trace() > 2.0 * total * EXACT * EXACT {
-            let best = solve_damped(matrix.full(), pull, 1e-3 * matrix.trace());
+            let best = center + solve_damped(matrix.full(), pull, 1e-3 * matrix.trace());
             let miss = |point: Vec3| mean(samples, |r| r.velocity_at(point).norm_squared());
-            if miss(best) < 0.5 * miss(Vec3::ZERO) {
+            if miss(best) < 0.5 * miss(center) {
                 center = best;
             }
         }

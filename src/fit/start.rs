@@ -1,10 +1,13 @@
 //! A first fit to a few hundred poses: several starts are tried, and the plainest that explains them is kept.
 
-use super::fitter::{Fitter, fill_unit_domain, unit_bases};
+use super::baseline::stillest;
+use super::driver::{MIDDLE_POSES, thinned};
+use super::fitter::{Fitter, LENGTHENING, fill_unit_domain, unit_bases};
 use super::metric::squared_distance;
+use super::robust::NEGLIGIBLE;
 use super::screening::{Distances, screen};
-use super::shape::{ORDER, Shape, lengths};
-use super::{Baseline, Coordinates, Metric, Options, Progress, Sample, ordering, quantile};
+use super::shape::{Locator, ORDER, Shape, length, lengths};
+use super::{Coordinates, Metric, Options, Progress, Sample, ordering, quantile};
 use crate::error::{Error, Result};
 use crate::spatial::Pose;
 
@@ -51,20 +54,46 @@ fn surprise<S: Shape>(fit: &Fitter<'_, S>) -> f64 {
     6.0 * noise.ln() + 3.0 * fit.metric.length_scale.ln() + places
 }
 
+/// The usual metric about the point that moves least, if a fit found its coordinates far from there.
+pub fn about_stillest_point<S: Shape>(fit: &Fitter<'_, S>) -> Option<Metric> {
+    if fit.options.given.is_some() || fit.options.metric.is_some() {
+        return None;
+    }
+    let center = stillest(&fit.samples).0;
+    // A curve's poses may keep the order that they were given at the origin.
+    let from_origin = if fit.dof() == 1 { center.norm() } else { 0.0 };
+    let is_far = (center - fit.metric.center).norm().max(from_origin) >= FAR_ORIGIN;
+    is_far.then(|| Metric { center, ..Metric::default() })
+}
+
+/// Whether a curve, between its ends, misses the poses twice as far as another that is hardly longer.
+pub fn cuts_a_corner<S: Shape>(fit: &Fitter<'_, S>, other: &Fitter<'_, S>, metric: Metric) -> bool {
+    let own_length = length(&fit.shape, &metric);
+    let negligible = NEGLIGIBLE * own_length;
+    let pairs = fit.samples.iter().zip(&other.samples);
+    let trusted = pairs.filter(|(a, b)| !(a.is_outlier() && b.is_outlier()));
+    let poses = thinned(&trusted.map(|(sample, _)| &sample.pose).collect::<Vec<_>>(), MIDDLE_POSES);
+    let miss = |shape: &S| {
+        let locator = Locator::new(shape, metric);
+        let squared = |pose: &&Pose| {
+            let place = locator.locate(pose, None, 0.1 * negligible).0[0].clamp(0.0, 1.0);
+            metric.squared((shape.at(&[place, 0.0, 0.0]).0.inverse() * **pose).log())
+        };
+        (poses.iter().map(squared).sum::<f64>() / poses.len() as f64).sqrt()
+    };
+    length(&other.shape, &metric) < LENGTHENING * own_length
+        && miss(&fit.shape) > (2.0 * miss(&other.shape)).max(negligible)
+}
+
 impl<'o> Starter<'_, 'o> {
     /// A start whose metric is learnt from its residuals, and goes on being so.
     pub fn start_with_own_metric<S: Shape>(&self, progress: &mut Progress<'_>) -> Result<Fitter<'o, S>> {
         let plain = self.recentered::<S>(progress)?;
-        if self.dof == 1 || self.options.given.is_some() {
-            return Ok(plain);
-        }
         // A surface's coordinates can absorb all the swing of a far origin, which its residuals then do not show.
-        let ball = Baseline::fit(&plain.samples, false, self.metric, &mut |_| progress.poll())?;
-        let center = ball.in_child.translation;
-        if (center - plain.metric.center).norm() < FAR_ORIGIN {
+        let Some(metric) = (self.dof > 1).then(|| about_stillest_point(&plain)).flatten() else {
             return Ok(plain);
-        }
-        Ok(match attempt(Self { metric: Metric { center, ..self.metric }, ..*self }.recentered(progress))? {
+        };
+        Ok(match attempt(Self { metric, ..*self }.recentered(progress))? {
             Ok(other) if surprise(&other) < surprise(&plain) => other,
             _ => plain,
         })
@@ -72,9 +101,9 @@ impl<'o> Starter<'_, 'o> {
 
     /// Starts again while the order of the poses was judged about a centre that was far off.
     fn recentered<S: Shape>(mut self, progress: &mut Progress<'_>) -> Result<Fitter<'o, S>> {
-        let mut fitter = self.start::<S>(progress)?;
+        let (mut fitter, anchor) = (self.start::<S>(progress)?, self.metric.center);
         for _ in 0..2 {
-            let learnt = Metric::recentered(&fitter.samples);
+            let learnt = Metric { center: anchor, ..self.metric }.recentered(&fitter.samples);
             if (learnt.center - self.metric.center).norm() < learnt.length_scale.max(self.metric.length_scale)
             {
                 fitter.metric = learnt;
