@@ -21,8 +21,14 @@ pub const OLDEST_TENSIONS: u32 = 8;
 /// A stiffness below this share of the inertia that it acts on stays out of the matrix. The iteration then gains
 /// two digits a solve without it.
 pub const WEAK: f64 = 0.01;
-/// A path's stiffness below this share of the inertia goes into the joints' blocks by its diagonal alone.
-pub const MODEST: f64 = 0.5;
+/// What the paths' gains put off the matrix's diagonal stays out of it, up to this share of what is on it. The
+/// iteration then still converges.
+pub const MODEST: f64 = 1.0;
+/// A path keeps its moment arms while a stage's guesses turn it by less than this. That misplaces a joint by less than
+/// [`CORRECTION`], unless the path alone would turn it by 0.05 within the stage.
+pub const PATH_TURN: f64 = 2e-3;
+/// About the length of a path's piece across a joint, by which a shift counts as a turn.
+pub const PATH_PIECE: f64 = 0.05;
 /// While a loop is open, its redundant rows are not quite redundant and would lock it. So they yield by this share
 /// of their mobility for each metre or radian of the opening.
 pub const YIELDING: f64 = 1e-2;
@@ -36,6 +42,8 @@ pub const ENERGY_RISE: f64 = 1e-3;
 /// …and by this share of what a fall-back would take. In a smooth step that share vanishes with the step, and after
 /// a snap in the first stage it is a half.
 pub const RISE_OVER_LOSS: f64 = 0.1;
+/// With muscles, the rise must also pass this share of what the books gained in the step.
+pub const MISJUDGED_WORK: f64 = 0.5;
 /// The drag starts after this many solves that have not converged, and grows fourfold after as many again.
 pub const PATIENCE: usize = 8;
 /// A step is halved at most this often…

@@ -1,7 +1,7 @@
 //! What an element is made of: measures of the motion, and the law of the force along each.
 
 use crate::kinematics::Frames;
-use crate::model::{Model, Setpoints};
+use crate::model::{Model, Route, Setpoints};
 use crate::real::Real;
 use crate::rows::{End, UNBOUNDED};
 use crate::spatial::{Twist, Vec3, Wrench};
@@ -219,19 +219,15 @@ pub trait Sink<T: Real> {
     /// Returns the force that the last solve found for a law with bounds or between bodies; else zero.
     fn exert(&mut self, measure: &Measure<T>, law: Law<T>) -> f64;
 
-    /// Exerts the `law` of its rate along a measure that no joint from the link `base` inwards changes.
+    /// Exerts along a route the `law` of its length, its rate and its [slip](crate::path::Trace::slips).
     ///
     /// A stage takes many of these at little cost each.
     #[inline(always)]
-    fn exert_within(
-        &mut self,
-        _base: usize,
-        ends: &[(End, Wrench<T>)],
-        value: T,
-        law: impl FnOnce(T) -> Law<T>,
-    ) {
-        let measure = Measure::new(Gradient::Ends(ends), value);
-        self.exert(&measure, law(self.rate(&measure)));
+    fn exert_along(&mut self, route: &Route, scene: &Scene<T>, law: impl FnOnce(T, T, f64) -> Law<T>)
+    where
+        Self: Sized,
+    {
+        super::routed::exert(route, scene, self, law);
     }
 
     /// Offers to leave out a law with bounds that stays at zero unless a coordinate moves by

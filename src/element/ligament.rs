@@ -1,6 +1,6 @@
 //! A band along a route.
 
-use super::routed::{exert, from_each, law};
+use super::routed::{from_each, law};
 use super::{Element, Role, Scene, Sink};
 use crate::model::Route;
 use crate::muscle::Band;
@@ -21,8 +21,8 @@ impl Element for Ligament {
     #[inline(always)]
     fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
         let (time, stored) = (scene.stage.map_or(0.0, |stage| stage.length), sink.wants_only_energy());
-        exert(&self.route, scene, sink, |length, rate| {
-            let parts = from_each(|k| {
+        sink.exert_along(&self.route, scene, |length, rate, slip| {
+            let parts: [T; 4] = from_each(|k| {
                 let (length, rate) = (length.sample(k), rate.sample(k));
                 self.law.tension(time, length, rate).with_energy(if stored {
                     self.law.energy(length)
@@ -30,7 +30,14 @@ impl Element for Ligament {
                     0.0
                 })
             });
-            law(parts, self.law.bounds(), Role::Passive)
+            let role = if slip == 0.0 {
+                Role::Passive
+            } else {
+                let (force, rate) = (parts[0].sample(0), rate.sample(0));
+                let elastic = self.law.tension(0.0, length.sample(0), 0.0).force;
+                Role::Engine { supplied: elastic * slip, lost: (force - elastic) * rate }
+            };
+            law(parts, self.law.bounds(), role)
         });
     }
 }

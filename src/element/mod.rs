@@ -36,6 +36,7 @@ pub use loads::{Forces, Loads, Power, potential_energy};
 pub use motor::Motor;
 pub use muscle::Muscle;
 pub use passive_torque::PassiveTorque;
+pub use routed::first_buried;
 pub use servo::{Filter, Servo};
 pub use soft_contact::SoftContact;
 pub use spring::Spring;

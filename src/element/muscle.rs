@@ -1,7 +1,9 @@
 //! A Hill-type muscle along a route. Its state is its activation and, with an elastic tendon, its fibre's length.
 
-use super::routed::{exert, from_each, law};
+use super::routed::{from_each, law};
 use super::{Element, Role, Scene, Sink};
+use crate::error::Result;
+use crate::fail;
 use crate::model::{Route, Setpoints};
 use crate::muscle::{Hill, Pull};
 use crate::real::Real;
@@ -20,6 +22,22 @@ impl Muscle {
     /// How many entries of `z` it has.
     pub fn states(&self) -> usize {
         2 - usize::from(self.law.rigid)
+    }
+
+    /// Refuses entries of `z` that no muscle can have. The activation has room for the steps of a numerical derivative.
+    pub fn check_state(&self, z: &[f64]) -> Result<()> {
+        let (name, z) = (&self.name, &z[self.state..]);
+        if z[0] < -1e-3 || z[0] > self.law.activation.bounded(f64::INFINITY) + 1e-3 {
+            fail!(Input, "z must hold activations from 0 to 1, got {} for muscle '{name}'", z[0]);
+        }
+        if !self.law.rigid && z[1] <= 0.0 {
+            fail!(
+                Input,
+                "z must hold fibre lengths greater than 0, got {} for muscle '{name}'; see initial_state",
+                z[1]
+            );
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -64,7 +82,7 @@ impl Element for Muscle {
         let (last, stored) =
             (entries.map(|entry| sink.last_rate(self.state + entry)), sink.wants_only_energy());
         let mut rates = [T::ZERO; 2];
-        exert(&self.route, scene, sink, |length, rate| {
+        sink.exert_along(&self.route, scene, |length, rate, slip| {
             let mut power = [0.0; 2];
             let [force, by_length, by_rate, energy, activation_rate, fibre_rate] = from_each(|k| {
                 let (state, path) =
@@ -75,7 +93,7 @@ impl Element for Muscle {
                     None => self.at_instant(command, state, path),
                 };
                 if k == 0 {
-                    power = [pull.supplied, pull.lost];
+                    power = [pull.supplied + pull.elastic * slip, pull.lost];
                 }
                 let tension = pull.tension;
                 [tension.force, tension.by_length, tension.by_rate, 0.0, activation_rate, pull.fibre_rate]

@@ -6,9 +6,9 @@
 use std::any::Any;
 use std::cell::Cell;
 
-use super::{Law, Role, Scene, Sink};
+use super::{Gradient, Law, Measure, Role, Scene, Sink};
 use crate::kinematics::{Frame, Frames};
-use crate::model::Route;
+use crate::model::{Model, Route};
 use crate::muscle::Tension;
 use crate::path::Trace;
 use crate::real::Real;
@@ -56,19 +56,40 @@ impl Tension {
     }
 }
 
-/// Follows the route, and exerts along it the `law` of its length and rate.
+/// Follows the route, and exerts along it the `law` of its length, its rate and its slip.
 #[inline(always)]
 pub fn exert<T: Real>(
     route: &Route,
     scene: &Scene<T>,
     sink: &mut impl Sink<T>,
-    law: impl FnOnce(T, T) -> Law<T>,
+    law: impl FnOnce(T, T, f64) -> Law<T>,
 ) {
-    let mut scratch: Box<Scratch<T>> =
-        SCRATCH.take().and_then(|kept| kept.downcast().ok()).unwrap_or_else(fresh);
+    let mut scratch = take_scratch::<T>();
     let length = scratch.follow(route, scene);
-    sink.exert_within(route.base, &scratch.ends, -length, |rate| law(length, -rate));
+    let measure = Measure::new(Gradient::Ends(&scratch.ends), -length);
+    let slip = scratch.traces[0].slips.iter().fold(0.0, |sum, &(freedom, arm)| {
+        sum + sink.rate(&Measure::speed(Gradient::Freedom(freedom, T::of(arm)))).sample(0)
+    });
+    sink.exert(&measure, law(length, -sink.rate(&measure), slip));
     SCRATCH.set(Some(scratch));
+}
+
+/// The first of the model's routes that has a point inside a wrap, and that minds.
+pub fn first_buried(model: &Model, frames: &Frames, q: &[f64]) -> Option<usize> {
+    model.routes().position(|route| {
+        route.strict && route.strands.iter().any(|strand| !strand.wraps.is_empty()) && {
+            let mut scratch = take_scratch::<f64>();
+            scratch.traces[0].follow(route, &frames.links, q);
+            let buried = scratch.traces[0].buried;
+            SCRATCH.set(Some(scratch));
+            buried
+        }
+    })
+}
+
+#[inline(always)]
+fn take_scratch<T: Real>() -> Box<Scratch<T>> {
+    SCRATCH.take().and_then(|kept| kept.downcast().ok()).unwrap_or_else(fresh)
 }
 
 #[cold]

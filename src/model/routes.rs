@@ -147,6 +147,15 @@ impl Model {
         muscles.chain(self.elements.ligaments.iter().map(|ligament| &ligament.route))
     }
 
+    /// By its index among the [`Self::routes`].
+    pub fn describe_route(&self, index: usize) -> String {
+        let (muscles, ligaments) = (&self.elements.muscles, &self.elements.ligaments);
+        match muscles.get(index) {
+            Some(muscle) => format!("muscle '{}'", muscle.name),
+            None => format!("ligament '{}'", ligaments[index - muscles.len()].name),
+        }
+    }
+
     /// For each coupling: the follower's entry of `v`, that of the coordinate that leads it in the end, and the
     /// slope of the one by the other at `q`.
     pub fn leaders<T: Real>(&self, q: &[T], leaders: &mut Vec<(usize, usize, T)>) {

@@ -21,7 +21,7 @@ pub struct Activation {
     pub rise: f64,
     pub fall: f64,
     pub switch: Switch,
-    /// The least activation, and the range of the command, within 0 to 1.
+    /// The least activation, and the range of the command. Only an instant activation passes 1.
     pub least: f64,
     pub range: [f64; 2],
     /// The activation that a run starts with unless it is given.
@@ -48,7 +48,7 @@ impl Activation {
     /// The activation as the fibre feels it.
     #[inline]
     pub fn bounded(&self, activation: f64) -> f64 {
-        activation.max(self.least).min(1.0)
+        activation.max(self.least).min(self.range[1].max(1.0))
     }
 
     /// `da/dt`, which is zero for an instant activation.

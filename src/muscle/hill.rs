@@ -19,6 +19,8 @@ use crate::linalg::root::rising_root;
 /// The last Newton step on `x`, in a stage and for an equilibrium. It is applied to first order, which leaves an
 /// error of about its square.
 const TOLERANCE: [f64; 2] = [1e-6, 1e-8];
+/// In a short stage it must also change the speed by less than this.
+const SPEED_TOLERANCE: f64 = 3e-3;
 
 /// A fibre that nothing resists moves this many times its greatest speed, in [`Hill::pull`].
 const RUNAWAY: f64 = 10.0;
@@ -47,6 +49,8 @@ pub struct Pull {
     /// In metres.
     pub fibre_length: f64,
     pub tension: Tension,
+    /// The slope of the stored energy by the path's length, in newtons.
+    pub elastic: f64,
     /// In m/s. It is given only where the fibre's length is a state.
     pub fibre_rate: f64,
     /// In watts: the work of the active force, and what damping takes.
@@ -72,6 +76,8 @@ struct Force {
     by_reach: f64,
     by_speed: f64,
     active: f64,
+    /// In a stage, how that changes with `x` by way of `v`.
+    active_by_reach: f64,
 }
 
 impl Hill {
@@ -142,10 +148,12 @@ impl Hill {
         let per_length = 1.0 / self.optimal_length;
         let (start, per_stretch) = (start * per_length, 1.0 / (time * self.max_speed));
         let farthest = self.slack_reach(length).max(self.reach(start));
+        let tolerance = TOLERANCE[0].min(SPEED_TOLERANCE * time * self.max_speed);
         let (pull, active) =
-            self.balance([length, TOLERANCE[0]], farthest, self.reach(guess * per_length), |fibre, _| {
+            self.balance([length, tolerance], farthest, self.reach(guess * per_length), |fibre, _| {
                 let mut force = self.force(fibre, activation, (fibre.length - start) * per_stretch);
                 force.by_reach += force.by_speed * fibre.cosine * per_stretch;
+                force.active_by_reach = (force.by_speed - self.damping * fibre.cosine) * per_stretch;
                 force
             });
         self.moving(pull, active, (pull.fibre_length * per_length - start) * per_stretch)
@@ -189,7 +197,8 @@ impl Hill {
         let reach = self.reach(fibre_length / self.optimal_length).max(self.least_reach);
         let ([force, slope], fibre) = (self.tendon(length, reach), self.fibre(reach));
         let speed = self.fibre_speed(&fibre, activation, force, reach);
-        let pull = Pull { fibre_length, tension: self.tension(force, slope, 0.0), ..Pull::default() };
+        let tension = self.tension(force, slope, 0.0);
+        let pull = Pull { fibre_length, tension, elastic: tension.force, ..Pull::default() };
         self.moving(pull, self.force(&fibre, activation, speed).active, speed)
     }
 
@@ -249,7 +258,7 @@ impl Hill {
             ),
             ..Pull::default()
         };
-        (pull, own.active)
+        (Pull { elastic: pull.tension.force, ..pull }, own.active + own.active_by_reach * (reach - tried))
     }
 
     #[inline(always)]
@@ -261,14 +270,18 @@ impl Hill {
         if reach <= self.least_reach {
             return Pull { fibre_length, ..Pull::default() };
         }
+        let elastic = self.max_force * fibre.passive[0] * fibre.cosine;
         if force.along <= 0.0 {
             // The fibre gives up its energy, and pulls on nothing.
-            let lost = -self.max_force * fibre.passive[0] * fibre.cosine * rate;
-            return Pull { fibre_length, lost, ..Pull::default() };
+            return Pull { fibre_length, elastic, lost: -elastic * rate, ..Pull::default() };
         }
         let by_reach = force.by_reach + force.by_speed * fibre.turning * speed;
         let tension = self.tension(force.along, by_reach, force.by_speed * fibre.cosine);
-        self.moving(Pull { fibre_length, tension, ..Pull::default() }, force.active, fibre.cosine * speed)
+        self.moving(
+            Pull { fibre_length, tension, elastic, ..Pull::default() },
+            force.active,
+            fibre.cosine * speed,
+        )
     }
 
     /// Adds the rate and the power of a fibre that has this `active` force and `speed`.
@@ -345,6 +358,7 @@ impl Hill {
             by_reach: by_length * fibre.cosine * fibre.cosine + total * fibre.turning,
             by_speed: (activation * fibre.active[0] * slope + self.damping) * fibre.cosine,
             active,
+            active_by_reach: 0.0,
         }
     }
 }

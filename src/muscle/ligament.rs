@@ -17,6 +17,8 @@ pub struct Band {
     slack: [f64; 2],
     /// In N s/m.
     damping: f64,
+    /// More of it for each newton of the elastic force, in s/m.
+    pub dissipation: f64,
     /// Newtons as a function of how far it is from slack, in this `unit`.
     curve: Curve,
     unit: f64,
@@ -27,14 +29,24 @@ impl Band {
         let slack = [f64::NEG_INFINITY, slack_length];
         match elasticity {
             Elasticity::Linear(stiffness) => Self::two_sided(slack, stiffness, damping),
-            Elasticity::OfStrain(function) => {
-                Self { slack, damping, curve: Curve::Given { function, start: 0.0 }, unit: slack_length }
-            }
+            Elasticity::OfStrain(function) => Self {
+                slack,
+                damping,
+                dissipation: 0.0,
+                curve: Curve::Given { function, start: 0.0 },
+                unit: slack_length,
+            },
         }
     }
 
     pub fn two_sided(slack: [f64; 2], stiffness: f64, damping: f64) -> Self {
-        Self { slack, damping, curve: Curve::Parabolas(vec![(0.0, [0.0, stiffness, 0.0])]), unit: 1.0 }
+        Self {
+            slack,
+            damping,
+            dissipation: 0.0,
+            curve: Curve::Parabolas(vec![(0.0, [0.0, stiffness, 0.0])]),
+            unit: 1.0,
+        }
     }
 
     /// The least and the greatest tension.
@@ -54,13 +66,15 @@ impl Band {
             return Tension::default();
         }
         let [elastic, slope] = self.curve.at(stretch / self.unit);
+        let (factor, outward) = (1.0 + self.dissipation * sign * rate, sign * rate);
         let mut tension = Tension {
-            force: elastic + self.damping * sign * rate,
-            by_length: slope / self.unit,
-            by_rate: self.damping,
+            force: elastic * factor + self.damping * outward,
+            by_length: slope * factor / self.unit,
+            by_rate: self.damping + self.dissipation * elastic,
         };
-        if !is_never_slack && sign * rate * time > stretch {
-            (tension.force, tension.by_rate) = (elastic + self.damping * stretch / time, 0.0);
+        if !is_never_slack && outward * time > stretch {
+            tension.force = elastic * factor + self.damping * stretch / time;
+            tension.by_rate = self.dissipation * elastic;
             tension.by_length += self.damping / time;
         }
         if tension.force < 0.0 && !is_never_slack {

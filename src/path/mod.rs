@@ -27,6 +27,9 @@ pub struct Trace {
     pub wrenches: Vec<Wrench>,
     /// The same for each of its `coordinates`.
     pub torques: Vec<f64>,
+    /// The parts of those, by entry of `v`, that come from points which have stopped and keep their levers. The length
+    /// does not follow them, so it grows faster than its moment arms say: by their rate, the *slip*.
+    pub slips: Vec<(usize, f64)>,
     /// Whether a wrap was passed over because a point lies inside it.
     pub buried: bool,
     nodes: Vec<Node>,
@@ -37,6 +40,7 @@ impl Trace {
     #[inline]
     pub fn follow(&mut self, route: &Route, frames: &[Frame], q: &[f64]) {
         (self.length, self.buried) = (0.0, false);
+        self.slips.clear();
         self.wrenches.clear();
         self.wrenches.resize(route.links.len(), Wrench::ZERO);
         self.torques.clear();

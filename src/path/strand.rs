@@ -37,13 +37,11 @@ pub fn placed(frames: &[Frame], site: &Site) -> Pose {
 }
 
 impl Shift {
-    /// The function's value and slope. Past the range the point stays but keeps its lever, as in OpenSim.
+    /// Its coordinate, and that held within the range. Past it the point stays but keeps its lever, as in OpenSim.
     #[inline(always)]
     fn at(&self, route: &Route, q: &[f64]) -> [f64; 2] {
         let free = q[route.coordinates[self.coordinate].q];
-        let held = free.max(self.range[0]).min(self.range[1]);
-        let [value, slope, _] = self.function.jet(free);
-        [if held == free { value } else { self.function.value(held) }, slope]
+        [free, free.max(self.range[0]).min(self.range[1])]
     }
 }
 
@@ -57,7 +55,7 @@ impl Point {
     fn place(&self, route: &Route, frames: &[Frame], q: &[f64]) -> Vec3 {
         let mut position = self.position;
         for shift in &self.shifts {
-            position += shift.direction * shift.at(route, q)[0];
+            position += shift.direction * shift.function.value(shift.at(route, q)[1]);
         }
         let frame = &frames[self.link];
         frame.origin + frame.rotation * position
@@ -104,8 +102,12 @@ impl Trace {
             self.wrenches[node.slot] += Wrench::translation(force).force_from(node.at - frame.origin);
             if let Role::Point(point) = node.role {
                 for shift in &strand.points[point].shifts {
-                    let along = force.dot(frame.rotation * shift.direction);
-                    self.torques[shift.coordinate] += along * shift.at(route, q)[1];
+                    let [free, held] = shift.at(route, q);
+                    let arm = force.dot(frame.rotation * shift.direction) * shift.function.jet(free)[1];
+                    self.torques[shift.coordinate] += arm;
+                    if held != free {
+                        self.slips.push((route.coordinates[shift.coordinate].v, arm));
+                    }
                 }
             }
             behind = ahead;

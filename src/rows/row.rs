@@ -92,6 +92,8 @@ pub enum Source {
     Element(usize),
     /// It exerts nothing once a stage has converged.
     Stiffness,
+    /// Likewise, for the slopes of the forces along paths.
+    Paths,
     Coupling(usize),
     Loop(usize),
     Rolling(usize),

@@ -108,6 +108,7 @@ impl Simulation {
         settings.check(&model)?;
         model.check_position(q, "q")?;
         model.check_rates(v, "v")?;
+        model.elements.muscles.iter().try_for_each(|muscle| muscle.check_state(z))?;
         require_memory((2 * model.links.len() + model.nv) * BYTES_PER_PART, "a run of this skeleton")?;
         let inertia = carried_inertia(&model)?;
         let mut warnings = Warnings::default();
@@ -442,6 +443,9 @@ impl Simulation {
             (self.steps, self.notes.parting),
         ) {
             self.warn(doubt);
+        }
+        if let Some(route) = crate::element::first_buried(&self.model, &self.now.frames, &self.now.state.q) {
+            self.warn(Doubt::Buried { route });
         }
     }
 

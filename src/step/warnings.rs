@@ -22,6 +22,8 @@ pub enum Doubt {
     Wedged([usize; 2]),
     /// A link of an island that kept this relative error.
     Unconverged { link: usize, error: f64 },
+    /// One of the model's routes that has a point inside its wrap.
+    Buried { route: usize },
 }
 
 pub fn describe_link(model: &Model, link: usize) -> String {
@@ -69,6 +71,10 @@ impl Doubt {
                  pair in Skeleton(exclude=...)",
                 body(a),
                 body(b)
+            ),
+            Self::Buried { route } => format!(
+                "{}: at t = {time:.6} s a point of the path lies inside its wrap, so the path goes straight through that",
+                model.describe_route(route)
             ),
             Self::Unconverged { link, error } => format!(
                 "the forces on {} and the bodies touching or tied to it did not converge in a step: they kept a \

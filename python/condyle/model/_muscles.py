@@ -30,7 +30,8 @@ class Muscle(Value):
             own: 0.1 for Millard's and Schutte's, and 0 for the others.
         time_constants: Of activation and of deactivation, in seconds; by default the model's own. With
             `(0, 0)` the activation is the command.
-        range: What the command is clipped to, within 0 to 1.
+        range: What the command is clipped to, within 0 to 1. With `time_constants=(0, 0)` it may end higher,
+            as for a motor on a cable.
         min_activation: The activation never falls below this.
         initial_activation: The activation in `Skeleton.initial_state`, unless it is given there.
         max_pennation: The fibre stops shortening at this angle.
@@ -91,7 +92,7 @@ class Muscle(Value):
                 max_speed=as_number(max_speed, "max_speed", above=0),
                 damping=None if damping is None else as_number(damping, "damping", least=0),
                 time_constants=None if time_constants is None else _as_times(time_constants),
-                range=tuple(_as_share(bound, "range") for bound in as_range(range, "range")),
+                range=tuple(as_range(range, "range")),
                 min_activation=_as_share(min_activation, "min_activation"),
                 initial_activation=_as_share(initial_activation, "initial_activation"),
                 max_pennation=as_number(max_pennation, "max_pennation"),
@@ -101,6 +102,9 @@ class Muscle(Value):
                 damping=curves._damping if damping is None else self.damping,
                 time_constants=self.time_constants or curves._time_constants,
             )
+            _as_share(self.range[0], "range")
+            if any(self.time_constants):
+                _as_share(self.range[1], "range")
             if not self.pennation < self.max_pennation <= math.pi / 2:
                 raise InputError(
                     "pennation must be less than max_pennation, and that at most π/2 radians; "
@@ -134,7 +138,8 @@ class Ligament(Value):
     """A band along a `path`, as for a `Muscle`, that pulls when it is longer than `slack_length`, in metres.
 
     `stiffness` is in N/m, or is a `Spline` or `Polynomial` that gives newtons from the strain
-    `length / slack_length - 1`. `damping` is in N s/m, and acts while the band is taut. It never pushes.
+    `length / slack_length - 1`. `damping` is in N s/m, and acts while the band is taut. `dissipation`, in
+    s/m, multiplies the elastic force by `1 + dissipation · rate`. It never pushes.
 
     A pair `(low, high)` as `slack_length` makes it slack between those, and push when it is shorter. Either
     may be infinite, and `stiffness` must then be a number, which may be 0. Limits on a tendon are such bands.
@@ -145,6 +150,7 @@ class Ligament(Value):
     slack_length: float | tuple[float, float]
     stiffness: float | Function
     damping: float
+    dissipation: float
     _layout: Layout
 
     def __init__(
@@ -155,6 +161,7 @@ class Ligament(Value):
         slack_length: ArrayLike,
         stiffness: float | Function,
         damping: float = 0,
+        dissipation: float = 0,
     ) -> None:
         with building(f"ligament {name!r}"):
             items, layout = as_path(path)
@@ -172,4 +179,5 @@ class Ligament(Value):
                 slack_length=slack_length,
                 stiffness=stiffness,
                 damping=as_number(damping, "damping", least=0),
+                dissipation=as_number(dissipation, "dissipation", least=0),
             )

@@ -179,7 +179,7 @@ def _with_lengths_in_proportion(old: "Skeleton", new: "Skeleton") -> "Skeleton":
             before, after = (measure(skeleton, skeleton.neutral()) for skeleton in (old, new))
             ratios = np.divide(after, before, out=np.ones(len(parts)), where=np.abs(before) > 1e-12)
             changes[kind] = [
-                part.replace(**{key: getattr(part, key) * ratio for key in lengths})
+                part.replace(**{key: np.multiply(getattr(part, key), ratio) for key in lengths})
                 for part, ratio in zip(parts, ratios, strict=True)
             ]
     return new.replace(**changes) if changes else new

@@ -93,7 +93,7 @@ pub fn add_ligament(model: &mut Model, ligament: &Item) -> PyResult<()> {
         Ok(stiffness) => Elasticity::Linear(stiffness),
         Err(_) => Elasticity::OfStrain(function(&ligament.getattr("stiffness")?)?),
     };
-    let law = match number("slack_length") {
+    let mut law = match number("slack_length") {
         Ok(slack_length) => Band::new(slack_length, elasticity, number("damping")?),
         Err(_) => Band::two_sided(
             ligament.getattr("slack_length")?.extract()?,
@@ -101,6 +101,7 @@ pub fn add_ligament(model: &mut Model, ligament: &Item) -> PyResult<()> {
             number("damping")?,
         ),
     };
+    law.dissipation = number("dissipation")?;
     let (name, route) = named_route(model, ligament, "ligament")?;
     model.elements.ligaments.push(Ligament { name, route, law });
     Ok(())

@@ -5,11 +5,12 @@
 //! stage by 2.4, so a step that is not smooth falls back: it keeps the first stage, and takes the rest as one more.
 
 mod abreast;
-mod arms;
+mod crossing;
 mod drag;
 mod equations;
 mod inertia;
 mod newton;
+mod paths;
 mod placement;
 mod projection;
 mod rows;
@@ -32,7 +33,7 @@ use super::pieces::{Attempt, Iterative, Notes, Pause, Step};
 use super::state::Point;
 use crate::error::Result;
 use crate::model::{Model, Setpoints};
-use crate::tolerances::{ENERGY_RISE, RISE_OVER_LOSS};
+use crate::tolerances::{ENERGY_RISE, MISJUDGED_WORK, RISE_OVER_LOSS};
 
 const GAMMA: f64 = 1.0 - std::f64::consts::FRAC_1_SQRT_2;
 
@@ -265,7 +266,12 @@ impl Scheme<'_> {
 /// taut.
 fn gains_energy(Lane { problem, to: end, ending, .. }: &Lane) -> bool {
     let (model, [before, after]) = (problem.step.model, problem.energies(end));
-    let allowed = ENERGY_RISE * before.kinetic.max(after.kinetic);
+    let mut allowed = ENERGY_RISE * before.kinetic.max(after.kinetic);
+    if !model.elements.muscles.is_empty() {
+        // Fibres move much faster than the bodies that they pull on, so a step misjudges their work by more.
+        let (first, last) = (problem.from.state.books, end.state.books);
+        allowed += MISJUDGED_WORK * ((last.supplied - first.supplied).abs() + last.lost - first.lost);
+    }
     let rise = problem.unexplained(end, [before, after]);
     rise > allowed + ENERGY_RISE * noise(model, after)
         && problem

@@ -189,6 +189,7 @@ impl Newton {
         self.chord.q.copy_from_slice(&start.state.q);
         self.given_state.clone_from(&start.state.z);
         self.guess.clone_from(&start.frames);
+        self.placed.paths.begin_stage();
         self.place_elements(&problem, &mut memory);
         self.placed.survey(&mut memory.slots);
         start.state.memory.slots = memory.slots;
@@ -204,6 +205,7 @@ impl Newton {
         memory.slots.clone_from(&last.slots);
         memory.closures.clone_from(&last.closures);
         self.placed.z_rates.copy_from_slice(&last.z_rates);
+        self.placed.paths.begin_stage();
         self.origin.copy_from_slice(&start.q);
         self.given_rates.copy_from_slice(&start.v);
         self.given_state.clone_from(&start.z);
@@ -283,7 +285,6 @@ impl Newton {
             guess,
             motion: &self.inertial.motion,
             rates: &chord.rates,
-            q,
             inertia,
             equations,
             rows: &mut beside.rows,
@@ -299,6 +300,7 @@ impl Newton {
                 &mut placement
             )
         );
+        placement.finish();
     }
 
     /// Whether the last solve pressed a joint on a stop that it came at, and on one that it is being eased back from.
@@ -357,7 +359,8 @@ impl Lane<'_> {
         progress.outcome.drag =
             progress.drag.add(model, problem.length, &to.state.memory.tensions, (guess, chord), equations);
         progress.has_rows = beside.seal();
-        progress.is_tied = progress.has_rows || !placed.direct.groups.is_empty();
+        progress.is_tied =
+            progress.has_rows || !placed.direct.groups.is_empty() || placed.paths.crossing.damps;
     }
 
     pub(super) fn solve_rows(&mut self, pause: Pause) -> Result<()> {

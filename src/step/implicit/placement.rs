@@ -4,12 +4,12 @@
 //! One within a joint goes to that joint's block, and one on a single link to that link's. The rest are rows beside
 //! the tree, unless they are so weak beside the inertia that the iteration converges without their slopes.
 
-use super::arms::Arms;
 use super::equations::{Direction, Equations, Local};
 use super::newton::Problem;
-use crate::element::{Gradient, Law, Measure, Power, Role, Sink};
+use super::paths::{Course, Paths};
+use crate::element::{Gradient, Law, Measure, Power, Role, Scene, Sink};
 use crate::kinematics::Frames;
-use crate::model::Model;
+use crate::model::{Model, Route};
 use crate::real::all_below;
 use crate::rows::{End, Row, Rows, Source};
 use crate::spatial::{SpatialInertia, Twist, Vec3, Wrench};
@@ -51,8 +51,8 @@ pub struct Placed {
     /// The gradients of those that are not rows.
     pub direct: Rows,
     pub z_rates: Vec<f64>,
-    /// Of the laws that went in by their diagonals, which are not tracked; and their power.
-    pub arms: Arms,
+    /// The laws along paths, and the power of those of them that are not tracked.
+    pub paths: Paths,
     pub untracked: Power,
     /// The forces within a joint that do not depend on its motion.
     pub steady: Vec<(Direction, f64)>,
@@ -67,7 +67,6 @@ pub struct Placement<'a> {
     /// `V*` about the centres of mass, and the joints' `u*`.
     pub motion: &'a [Twist],
     pub rates: &'a [f64],
-    pub q: &'a [f64],
     /// The inertia that each coordinate carries.
     pub inertia: &'a [f64],
     pub equations: &'a mut Equations,
@@ -90,6 +89,14 @@ fn direction(gradient: Gradient<'_>) -> Result<Direction, &[(End, Wrench)]> {
 }
 
 impl Placement<'_> {
+    /// To be called once all elements have acted.
+    #[inline(always)]
+    pub fn finish(self) {
+        let (model, paths) = (self.problem.step.model, &mut self.placed.paths);
+        paths.crossing.place(model, self.inertia, &mut self.equations.joint_rows, self.rows);
+        paths.end_guess();
+    }
+
     #[inline(always)]
     fn next_slot(&mut self) -> usize {
         if self.used == self.slots.len() {
@@ -256,29 +263,24 @@ impl Sink<f64> for Placement<'_> {
     }
 
     #[inline(always)]
-    fn exert_within(
-        &mut self,
-        base: usize,
-        ends: &[(End, Wrench)],
-        value: f64,
-        law: impl FnOnce(f64) -> Law,
-    ) {
-        let (model, length, arms) = (self.problem.step.model, self.problem.length, &mut self.placed.arms);
-        let rate = arms.find(model, (self.guess, self.q, self.rates), base, ends);
-        let law = law(rate);
-        let gain = length * (law.damping + length * law.stiffness);
-        if gain * arms.own.iter().map(|&(at, arm)| arm * arm / self.inertia[at]).sum::<f64>() > MODEST {
-            self.track(ends, &Measure::new(Gradient::Ends(ends), value), law);
-            self.placed.tracked.last_mut().into_iter().for_each(|tracked| tracked.rate = rate);
+    fn exert_along(&mut self, route: &Route, scene: &Scene, law: impl FnOnce(f64, f64, f64) -> Law) {
+        let (model, time, paths) = (scene.model, self.problem.length, &mut self.placed.paths);
+        let Course { length, shortening, slip } =
+            paths.next(model, route, (self.guess, scene.q, self.rates), time);
+        let law = law(length, -shortening, slip);
+        let gain = time * (law.damping + time * law.stiffness);
+        // A band that comes taut has a corner, which a row with bounds finds in one solve.
+        if law.role == Role::Passive && paths.strength(gain, self.inertia) > MODEST {
+            paths.list_ends(model);
+            let ends = std::mem::take(&mut paths.ends);
+            self.track(&ends, &Measure::new(Gradient::Ends(&ends), -length), law);
+            self.placed.tracked.last_mut().into_iter().for_each(|tracked| tracked.rate = shortening);
+            self.placed.paths.ends = ends;
             return;
         }
-        let Equations { wrenches, torques, joint_rows, .. } = self.equations;
-        for &(at, arm) in &arms.own {
-            joint_rows[at][0] += gain * arm * arm;
-            arms.longest[at] = arms.longest[at].max(arm.abs());
-        }
-        Gradient::Ends(ends).load(model, length * law.force, wrenches, torques);
-        self.placed.untracked.count(law.role, [law.force, law.damping], [rate, 0.0]);
+        paths.crossing.damps |= law.damping > 0.0;
+        paths.load(shortening, [time * law.force, gain], &mut self.equations.torques);
+        self.placed.untracked.count(law.role, [law.force, law.damping], [shortening, 0.0]);
         let slot = self.next_slot();
         self.slots[slot].force = law.force;
     }
@@ -345,7 +347,7 @@ impl Placed {
     pub fn clear(&mut self) {
         self.tracked.clear();
         self.direct.truncate(0);
-        self.arms.clear();
+        self.paths.crossing.clear();
         self.untracked = Power::ZERO;
         self.steady.clear();
         self.has_spared = false;
@@ -383,7 +385,7 @@ impl Placed {
         if self.has_spared && !all_below(rates, CLEARANCE / length) {
             return f64::INFINITY;
         }
-        let mut largest = self.arms.largest_rate(rates);
+        let mut largest = self.paths.largest_rate(rates);
         for (list, group) in [rows, &self.direct]
             .into_iter()
             .flat_map(|list| list.groups.iter().map(move |group| (list, group)))

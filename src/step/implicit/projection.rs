@@ -210,6 +210,9 @@ impl Lane<'_> {
         }
         apart!(f64, {
             equations.wrenches.copy_from_slice(surplus);
+            if progress.is_second_pass {
+                placed.paths.crossing.resist(|at| to.state.v[at] - chord.rates[at], &mut equations.torques);
+            }
             for tracked in placed.tracked.iter().filter(|tracked| !tracked.is_row()) {
                 let (group, rows) = (&placed.direct.groups[tracked.group], [&beside.rows, &placed.direct]);
                 let (twists, rates, staged) = match tracked.place {
@@ -244,7 +247,7 @@ impl Lane<'_> {
         let is_unseen = |tracked: &Tracked| tracked.place == Place::Nowhere && tracked.damping > 0.0;
         self.problem.second_order
             && self.problem.via.is_none()
-            && self.newton.placed.tracked.iter().any(is_unseen)
+            && (self.newton.placed.paths.crossing.damps || self.newton.placed.tracked.iter().any(is_unseen))
             && !std::mem::replace(&mut self.progress.is_second_pass, true)
     }
 }

@@ -338,6 +338,7 @@ fn describe(model: &Model, (source, links): (Source, [usize; 2])) -> String {
     match source {
         Source::Element(_) | Source::Stiffness if a == b => format!("a force on {a}"),
         Source::Element(_) | Source::Stiffness => format!("a force between {a} and {b}"),
+        Source::Paths => format!("the muscles and ligaments from {a} to {b}"),
         Source::Coupling(index) => {
             let follower = model.describe_freedom(model.couplings[index].follower.v);
             format!("couplings[{index}] (of {follower})")

@@ -118,6 +118,33 @@ def test_an_elbow_moves_as_in_mujoco(method, tmp_path):
     assert_allclose(*second_of_commands(load_quietly(file, meshes=False), model, 2e-4, method), atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["myolegs", "myohand_r"])
+def test_myosuite_moves_against_its_limits_as_in_mujoco(name, tmp_path):
+    file = myosuite_file(name, tmp_path)
+    skeleton, model = load_quietly(file, meshes=False), mujoco.MjModel.from_xml_path(str(file))
+    model.opt.timestep, q = 5e-5, skeleton.assemble(skeleton.neutral())
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
+    # As hard as MuJoCo can make them, which followers' rounded limits cannot stand.
+    for reference, impedance in ((model.eq_solref, model.eq_solimp), (model.jnt_solref, model.jnt_solimp)):
+        reference[:], impedance[:, :2] = (1e-4, 1), 0.9999
+    model.jnt_limited[model.eq_obj1id] = 0
+    data, simulation = mujoco_state(model, q)[0], cd.Simulation(skeleton, 2e-4, q=q, ignore=["contacts"])
+    for u in np.random.default_rng(0).uniform(0, 1, (3, model.nu)):
+        data.ctrl = u
+        mujoco.mj_step(model, data, nstep=2000)
+        simulation.step(u=u, n=500)
+        assert_allclose(mujoco_state(model, simulation.q)[0].qpos, data.qpos, atol=1e-3)
+    assert simulation.report.steps < 1510
+
+
+@pytest.mark.parametrize(("factor", "is_kept"), [(1.004, False), (0.5, False), (1.1, True)])
+def test_a_follower_keeps_its_limits_only_if_its_leader_can_pass_them(factor, is_kept):
+    text = finger(
+        rest=f'<equality><joint joint1="tip" joint2="spread" polycoef="0 {factor} 0 0 0"/></equality>'
+    )
+    assert np.isfinite(cd.parse_model(text).bodies[1].joint.limits).all() == is_kept
+
+
 def test_commands_are_in_the_order_of_the_file():
     text = finger().replace('<muscle name="c"', '<motor name="motor" joint="tip"/><muscle name="c"')
     skeleton = cd.parse_model(text)

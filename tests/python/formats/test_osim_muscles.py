@@ -211,6 +211,28 @@ def test_ligaments_pull_as_in_opensim(write, ligament):
         assert_allclose(skeleton.forward_dynamics(q, 0), theirs, atol=1e-8)
 
 
+def test_path_springs_and_path_actuators_pull_as_in_opensim(write):
+    spring = item("PathSpring", "band", path(), resting_length=0.48, stiffness=900, dissipation=0.4)
+    motor = item("PathActuator", "cable", path(), optimal_force=20, min_control=0)
+    file = write("arm.osim", arm(spring, motor))
+    skeleton, peer = cd.load(file), OpenSimModel(file)
+    assert skeleton.command_names == ["cable"]
+    for q, v in zip(np.linspace(-3, 3, 9), np.linspace(-20, 30, 9), strict=True):
+        at(peer, ["turn"], [q], [v])
+        peer.model.setControls(peer.state, peer.api.Vector(1, 7.0))
+        peer.model.realizeAcceleration(peer.state)
+        simulation = cd.Simulation(skeleton, 1e-8, q=q, v=v)
+        simulation.step(u=[7.0])
+        theirs = peer.coordinates["turn"].getAccelerationValue(peer.state)
+        assert_allclose((simulation.v - v) / 1e-8, theirs, rtol=1e-3)
+    band, cable = skeleton.ligaments[0].replace(stiffness=50), skeleton.muscles[0].replace(max_force=3)
+    copy = file.with_name("copy.osim")
+    skeleton.replace(ligaments=[band], muscles=[cable]).save(copy, into=file)
+    assert cd.load(copy).ligaments + cd.load(copy).muscles == (band, cable)
+    with pytest.warns(cd.CondyleWarning, match="path actuators that cannot push.*cable"):
+        cd.load(write("free.osim", arm(item("PathActuator", "cable", path()))))
+
+
 def test_a_muscle_that_cannot_be_made_is_left_out_with_the_reason(write):
     ball = item("WrapSphere", "ball", translation="0 0.2 0", radius=0.05)
     muscles = [

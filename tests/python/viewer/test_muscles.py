@@ -59,3 +59,10 @@ def test_a_run_colours_each_muscle_by_its_own_state():
     assert batch_of(View(run), "muscles").strands.levels is None
     run._keep(arm, z=np.array([z, z]))
     assert batch_of(View(run), "muscles").strands.levels.tolist() == [[1, 0, 0.5]] * 2
+
+
+def test_a_simulated_run_colours_its_muscles_as_they_are_excited():
+    leg, u = cd.examples.muscled_leg(cd.Hinge((0, 0, -1))), np.linspace(0, 0.2, 8)
+    levels = batch_of(View(leg.simulate(0.3, 0.01, control={"u": u})), "muscles").strands.levels
+    assert not levels[0].any()
+    assert levels[-1] == pytest.approx(np.sqrt(u), abs=1e-3)

@@ -155,6 +155,20 @@ class Attachments:
         shift = np.polynomial.Polynomial([-leader.position("ref", self._model), 1])
         law = np.polynomial.Polynomial(coefficients)(shift) + follower.position("ref", self._model)
         self._draft.couplings.append(Coupling(follower.name, leader.name, Polynomial(law.coef)))
+        if self._restates_limits(follower, leader, law):
+            follower.element.attributes["limited"] = "false"
+
+    def _restates_limits(self, follower: Stated, leader: Stated, law: np.polynomial.Polynomial) -> bool:
+        """Whether the leader's limits keep the follower within its own, to a hundredth of their width.
+
+        Such limits are rounded. MuJoCo's give way by that much, but hard ones would jam the leader.
+        """
+        own, leading_range = (each.limits(self._model) for each in (follower, leader))
+        if own is None or leading_range is None or not np.isfinite([own, leading_range]).all():
+            return False
+        turns = np.clip(law.deriv().roots().real, *leading_range)
+        reached, margin = law(np.append(turns, leading_range)), 0.01 * (own[1] - own[0])
+        return bool(own[0] - margin <= reached.min() and reached.max() <= own[1] + margin)
 
     def _close(self, element: Element, joint: Ball | Fixed) -> None:
         if "site1" in element.attributes:

@@ -35,6 +35,13 @@ class Stated(NamedTuple):
         """`ref` or `springref`, in radians or metres."""
         return self.element.number(attribute, 0.0) * (model.angle if self.kind == "hinge" else 1)
 
+    def limits(self, model: Model) -> Array | None:
+        """In radians or metres, if they are switched on."""
+        given = (
+            bounds(self.element, "limited", "range", model) if model.enabled("limit", "constraint") else None
+        )
+        return given if given is None or self.kind == "slide" else given * model.angle
+
 
 class Mounted(NamedTuple):
     """A joint with its frames on the parent and on the child."""
@@ -93,9 +100,7 @@ def _passive(stated: Stated, model: Model) -> dict[str, Any]:
 def _one(stated: Stated, held: dict[str, float], is_alone: bool, model: Model) -> Mounted:
     element, options = stated.element, _passive(stated, model)
     anchor = pose(moved(stated.holder, element.vector("pos", (0, 0, 0))))
-    limits = bounds(element, "limited", "range", model) if model.enabled("limit", "constraint") else None
-    if limits is not None and stated.kind != "slide":
-        limits = limits * model.angle
+    limits = stated.limits(model)
     if stated.kind == "ball":
         if limits is not None and is_alone:
             options["limits"] = Cone(min(limits[1], math.pi), min(limits[1], math.pi))

@@ -1,4 +1,4 @@
-"""OpenSim's muscles and ligaments."""
+"""OpenSim's muscles and ligaments, and its path actuators and path springs, which become those."""
 
 import math
 from collections.abc import Callable
@@ -43,6 +43,8 @@ def read_muscles(forces: list[Element], components: Components, names: Names, dr
                     draft.muscles.append(
                         Muscle(names.fresh(force.name or "muscle"), paths.read(force), **arguments)
                     )
+                    if force.tag == "PathActuator" and number(force, "min_control", -1.0, infinite=True) < 0:
+                        draft.doubts.add("path actuators that cannot push, unlike in OpenSim", force.label)
                 elif force.tag in _LIGAMENTS:
                     arguments = _LIGAMENTS[force.tag](force, draft)
                     name = names.fresh(force.name or "ligament")
@@ -205,6 +207,20 @@ def _rigid_tendon(muscle: Element) -> dict[str, Any]:
     return {"curves": curves, "rigid_tendon": True, "time_constants": (0, 0)}
 
 
+def _path_actuator(actuator: Element) -> dict[str, Any]:
+    """A muscle whose force depends on its command alone."""
+    low = max(number(actuator, "min_control", 0.0, infinite=True), 0)
+    return {
+        "max_force": number(actuator, "optimal_force", 1.0),
+        "optimal_length": 1,
+        "slack_length": _NO_TENDON,
+        "curves": CustomCurves(Polynomial([1]), Polynomial([1]), Polynomial([0])),
+        "rigid_tendon": True,
+        "time_constants": (0, 0),
+        "range": np.array([low, number(actuator, "max_control", math.inf, infinite=True)]),
+    }
+
+
 def _curve(force: Element, tag: str) -> Function:
     source = function_in(force, tag)
     return Spline(*_DEFAULT_CURVES[tag], kind="fmm") if source is None else read_terms(source, 1)[0]
@@ -234,6 +250,14 @@ def _blankevoort(ligament: Element, draft: Draft) -> dict[str, Any]:
     return {"slack_length": slack, "stiffness": curve, "damping": damping / slack if slack > 0 else 0.0}
 
 
+def _path_spring(spring: Element, draft: Draft) -> dict[str, Any]:
+    return {
+        "slack_length": number(spring, "resting_length", 0.0) or _NO_TENDON,
+        "stiffness": number(spring, "stiffness", 0.0),
+        "dissipation": number(spring, "dissipation", 0.0),
+    }
+
+
 _WAYS = ("activation", "deactivation")
 _MUSCLES: dict[str, Callable[[Element], dict[str, Any]]] = {
     "Thelen2003Muscle": _thelen,
@@ -242,8 +266,9 @@ _MUSCLES: dict[str, Callable[[Element], dict[str, Any]]] = {
     "Schutte1993Muscle": _schutte,
     "Schutte1993Muscle_Deprecated": _schutte,
     "RigidTendonMuscle": _rigid_tendon,
+    "PathActuator": _path_actuator,
 }
-_LIGAMENTS = {"Ligament": _ligament, "Blankevoort1991Ligament": _blankevoort}
+_LIGAMENTS = {"Ligament": _ligament, "Blankevoort1991Ligament": _blankevoort, "PathSpring": _path_spring}
 
 # The points of the splines that OpenSim takes where a file gives none.
 # fmt: off

@@ -51,7 +51,12 @@ def edit_muscles(editor: Editor, original: Skeleton, changed: Skeleton) -> None:
 
 def _properties(part: Muscle | Ligament, tag: str) -> dict[str, Any]:
     if isinstance(part, Ligament):
-        return {"resting_length" if tag == "Ligament" else "slack_length": part.slack_length}
+        if tag == "PathSpring" and isinstance(part.stiffness, float):
+            law = {"stiffness": part.stiffness, "dissipation": part.dissipation}
+            return {"resting_length": part.slack_length, **law}
+        return {"slack_length" if tag == "Blankevoort1991Ligament" else "resting_length": part.slack_length}
+    if tag == "PathActuator":
+        return {"optimal_force": part.max_force, "min_control": part.range[0], "max_control": part.range[1]}
     return {
         "max_isometric_force": part.max_force,
         "optimal_fiber_length": part.optimal_length,
