@@ -15,12 +15,14 @@ from condyle.model._attachments import *
 from condyle.model._body import Body as Body
 from condyle.model._drives import *
 from condyle.model._inverse_kinematics import Reach as Reach
+from condyle.model._keyframes import *
 from condyle.model._muscle_curves import *
 from condyle.model._muscles import *
 from condyle.model._pairs import *
 from condyle.model._passive import *
 from condyle.model._paths import *
 from condyle.model._rolling import Rolling as Rolling
+from condyle.model._sensors import *
 from condyle.model._skeleton import Energy as Energy
 from condyle.model._skeleton import Skeleton as Skeleton
 from condyle.run._contacts import *
@@ -47,12 +49,16 @@ for _name in (
 
 if _typing.TYPE_CHECKING:
     from condyle import control as control
+    from condyle import jax as jax
+    from condyle import torch as torch
     from condyle import viewer as viewer
+    from condyle.identification import *
 else:
-    _LATE_PARTS = ("control", "viewer")
+    _LATE_PARTS = ("control", "jax", "torch", "viewer")
+    _LATE_NAMES = ("Identified", "identify")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LATE_PARTS})
+        return sorted({*globals(), *_LATE_PARTS, *_LATE_NAMES})
 
     def __getattr__(name: str) -> object:
         """Import the parts that most scripts do not need when they are first used."""
@@ -60,4 +66,6 @@ else:
 
         if name in _LATE_PARTS:
             return importlib.import_module(f"condyle.{name}")
+        if name in _LATE_NAMES:
+            return getattr(importlib.import_module("condyle.identification"), name)
         raise AttributeError(f"module 'condyle' has no attribute {name!r}")

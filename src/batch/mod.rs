@@ -4,6 +4,7 @@
 //! on the number of threads, the size of the batch or the position in it.
 
 mod checkpoints;
+mod fleet;
 mod lanes;
 mod paths;
 pub mod peak;
@@ -16,6 +17,7 @@ mod tests;
 mod threads;
 
 pub use checkpoints::{Checkpoints, KEPT_BYTES};
+pub use fleet::{Fleet, Member};
 pub use lanes::Width;
 pub use pullback::{Gradients, Pullback, parameter_count, place_of};
 pub use query::{Case, Cases, Query, Scratch};

@@ -9,10 +9,12 @@ use crate::apart;
 use crate::element::{Loads, Power};
 use crate::error::{Error, Poll, Result};
 use crate::model::Model;
-use crate::step::{Abreast, Explicit, Input, Method, Settings, Simulation, Sweeps, unexplained_share};
+use crate::step::{
+    Abreast, Explicit, Input, Method, Output, Outputs, Settings, Simulation, Sweeps, unexplained_share,
+};
 
 /// With more links, the arrays of the implicit methods' lanes no longer fit in a cache.
-const MOST_LINKS_ABREAST: usize = 256;
+pub const MOST_LINKS_ABREAST: usize = 256;
 
 /// The starts must be usable positions and the rest finite.
 #[derive(Clone, Copy)]
@@ -26,6 +28,8 @@ pub struct Rollouts<'a> {
     pub starts: [Rows<'a>; 3],
     /// What drives the rollout with an index.
     pub input: &'a (dyn Fn(usize) -> Input<'a> + Sync),
+    /// What each row keeps besides the state.
+    pub record: &'a [Output],
     /// What messages call the first rollout.
     pub first_number: usize,
     /// For each rollout or for none: where it keeps states for its gradients.
@@ -36,6 +40,8 @@ pub struct Rollouts<'a> {
 #[derive(Debug)]
 pub struct Paths<'a> {
     pub states: [&'a mut [f64]; 3],
+    /// As many rows of the outputs to record.
+    pub outputs: &'a mut [f64],
     pub ok: &'a mut [bool],
 }
 
@@ -43,6 +49,7 @@ pub struct Paths<'a> {
 struct Path<'a> {
     states: [&'a mut [f64]; 3],
     widths: [usize; 3],
+    outputs: &'a mut [f64],
     ok: bool,
     /// Above one if the run has, or in lanes may have, something to warn of; infinite unless that is its energy.
     doubt: f64,
@@ -57,7 +64,11 @@ impl Path<'_> {
         [&mut q[row * nq..][..nq], &mut v[row * nv..][..nv], &mut z[row * nz..][..nz]]
     }
 
-    fn record(&mut self, simulation: &mut Simulation) -> Result<()> {
+    fn record(&mut self, simulation: &mut Simulation, outputs: &mut Option<Outputs>) -> Result<()> {
+        if let Some(outputs) = outputs {
+            let width = outputs.width(simulation.model());
+            outputs.write(simulation, &mut self.outputs[simulation.steps() as usize * width..][..width]);
+        }
         let (state, rows) = (simulation.state(), self.row(simulation.steps() as usize));
         rows.into_iter()
             .zip([&state.q, &state.v, &state.z])
@@ -97,9 +108,13 @@ impl Rollouts<'_> {
         for _ in 0..count {
             let states = [0, 1, 2]
                 .map(|k| into.states[k].split_off_mut(..(self.steps + 1) * widths[k]).unwrap_or_default());
+            let size = (self.steps + 1) * Output::total_width(self.record, model);
+            let outputs = into.outputs.split_off_mut(..size).unwrap_or_default();
+            outputs.fill(f64::NAN);
             paths.push(Path {
                 states,
                 widths,
+                outputs,
                 ok: true,
                 doubt: 0.0,
                 warnings: Vec::new(),
@@ -117,6 +132,7 @@ impl Rollouts<'_> {
                     model.elements.fit_lanes()
                         && model.resting_state.is_empty()
                         && !model.has_closures()
+                        && self.record.is_empty()
                         && count > 0
                         && (self.input)(0).is_plain()
                 }
@@ -157,6 +173,11 @@ impl Rollouts<'_> {
             }
     }
 
+    /// Scratch for what is recorded besides the state.
+    fn outputs(&self) -> Option<Outputs> {
+        (!self.record.is_empty()).then(|| Outputs::new(self.model, self.record))
+    }
+
     pub(super) fn start(&self, index: usize) -> Result<Simulation> {
         let model = self.varied.map_or_else(|| Ok(Arc::clone(self.model)), |model_of| model_of(index));
         let starts = self.starts.map(|rows| rows.get(index));
@@ -170,7 +191,8 @@ impl Rollouts<'_> {
 
     fn run_one(&self, index: usize, path: &mut Path, tick: Tick) -> Result<()> {
         let (mut simulation, total) = (self.start(index)?, self.steps * self.cost());
-        let mut record = |simulation: &mut Simulation| path.record(simulation);
+        let mut outputs = self.outputs();
+        let mut record = |simulation: &mut Simulation| path.record(simulation, &mut outputs);
         record(&mut simulation)?;
         let mut ticked = 0;
         let mut poll = |fraction: f64| {
@@ -190,10 +212,10 @@ impl Rollouts<'_> {
         paths: &mut [Path],
         tick: Tick,
     ) -> Result<()> {
-        let (mut runs, mut paths) = (Vec::new(), Vec::from_iter(paths));
+        let (mut runs, mut paths, mut outputs) = (Vec::new(), Vec::from_iter(paths), self.outputs());
         for (index, path) in (first..).zip(&mut paths) {
             let mut simulation = self.start(index)?;
-            path.record(&mut simulation)?;
+            path.record(&mut simulation, &mut outputs)?;
             runs.push((simulation, (self.input)(index)));
         }
         let stride = WORK_PER_TICK.div_ceil(runs.len() * self.cost());
@@ -202,7 +224,7 @@ impl Rollouts<'_> {
             let results = Simulation::step_abreast(&mut runs, sweeps, step, &mut || tick(0))?;
             for (lane, result) in results.into_iter().enumerate().rev() {
                 match result {
-                    Ok(()) => paths[lane].record(&mut runs[lane].0)?,
+                    Ok(()) => paths[lane].record(&mut runs[lane].0, &mut outputs)?,
                     Err(_) => paths.remove(lane).end(&mut runs.remove(lane).0, result)?,
                 }
             }

@@ -72,13 +72,14 @@ fn rollouts_in_lanes_equal_scalar_ones_though_one_diverges() {
                 torques: Some(Series { rows: torques.get(index), width: model.nv }),
                 ..Input::default()
             },
+            record: &[],
             first_number: 0,
             kept: &[],
         };
         require_equal_in_every_width(|width| {
             let ([mut q, mut v], mut ok) =
                 ([model.nq, model.nv].map(|size| vec![0.0; COUNT * (steps + 1) * size]), [false; COUNT]);
-            let paths = Paths { states: [&mut q, &mut v, &mut []], ok: &mut ok };
+            let paths = Paths { states: [&mut q, &mut v, &mut []], outputs: &mut [], ok: &mut ok };
             rollouts.run(paths, (Threads(Some(1)), width), &mut |_| Ok(())).unwrap();
             assert_eq!(ok, std::array::from_fn(|index| index != 3));
             [q, v].concat()

@@ -20,6 +20,11 @@ pub struct Touching {
 }
 
 impl Touching {
+    /// Whether it is from [`Self::soft`], and so belongs to an element and to the step's end.
+    pub fn is_soft(&self) -> bool {
+        self.colliders[0] == usize::MAX
+    }
+
     /// A point of a soft contact, which is only for the user.
     pub fn soft(links: [usize; 2], touch: Touch, force: Vec3) -> Self {
         Self {

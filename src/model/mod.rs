@@ -9,6 +9,7 @@ mod parameters;
 #[cfg(test)]
 pub mod random;
 mod routes;
+pub mod sensors;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -171,6 +172,7 @@ pub struct Model {
     pub couplings: Vec<Coupling>,
     pub loops: Vec<Loop>,
     pub rollings: Vec<Rolling>,
+    pub probes: Arc<sensors::Probes>,
     /// Shapes that are fixed in the world.
     pub world_shapes: Vec<Arc<Shape>>,
     /// Pairs of links that collide although a joint or a loop ties them.

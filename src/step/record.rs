@@ -1,6 +1,6 @@
 //! The rows of a trajectory.
 
-use super::Simulation;
+use super::{Output, Outputs, Simulation};
 use crate::contact::Touching;
 use crate::error::{Error, Result, out_of_memory};
 use crate::spatial::Vec3;
@@ -26,6 +26,9 @@ pub struct Recording {
     /// The contacts of all rows, as [`Simulation::list_contacts`] gives them, and how many each row has.
     pub contacts: Vec<f64>,
     pub contact_counts: Vec<f64>,
+    /// The outputs that were asked for, side by side.
+    pub outputs: Vec<f64>,
+    solver: Option<Box<Outputs>>,
     widest_gap: f64,
     first_step: u64,
     first_books: [f64; 2],
@@ -34,15 +37,18 @@ pub struct Recording {
 
 impl Recording {
     /// With room for `rows` rows, of which the simulation's present state is the first.
-    pub fn new(simulation: &mut Simulation, rows: usize) -> Result<Self> {
+    pub fn new(simulation: &mut Simulation, rows: usize, record: &[Output]) -> Result<Self> {
         let state = simulation.state();
         let first_books = [state.books.supplied, state.books.lost];
         let mut recording = Self { first_step: simulation.steps(), first_books, ..Self::default() };
-        let Self { time, q, v, z, joint_gap, work, dissipation, potential, contact_counts, .. } =
+        recording.solver = (!record.is_empty()).then(|| Box::new(Outputs::new(simulation.model(), record)));
+        let width = Output::total_width(record, simulation.model());
+        let Self { outputs, time, q, v, z, joint_gap, work, dissipation, potential, contact_counts, .. } =
             &mut recording;
         let scalars = [time, joint_gap, work, dissipation, potential, contact_counts].map(|array| (array, 1));
-        for (array, width) in
-            [(q, state.q.len()), (v, state.v.len()), (z, state.z.len())].into_iter().chain(scalars)
+        for (array, width) in [(q, state.q.len()), (v, state.v.len()), (z, state.z.len()), (outputs, width)]
+            .into_iter()
+            .chain(scalars)
         {
             array.try_reserve_exact(rows.saturating_mul(width)).map_err(|_| {
                 Error::Input(format!(
@@ -76,6 +82,11 @@ impl Recording {
             || setpoints.rest != model.setpoints.rest
             || setpoints.anchors != model.setpoints.anchors;
         self.potential.push(if is_moved { simulation.energy().potential } else { f64::NAN });
+        if let Some(solver) = &mut self.solver {
+            let first = self.outputs.len();
+            self.outputs.resize(first + solver.width(simulation.model()), 0.0);
+            solver.write(simulation, &mut self.outputs[first..]);
+        }
         let state = simulation.state();
         self.time.push(simulation.time());
         self.q.extend_from_slice(&state.q);

@@ -1,10 +1,12 @@
 //! A skeleton in motion: its state, the method that moves it, and the one loop that runs it.
 
+use std::borrow::BorrowMut;
 use std::sync::Arc;
 
 use super::audit::Audit;
 use super::conserving::Conserving;
 use super::implicit::{Implicit, Shadow, Sweeps, solve_stages};
+use super::outputs::Departure;
 use super::pieces::{self, Attempt, Notes, Pause, Step};
 use super::ramp::{Ramp, first_setpoints};
 use super::state::{Energy, Point};
@@ -47,6 +49,7 @@ pub struct Snapshot {
     setpoints: Setpoints,
     notes: Notes,
     audit: Audit,
+    departure: Departure,
 }
 
 impl Snapshot {
@@ -64,7 +67,7 @@ impl Snapshot {
             size_of_val(&memory.carry[..]),
             size_of_val(&anchors[..]),
         ];
-        let numbers = 2 * (q.len() + v.len() + z.len()) + commands.len() + memory.closures.len();
+        let numbers = 4 * (q.len() + v.len() + z.len()) + commands.len() + memory.closures.len();
         let contacts = memory.contacts.len() + self.notes.touched.0.len();
         2 * size_of::<Self>() + 8 * numbers + lists.iter().sum::<usize>() + contacts * size_of::<Touching>()
     }
@@ -88,6 +91,7 @@ pub struct Simulation {
     setpoints: Setpoints,
     notes: Notes,
     audit: Audit,
+    departure: Departure,
     /// Whether a locked coordinate moves. What drives it is an input whose work is known only by its effect.
     is_driven: bool,
     /// The spline coordinates that have stayed in their domains so far.
@@ -99,6 +103,7 @@ pub struct Simulation {
     ramp: Ramp,
     earlier_setpoints: Setpoints,
     next_notes: Notes,
+    next_departure: Departure,
     backup: State,
 }
 
@@ -134,6 +139,8 @@ impl Simulation {
             earlier_setpoints: setpoints.clone(),
             notes: Notes::default(),
             next_notes: Notes::default(),
+            departure: Departure::default(),
+            next_departure: Departure::default(),
             backup: now.state.clone(),
             steps: 0,
             model,
@@ -178,7 +185,41 @@ impl Simulation {
     }
 
     pub fn report(&self) -> Report {
-        self.notes.report
+        self.notes.report + self.departure.counted
+    }
+
+    /// Where the last step set out from, and how it was taken.
+    pub(super) fn last(&self) -> (&Departure, &Settings) {
+        (&self.departure, &self.settings)
+    }
+
+    /// Jumps to a state of the model's sizes. The time and the setpoints stay, and the energy that it takes is work.
+    pub fn set_state(&mut self, [q, v, z]: [&[f64]; 3]) -> Result<()> {
+        let model = Arc::clone(&self.model);
+        model.check_position(q, "q")?;
+        model.check_rates(v, "v")?;
+        Closures::check_start(&model, q, v)?.into_iter().for_each(|text| self.warnings.say(text));
+        let (before, books, counted) = (self.energy(), self.now.state.books, self.report());
+        self.now.state = State::new(&model, q, v, z);
+        self.now.forget();
+        self.now.place(&model);
+        if self.steps == 0 {
+            self.setpoints.anchors = self.now.frames.tether_poses(&model);
+        }
+        let after = self.energy();
+        if self.steps == 0 {
+            self.audit = Audit::new(after);
+        } else {
+            self.now.state.books = books;
+            self.now.state.books.supplied += after.total() - before.total();
+        }
+        // With no steps counted, the methods start afresh.
+        (self.notes, self.is_driven) = (Notes::default(), model.drives(v));
+        (self.departure.is_known, self.departure.counted) = (false, counted);
+        if let Stepper::Conserving(stepper) = &mut self.stepper {
+            stepper.forget();
+        }
+        Ok(())
     }
 
     /// The points that touched in the last step, with their mean forces over it.
@@ -204,6 +245,7 @@ impl Simulation {
             setpoints: setpoints.clone(),
             notes: notes.clone(),
             audit: *audit,
+            departure: self.departure.clone(),
         })
     }
 
@@ -213,6 +255,7 @@ impl Simulation {
         self.now.forget();
         self.setpoints.copy_from(&snapshot.setpoints);
         self.notes.clone_from(&snapshot.notes);
+        self.departure.clone_from(&snapshot.departure);
         (self.steps, self.audit) = (snapshot.steps, snapshot.audit);
         self.is_driven = self.model.drives(&snapshot.state.v);
         if let Stepper::Conserving(stepper) = &mut self.stepper {
@@ -259,15 +302,16 @@ impl Simulation {
     /// Takes step `index` of several runs, each under its input, with `sweeps` that have a lane for each. They must
     /// have the same model and settings: an implicit method without a tolerance. Returns how each step went.
     pub fn step_abreast(
-        runs: &mut [(Self, Input)],
+        runs: &mut [(impl BorrowMut<Self>, Input)],
         sweeps: &mut dyn Sweeps,
         index: usize,
         pause: Pause,
     ) -> Result<Vec<Result<()>>> {
-        let undos: Vec<Undo> = runs.iter_mut().map(|(run, input)| run.open_step(input, index)).collect();
+        let undos: Vec<Undo> =
+            runs.iter_mut().map(|(run, input)| run.borrow_mut().open_step(input, index)).collect();
         let mut schemes = Vec::with_capacity(runs.len());
         for (run, _) in &mut *runs {
-            let (step, Stepper::Implicit(stepper), (now, _), notes) = run.parts() else {
+            let (step, Stepper::Implicit(stepper), (now, _), notes) = run.borrow_mut().parts() else {
                 fail!(Input, "only the implicit methods step several runs at once");
             };
             schemes.push(stepper.scheme(step, now, notes));
@@ -275,11 +319,16 @@ impl Simulation {
         solve_stages(sweeps, &mut schemes, pause)?;
         let attempts =
             schemes.into_iter().map(|scheme| scheme.conclude(pause)).collect::<Result<Vec<_>>>()?;
-        let finish = |((run, _), (undo, attempt)): (&mut (Self, Input), _)| {
+        let finish = |(run, (undo, attempt)): (&mut Self, _)| {
             let result = run.advance(Some(attempt), pause);
             run.close_step(undo, result)
         };
-        Ok(runs.iter_mut().zip(undos.into_iter().zip(attempts)).map(finish).collect())
+        Ok(runs
+            .iter_mut()
+            .map(|(run, _)| run.borrow_mut())
+            .zip(undos.into_iter().zip(attempts))
+            .map(finish)
+            .collect())
     }
 
     #[inline(always)]
@@ -290,6 +339,7 @@ impl Simulation {
             self.earlier_setpoints.copy_from(&self.setpoints);
         }
         self.gather_loads(input, index, moves);
+        self.note_departure();
         let Self { notes, next_notes: next, .. } = self;
         (next.report, next.share, next.parting, next.was_rough) =
             (notes.report, notes.share, notes.parting, false);
@@ -339,6 +389,7 @@ impl Simulation {
             return Err(self.undo_step(undo, error));
         }
         std::mem::swap(&mut self.notes, &mut self.next_notes);
+        std::mem::swap(&mut self.departure, &mut self.next_departure);
         self.steps += 1;
         self.note_soft_contacts();
         self.review();
@@ -367,6 +418,17 @@ impl Simulation {
             contact.each_touch(model, (&now.frames, &now.twists), |links, touch, force| {
                 notes.touched.0.push(Touching::soft(links, touch, force))
             });
+        }
+    }
+
+    #[inline(always)]
+    fn note_departure(&mut self) {
+        let Self { model, setpoints, ramp, next_departure: next, .. } = self;
+        next.keep(&self.now.state, &self.torques, &self.wrenches);
+        next.counted = self.departure.counted;
+        if Departure::needs_setpoints(model) {
+            next.setpoints.copy_from(setpoints);
+            ramp.before(model, setpoints, self.settings.dt, &mut next.setpoints);
         }
     }
 

@@ -23,6 +23,19 @@ pub struct Report {
     pub drag_steps: u64,
 }
 
+impl std::ops::Add for Report {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            steps: self.steps + other.steps,
+            solves: self.solves + other.solves,
+            fall_backs: self.fall_backs + other.fall_backs,
+            drag_steps: self.drag_steps + other.drag_steps,
+        }
+    }
+}
+
 /// What a stage remembers of a measure between bodies, or of a law with bounds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Slot {

@@ -40,7 +40,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_public_name_has_a_docstring():
-    things = {"control.SkeletonEnv": cd.control.SkeletonEnv}
+    things = {name: getattr(cd.control, name) for name in ("SkeletonEnv", "SkeletonVectorEnv")}
     for module in (cd, cd.examples, cd.control, cd.viewer):
         things |= {
             name: thing

@@ -75,3 +75,24 @@ def rotor(joint, inertia=0.01, **keywords):
     return cd.Skeleton(
         [cd.Body("rotor", joint=joint, mass=1, inertia=[inertia] * 3)], gravity=(0, 0, 0), **keywords
     )
+
+
+def muscular_elbow():
+    """A forearm that hangs from the world, with a flexor that turns it to negative angles, and an extensor."""
+    forearm = cd.Body(
+        "forearm", joint=cd.Hinge((0, 1, 0), damping=0.05), mass=1.5, com=(0, 0, -0.15), inertia=(0.01,) * 3
+    )
+    sizes = {"max_force": 400, "optimal_length": 0.14}
+    muscles = [
+        cd.Muscle(
+            name,
+            [cd.PathPoint(None, (x, 0, 0.25)), cd.PathPoint("forearm", end)],
+            slack_length=slack,
+            **sizes,
+        )
+        for name, x, end, slack in [
+            ("flexor", 0.03, (0.02, 0, -0.04), 0.14),
+            ("extensor", -0.02, (-0.025, 0, 0.01), 0.11),
+        ]
+    ]
+    return cd.Skeleton([forearm], muscles=muscles, markers=[cd.Marker("hand", "forearm", (0, 0, -0.3))])

@@ -5,7 +5,7 @@ from condyle._core.model import Skeleton
 from condyle._types import Array, ArrayLike
 from typing_extensions import disjoint_base
 
-__all__ = ["Simulation", "State", "run"]
+__all__ = ["Simulation", "State", "run", "step_all"]
 
 @final
 class State: ...
@@ -51,6 +51,10 @@ class Simulation:
         self, tau: ArrayLike | None = None, *, u: ArrayLike | None = None
     ) -> tuple[Array, Array]: ...
     def touching(self, body_a: str, body_b: str | None = None) -> bool: ...
+    def set_state(
+        self, q: ArrayLike | None = None, v: ArrayLike | None = None, z: ArrayLike | None = None
+    ) -> None: ...
+    def _outputs(self, names: Sequence[str]) -> Array: ...
     def _contacts(self) -> Array: ...
     def _state(self) -> State: ...
     def _restore(self, state: State) -> None: ...
@@ -62,4 +66,13 @@ def run(
     record_every: int,
     control: object,
     progress: Callable[[float], None] | None,
+    record: Sequence[str],
 ) -> tuple[dict[str, Any], BaseException | None]: ...
+def step_all(
+    simulations: Sequence[Simulation],
+    moves: Sequence[bool],
+    steps: int,
+    inputs: dict[str, Any],
+    record: Sequence[str],
+    threads: int | None,
+) -> tuple[Array, list[tuple[int, str]]]: ...

@@ -1,15 +1,17 @@
-"""Arguments that several controllers share: gains, goals and what is actuated."""
+"""Arguments that several controllers share: skeletons, gains and goals."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TypeAlias
 
 import numpy as np
 
-from condyle._checks import as_tuple
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
-from condyle.errors import InputError, ModelError
+from condyle.errors import CondyleWarning, InputError, ModelError
 from condyle.model._skeleton import Skeleton
+from condyle.run._simulation import Simulation
 
 #: A fixed goal, or a smooth function of the time in seconds.
 Goal: TypeAlias = ArrayLike | Callable[[float], ArrayLike]
@@ -76,32 +78,16 @@ def locked(skeleton: Skeleton) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
     return np.array([flag for body in skeleton.bodies for flag in body.joint.locked], dtype=bool)
 
 
-def actuation(skeleton: Skeleton, actuated: Iterable[str] | None) -> tuple[Array, Array]:
-    """The matrix `(nv, inputs)` from commands to torques, and each command's range, `(inputs, 2)`.
-
-    `actuated` names joints or coordinates. Without it the inputs are the skeleton's actuators, or if it has
-    none, every coordinate that is neither locked nor part of a floating base.
-    """
-    if actuated is None and skeleton.actuators:
-        ranges = [
-            (-np.inf, np.inf) if actuator.range is None else actuator.range for actuator in skeleton.actuators
-        ]
-        return skeleton.actuator_matrix, np.array(ranges)
-    if actuated is None:
-        floats = [body.parent is None and body.joint.nv == 6 for body in skeleton.bodies]
-        floating = np.repeat(np.array(floats, dtype=bool), [body.joint.nv for body in skeleton.bodies])
-        columns = np.flatnonzero(~floating & ~locked(skeleton)).tolist()
-    else:
-        names = as_tuple(actuated, "actuated", str)
-        columns = [column for name in names for column in range(skeleton.nv)[skeleton.v_slice(name)]]
-    if not columns:
-        raise InputError("nothing is actuated; name some joints in actuated")
-    return np.eye(skeleton.nv)[:, columns], np.tile([-np.inf, np.inf], (len(columns), 1))
+def needs_implicit(skeleton: Skeleton, ignore: tuple[str, ...]) -> bool:
+    """Whether it has contacts, hard stops, dry friction or the like, which no explicit method can honour."""
+    try:
+        with on_trial():
+            Simulation(skeleton, 1, q=skeleton.assemble(skeleton.neutral()), method="euler", ignore=ignore)
+    except ModelError:
+        return True
+    return False
 
 
-def narrowed(ranges: Array, max_command: ArrayLike | None) -> Array:
-    """The ranges, cut to plus or minus `max_command`."""
-    if max_command is None:
-        return ranges
-    bound = as_gains(max_command, "max_command", len(ranges))[:, None]
-    return np.clip(ranges, -bound, bound)
+def on_trial() -> AbstractContextManager[None]:
+    """Silences the warnings about runs that are only tried."""
+    return warnings.catch_warnings(action="ignore", category=CondyleWarning)

@@ -1,5 +1,7 @@
 """Feedback laws for a skeleton whose every coordinate can be driven."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -14,9 +16,12 @@ from condyle.control._arguments import (
     as_skeleton,
     joint_reference,
     locked,
+    needs_implicit,
+    on_trial,
 )
 from condyle.errors import ModelError
 from condyle.model._skeleton import Skeleton
+from condyle.run._simulation import Simulation, as_parts
 
 #: Seconds over which a Jacobian is differenced along the motion.
 _SPAN = 1e-6
@@ -44,11 +49,21 @@ class PD:
     `target` is a position `(nq,)` or a smooth function of time. `kp` (N m/rad or N/m) and `kd` are one number
     or `(nv,)`; give zeros to coordinates that are not driven. The law is applied to the state at the step's
     end, which it predicts in linear time, so that it is stable at any gain under "implicit" and "euler". The
-    prediction knows nothing of friction, stops or contacts, against which the gain is at most the inertia
-    over `dt**2`; a joint's own `stiffness` with a moving `target` has no such bound.
+    prediction includes stops, friction and contacts, so the gain holds against them; give it the `ignore` of
+    the run. Against a load that it cannot know of, such as a wrench or an active muscle, the gain is at most the
+    inertia over `dt**2`. A joint's own `stiffness` with a moving `target` has no such bound.
     """
 
-    def __init__(self, skeleton: Skeleton, target: Goal, *, kp: ArrayLike, kd: ArrayLike, dt: float) -> None:
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        target: Goal,
+        *,
+        kp: ArrayLike,
+        kd: ArrayLike,
+        dt: float,
+        ignore: Iterable[str] = (),
+    ) -> None:
         self._reference = joint_reference(as_model(skeleton), target)
         self._kp, self._kd = as_gains(kp, "kp", skeleton.nv), as_gains(kd, "kd", skeleton.nv)
         self._dt = as_number(dt, "dt", above=0)
@@ -59,11 +74,32 @@ class PD:
             armature = body.joint.armature + self._armature[skeleton.v_slice(name)]
             bodies.append(body.replace(joint=body.joint.replace(armature=armature), strict=False))
         self._stiffened = skeleton.replace(bodies=bodies)
+        # The speeds that a run commands of its motors are not known here.
+        ignored = (*as_parts(ignore), "motors")
+        #: What the step that predicts leaves out, or None if `forward_dynamics` has all that acts.
+        self._ignore = ignored if needs_implicit(skeleton, ignored) or skeleton.muscles else None
+        self._trial: Simulation | None = None
 
     def __call__(self, t: float, q: Array, v: Array) -> Array:
         target, rate, _ = self._reference(t + self._dt)
         torques = self._kp * (self._stiffened.difference(q, target) - self._dt * v) + self._kd * (rate - v)
-        return torques - self._armature * self._stiffened.forward_dynamics(q, v, torques)
+        return torques - self._armature * self._predict(q, v, torques)
+
+    def _predict(self, q: Array, v: Array, torques: Array) -> Array:
+        """The acceleration."""
+        if self._ignore is None:
+            return self._stiffened.forward_dynamics(q, v, torques)
+        with on_trial():
+            if self._trial is None:
+                self._trial = Simulation(
+                    self._stiffened, self._dt, q=q, method="implicit", ignore=self._ignore
+                )
+            self._trial.set_state(q, v, self._stiffened.initial_state(q, v))
+            self._trial.step(torques)
+        return self._trial.a
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_trial": None}
 
 
 class ComputedTorque:
@@ -87,7 +123,7 @@ class ComputedTorque:
 
 
 class OperationalSpace:
-    """Steers a point on a body to `target`, critically damped at `frequency` in rad/s.
+    """Steers a point on a body, or a marker, to `target`, critically damped at `frequency` in rad/s.
 
     `target` is a point `(3,)` in the world, or a pose `(4, 4)` to steer the body's axes too, or a smooth
     function of time that gives either. `point` is in the body's frame, in metres. Motion that does not
@@ -111,8 +147,11 @@ class OperationalSpace:
             raise ModelError(
                 "OperationalSpace needs a tree, but this skeleton has loops, couplings or rolling"
             )
-        self._index = skeleton._body_index(body)
         self._point = as_array(point, "point", (3,))
+        marker = next((marker for marker in skeleton.markers if marker.name == body), None)
+        if marker is not None and marker.body is not None and body not in skeleton.body_names:
+            self._body, self._point = marker.body, marker.position + self._point
+        self._index = skeleton._body_index(self._body)
         first = as_array(target(0.0) if callable(target) else target, "target")
         self._rows = slice(3, 6) if first.shape == (3,) else slice(0, 6)
         self._reference = Reference(target, lambda pose: as_pose(pose, "target"), _pose_difference)

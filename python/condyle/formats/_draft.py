@@ -20,6 +20,7 @@ from condyle.model._drives import Servo, Thruster
 from condyle.model._muscles import Ligament, Muscle
 from condyle.model._pairs import ContactPair
 from condyle.model._passive import Bushing, LimitForce
+from condyle.model._sensors import Sensor
 from condyle.model._skeleton import Skeleton
 from condyle.shapes import Shape
 
@@ -84,6 +85,7 @@ class Draft:
     limit_forces: list[LimitForce] = field(default_factory=list)
     contact_pairs: list[ContactPair] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
+    sensors: list[Sensor] = field(default_factory=list)
     exclude: list[tuple[str | None, str | None]] = field(default_factory=list)
     left_out: Notes = field(default_factory=Notes)
     doubts: Notes = field(default_factory=Notes)
@@ -149,6 +151,7 @@ class Draft:
                 limit_forces=self.limit_forces,
                 contact_pairs=self.contact_pairs,
                 markers=self.markers,
+                sensors=self.sensors,
                 exclude=self.exclude,
                 left_out=self.left_out.lines(),
             )

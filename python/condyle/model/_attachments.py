@@ -12,6 +12,8 @@ from condyle.joints._options import as_flag
 
 __all__ = ["Actuator", "Coupling", "Loop", "Marker", "Motor", "Spring", "Tether"]
 
+_IDENTITY = np.eye(4)
+
 
 def _two_bodies(body_a: object, body_b: object) -> tuple[str | None, str | None]:
     a = None if body_a is None else as_name(body_a, "body_a")
@@ -193,18 +195,45 @@ class Marker(Value):
     """A named point at `position`, `(3,)` in metres, in the frame of `body`. `None` is the world.
 
     `scale_model` does not move a marker that is `fixed`, such as one on a bony point, to where it was worn.
+    `rotation`, `(3, 3)`, turns the axes of a `Sensor` on it from the body's. `pose` holds both, `(4, 4)`.
     """
 
     name: str
     body: str | None
     position: Array
     fixed: bool
+    rotation: Array | None
 
-    def __init__(self, name: str, body: str | None, position: ArrayLike, *, fixed: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        body: str | None,
+        position: ArrayLike,
+        *,
+        fixed: bool = False,
+        rotation: ArrayLike | None = None,
+    ) -> None:
         with building(f"marker {name!r}"):
             self._freeze(
                 name=as_name(name, "name"),
                 body=None if body is None else as_name(body, "body"),
                 position=as_array(position, "position", (3,)),
                 fixed=as_flag(fixed, "fixed"),
+                rotation=None if rotation is None else _as_rotation(rotation),
             )
+
+    @property
+    def pose(self) -> Array:
+        """The marker's frame in its body's, `(4, 4)`."""
+        pose = np.eye(4)
+        pose[:3, 3] = self.position
+        if self.rotation is not None:
+            pose[:3, :3] = self.rotation
+        return pose
+
+
+def _as_rotation(rotation: ArrayLike) -> Array | None:
+    """None for the identity."""
+    pose = _IDENTITY.copy()
+    pose[:3, :3] = as_array(rotation, "rotation", (3, 3))
+    return None if (pose == _IDENTITY).all() else as_pose(pose, "rotation")[:3, :3].copy()

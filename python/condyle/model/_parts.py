@@ -9,6 +9,7 @@ from condyle.model._muscles import Ligament, Muscle
 from condyle.model._pairs import ContactPair
 from condyle.model._passive import Bushing, LimitForce
 from condyle.model._rolling import Rolling
+from condyle.model._sensors import Sensor
 
 
 class Part(NamedTuple):
@@ -34,6 +35,7 @@ PARTS = {
     "limit_forces": Part(LimitForce, "limit force"),
     "contact_pairs": Part(ContactPair, "contact pair"),
     "markers": Part(Marker, "marker"),
+    "sensors": Part(Sensor, "sensor"),
 }
 
 

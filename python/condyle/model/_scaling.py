@@ -18,6 +18,7 @@ from condyle.model._muscles import Ligament, Muscle
 from condyle.model._parts import PARTS
 from condyle.model._passive import Bushing
 from condyle.model._paths import Ellipsoid, PathItem, PathPoint, Torus, Wrap
+from condyle.model._sensors import Sensor
 from condyle.model._stretch import JointStretch, Stretch
 
 if TYPE_CHECKING:
@@ -129,6 +130,18 @@ def _marker(marker: Marker, stretches: Stretches) -> Marker:
     return marker.replace(position=stretches[marker.body].of_point(marker.position))
 
 
+def _sensor(sensor: Sensor, stretches: Stretches) -> Sensor:
+    own, changes = stretches[sensor.on], {}
+    if sensor._arguments["pose"] is not None:
+        changes["pose"] = own.of_pose(sensor.pose)
+    if sensor._arguments["relative_pose"] is not None:
+        changes["relative_pose"] = stretches[sensor.relative_to].of_pose(sensor.relative_pose)
+    zone = (
+        sensor.zone if sensor.zone is None or own.is_none else own.within(sensor.pose).of_shape(sensor.zone)
+    )
+    return sensor.replace(**changes, zone=zone)
+
+
 def _with_path(part: Muscle | Ligament, stretches: Stretches) -> Muscle | Ligament:
     return part.replace(path=[_path_item(item, stretches) for item in part.path])
 
@@ -165,6 +178,7 @@ _RULES: dict[str, Callable[[Any, Stretches], Any]] = {
     "thrusters": _thruster,
     **dict.fromkeys(("limit_forces", "contact_pairs"), _unchanged),
     "markers": _marker,
+    "sensors": _sensor,
     "muscles": _with_path,
     "ligaments": _with_path,
     **dict.fromkeys(("tethers", "couplings", "rolling", "motors", "actuators", "servos"), _unchanged),

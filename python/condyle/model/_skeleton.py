@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -18,13 +19,15 @@ from condyle.model._attachments import Actuator, Coupling, Loop, Marker, Motor, 
 from condyle.model._body import Body
 from condyle.model._drives import Servo, Thruster
 from condyle.model._inverse_kinematics import Reach, solve
+from condyle.model._keyframes import Keyframe, as_keyframes, by_name, carried
 from condyle.model._muscles import Ligament, Muscle
-from condyle.model._parameters import CHANGEABLE, changed_bodies, changed_muscles, changed_shapes
 from condyle.model._pairs import ContactPair, placed_pairs
+from condyle.model._parameters import CHANGEABLE, changed_bodies, changed_muscles, changed_shapes
 from condyle.model._parts import PARTS, counted_parts
 from condyle.model._passive import Bushing, LimitForce
 from condyle.model._rolling import Rolling
 from condyle.model._scaling import scaled
+from condyle.model._sensors import Sensor, sensor_slices, still_placed
 from condyle.run._rollout import rollout
 from condyle.run._simulation import DEFAULT_METHOD, Control, Simulation
 from condyle.run._trajectory import Trajectory
@@ -54,7 +57,8 @@ class Skeleton(model.Skeleton, Value):
     that never collide. `include` holds pairs that collide although a joint or a loop ties them. `left_out`
     says what a model file held that this skeleton does not.
 
-    `command_order` lists names that come first in `command_names`, in that order.
+    `command_order` lists names that come first in `command_names`, in that order. `keyframes` maps names
+    to a `Keyframe` each; it may be given as a list of them, or as a dict of positions.
     """
 
     gravity: Array
@@ -74,6 +78,8 @@ class Skeleton(model.Skeleton, Value):
     limit_forces: tuple[LimitForce, ...]
     contact_pairs: tuple[ContactPair, ...]
     markers: tuple[Marker, ...]
+    sensors: tuple[Sensor, ...]
+    keyframes: Mapping[str, Keyframe]
     command_order: tuple[str, ...]
     left_out: tuple[str, ...]
     #: In a copy from `with_parameters`, the skeleton that was built from parts.
@@ -102,6 +108,8 @@ class Skeleton(model.Skeleton, Value):
         limit_forces: Iterable[LimitForce] = (),
         contact_pairs: Iterable[ContactPair] = (),
         markers: Iterable[Marker] = (),
+        sensors: Iterable[Sensor] = (),
+        keyframes: Iterable[Keyframe] | Mapping[str, Keyframe | ArrayLike] = (),
         command_order: Iterable[str] = (),
         left_out: Iterable[str] = (),
     ) -> Self:
@@ -114,6 +122,7 @@ class Skeleton(model.Skeleton, Value):
                 "world": as_tuple(world, "world", Shape),
                 "exclude": _as_pairs(exclude, "exclude"),
                 "include": _as_pairs(include, "include"),
+                "keyframes": as_keyframes(keyframes),
                 "command_order": as_tuple(command_order, "command_order", str),
                 "left_out": as_tuple(left_out, "left_out", str),
             }
@@ -128,12 +137,17 @@ class Skeleton(model.Skeleton, Value):
             )
             self = super().__new__(cls, model.Model(natives, arguments["gravity"], lists))
             self._freeze(**arguments)
+            self._derive(
+                keyframes=MappingProxyType(
+                    by_name(arguments["keyframes"], (self.nq, self.nv, len(commanded)))
+                )
+            )
             self._check_labels()
         return self
 
     def _check_labels(self) -> None:
         """Check the parts that the native class does not see."""
-        for kind in ("actuator", "muscle", "ligament", "limit_force", "marker"):
+        for kind in ("actuator", "muscle", "ligament", "limit_force", "marker", "sensor"):
             seen: set[str] = set()
             for part in getattr(self, f"{kind}s"):
                 if part.name in seen:
@@ -148,6 +162,34 @@ class Skeleton(model.Skeleton, Value):
             if marker.body is not None:
                 with building(f"marker {marker.name!r}"):
                     self.body(marker.body)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with the given constructor arguments changed.
+
+        Unless they are given too, keyframes follow the joints and commands by name, and sensors go with their bodies.
+        """
+        if (self.keyframes or self.sensors) and changes.keys() <= self._arguments.keys():
+            with building("Skeleton"):
+                kinds = {"bodies": Body, "command_order": str} | {
+                    name: part.kind for name, part in PARTS.items()
+                }
+                changes |= {
+                    name: as_tuple(changes[name], name, kinds[name]) for name in changes.keys() & kinds
+                }
+            new = self._arguments | changes
+            layouts = (
+                (self.bodies, self.command_names),
+                (new["bodies"], _in_order(_commanded(new), new["command_order"])),
+            )
+            changes.setdefault(
+                "keyframes", [carried(keyframe, *layouts) for keyframe in self.keyframes.values()]
+            )
+            changes.setdefault("sensors", still_placed(self.sensors, new["bodies"], new["markers"]))
+        return super().replace(**changes)
+
+    @cached_property
+    def _sensor_slices(self) -> dict[str, slice]:
+        return sensor_slices(self)
 
     def with_parameters(self, values: Mapping[str, ArrayLike]) -> Self:
         """A copy with some numbers changed, at a small part of the cost of building one.
@@ -164,7 +206,7 @@ class Skeleton(model.Skeleton, Value):
         changed = model.Skeleton.__new__(type(self), self._with_parameters(values))
         original = self.__dict__.get("_original", self)
         kept = {name: value for name, value in original._arguments.items() if name not in CHANGEABLE}
-        changed.__dict__.update(kept, _original=original)
+        changed.__dict__.update(kept, keyframes=original.keyframes, _original=original)
         return changed
 
     # A skeleton that was built has these four from the start. A changed copy makes them on demand.
@@ -243,7 +285,7 @@ class Skeleton(model.Skeleton, Value):
     @property
     def command_names(self) -> list[str]:
         """A name for each entry of the commands `u` that a run takes."""
-        return _in_order(_commanded(self._arguments), self.command_order)
+        return _in_order(_commanded(self.__dict__.get("_original", self)._arguments), self.command_order)
 
     @property
     def actuator_matrix(self) -> Array:
@@ -384,6 +426,7 @@ class Skeleton(model.Skeleton, Value):
         control: Control = None,
         method: str = DEFAULT_METHOD,
         tolerance: float | None = None,
+        record: Iterable[str] = (),
         record_every: int = 1,
         progress: Literal["auto"] | bool = "auto",
         ignore: Iterable[str] = (),
@@ -395,10 +438,13 @@ class Skeleton(model.Skeleton, Value):
         a function `f(t, q, v)`, which is asked for one of these once a step. `progress="auto"` shows a bar
         after about two seconds.
 
+        `record` names outputs of `Simulation` to keep as well: "a", "reactions", "contact_wrenches",
+        "joint_torques", "muscle_forces" or "sensors".
+
         If a step fails, the `SimulationError` has the run so far as its `trajectory`.
         """
         run = Simulation(self, dt, q=q, v=v, z=z, method=method, tolerance=tolerance, ignore=ignore)
-        return run.run(duration, control=control, record_every=record_every, progress=progress)
+        return run.run(duration, control=control, record=record, record_every=record_every, progress=progress)
 
     rollout = rollout
 

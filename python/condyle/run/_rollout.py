@@ -15,6 +15,7 @@ from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, _warn
 from condyle.run._gradients import Gradients, Record, own_copy
+from condyle.run._outputs import Recorded, as_record, split
 from condyle.run._simulation import DEFAULT_METHOD, as_parts, as_settings, starting_state
 
 if TYPE_CHECKING:
@@ -29,10 +30,11 @@ _Results = tuple[list[Array], NDArray[np.bool_], list[str]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rollouts:
+class Rollouts(Recorded):
     """From `Skeleton.rollout`: `q`, `(B, T + 1, nq)`, and likewise `v` and `z`. Row 0 is the start.
 
-    `ok`, `(B,)`, is False where a step failed; the rows of that rollout are NaN from the failure on.
+    `ok`, `(B,)`, is False where a step failed; the rows of that rollout are NaN from the failure on. The outputs
+    that `record=` named have the axes `(B, T + 1)` too.
     """
 
     q: Array
@@ -53,6 +55,11 @@ class Rollouts:
         if self._record is None:
             raise InputError("pullback needs rollouts that were made with rollout(..., gradients=True)")
         return self._record.pullback({"dq": dq, "dv": dv, "dz": dz})
+
+    @property
+    def a(self) -> Array:
+        """`Simulation.a` for each row, if it was recorded."""
+        return self._output("a")
 
     def __repr__(self) -> str:
         failed = self.ok.size - np.count_nonzero(self.ok)
@@ -76,6 +83,7 @@ def rollout(
     wrenches: Mapping[str, ArrayLike] | None = None,
     parameters: Mapping[str, ArrayLike] | None = None,
     gradients: bool = False,
+    record: Iterable[str] = (),
     method: str = DEFAULT_METHOD,
     tolerance: float | None = None,
     threads: int | None = None,
@@ -95,8 +103,8 @@ def rollout(
     With `gradients`, the result can `pullback` a cost. It then keeps a copy of the arguments, and at most
     256 MB of states from which to take the steps again.
 
-    Each rollout equals `simulate` bit for bit, with `method`, `tolerance`, `ignore` and `progress` as there.
-    One that fails is marked in `ok` and harms no other.
+    Each rollout equals `simulate` bit for bit, with `record`, `method`, `tolerance`, `ignore` and `progress`
+    as there. One that fails is marked in `ok` and harms no other.
 
     `threads` is the most threads to use, by default one for each core. An `executor` from
     `concurrent.futures` or Dask is sent chunks of `chunk_size` rollouts, each of which uses `threads`
@@ -113,6 +121,7 @@ def rollout(
         )
     # With parameters the plan finds each rollout's own equilibrium.
     z = z if parameters else starting_state(self, q, v, z, options[1])
+    record = as_record(record)
     steps = None if steps is None else as_count(steps, "steps")
     plan = batch.Plan(self, (q, v, z), {**inputs, **inputs_by_body}, parameters, steps, *options)
     if gradients:
@@ -126,21 +135,26 @@ def rollout(
             raise InputError("chunk_size divides the work of an executor, but none was given")
     with progress_bar("rollout", progress) as report:
         if executor is None:
-            states, ok, warnings = plan.run(threads, report, 0)
+            states, ok, warnings = plan.run(threads, report, 0, record)
         else:
             fill = _LANES if method in ("euler", "rk4") else 1
             size = chunk_size or fill * max(1, math.ceil(math.prod(plan.shape) / (fill * _MOST_CHUNKS)))
             states, ok, warnings = _in_chunks(
-                executor, size, self, plan, ((plan.steps, *options), threads or 1), report
+                executor, size, self, plan, ((plan.steps, *options), threads or 1, record), report
             )
     for warning in warnings:
         _warn(warning)
-    record = Record(plan, ok.copy(), settled, tuple(parameters), threads, progress) if gradients else None
-    return Rollouts(states[0], states[1], ok.reshape(plan.shape), states[2], record)
+    kept = Record(plan, ok.copy(), settled, tuple(parameters), threads, progress) if gradients else None
+    runs = Rollouts(states[0], states[1], ok.reshape(plan.shape), states[2], kept)
+    if record:
+        vars(runs).update(_outputs=split(self, record, states[3]), _sensor_slices=self._sensor_slices)
+    return runs
 
 
-def _run_chunk(skeleton: "Skeleton", arrays: Any, first: int, options: Any, threads: int) -> _Results:
-    return batch.Plan(skeleton, *arrays, *options).run(threads, None, first)
+def _run_chunk(
+    skeleton: "Skeleton", arrays: Any, first: int, options: Any, threads: int, record: tuple[str, ...]
+) -> _Results:
+    return batch.Plan(skeleton, *arrays, *options).run(threads, None, first, record)
 
 
 def _in_chunks(
@@ -148,7 +162,7 @@ def _in_chunks(
     size: int,
     skeleton: "Skeleton",
     plan: batch.Plan,
-    settings: tuple[Any, int],
+    settings: tuple[Any, int, tuple[str, ...]],
     report: Callable[[float], None] | None,
 ) -> _Results:
     count, rows = math.prod(plan.shape), plan.steps + 1
@@ -164,6 +178,8 @@ def _in_chunks(
         for start in list(pending):
             chunk = slice(start, start + size)
             parts, ok[chunk], doubts = pending[start].result()
+            if len(states) < len(parts):
+                states.append(np.empty((count, *parts[-1].shape[1:])))
             for whole, part in zip(states, parts, strict=True):
                 whole[chunk] = part
             del pending[start]
@@ -173,4 +189,6 @@ def _in_chunks(
     finally:
         for future in pending.values():
             future.cancel()
+    if not count:
+        return plan.run(1, None, 0, settings[2])
     return [state.reshape(*plan.shape, *state.shape[1:]) for state in states], ok, warnings

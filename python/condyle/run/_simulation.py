@@ -12,6 +12,7 @@ from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError, SimulationError
 from condyle.run._contacts import Contact, as_contacts
+from condyle.run._outputs import as_record, by_sensor, split
 from condyle.run._report import Report
 from condyle.run._trajectory import Trajectory
 
@@ -116,11 +117,52 @@ class Simulation(simulation.Simulation):
         """The points at which bodies touched in the last step. There are none before the first."""
         return as_contacts(self.skeleton.body_names, self._contacts())
 
+    @property
+    def a(self) -> Array:
+        """The mean acceleration of the last step, `(nv,)`: its change of `v` over `dt`.
+
+        Like the loads below, it is worked out when it is asked for, and is zero before the first step.
+        """
+        return self._outputs(("a",))
+
+    @property
+    def reactions(self) -> Array:
+        """The mean wrench of each body's parent on it in the last step, `(bodies, 6)`, as in `joint_reactions`.
+
+        Contacts, muscles, loops, stops and impacts are all accounted for.
+        """
+        return self._outputs(("reactions",)).reshape(-1, 6)
+
+    @property
+    def contact_wrenches(self) -> Array:
+        """The sum of `contacts` on each body, `(bodies, 6)`: `[torque; force]` in world axes at its origin."""
+        return self._outputs(("contact_wrenches",)).reshape(-1, 6)
+
+    @property
+    def joint_torques(self) -> Array:
+        """The mean of all that acted on each coordinate directly in the last step, `(nv,)`.
+
+        That is `tau`, actuators, servos and motors; springs, dampers and friction; stops, locks and couplings.
+        Muscles and all else that pulls on bodies is not in it.
+        """
+        return self._outputs(("joint_torques",))
+
+    @property
+    def muscle_forces(self) -> Array:
+        """The force in each muscle's tendon now, `(muscles,)`, in newtons."""
+        return split(self.skeleton, ("muscle_forces",), self._outputs(("muscle_forces",)))["muscle_forces"]
+
+    @property
+    def sensors(self) -> dict[str, Array]:
+        """The reading of each of the skeleton's sensors, by name."""
+        return by_sensor(self.skeleton._sensor_slices, self._outputs(("sensors",)))
+
     def run(
         self,
         duration: float,
         *,
         control: Control = None,
+        record: Iterable[str] = (),
         record_every: int = 1,
         progress: Literal["auto"] | bool = "auto",
     ) -> Trajectory:
@@ -132,11 +174,12 @@ class Simulation(simulation.Simulation):
         steps = as_number(duration, "duration", least=0) / self.dt
         if steps >= 2**53:
             raise InputError(f"duration / dt must be below 2**53 steps, got {steps:g}")
+        record = as_record(record)
         with progress_bar("simulate", progress) as report:
             rows, error = simulation.run(
-                self, round(steps), as_count(record_every, "record_every", least=1), control, report
+                self, round(steps), as_count(record_every, "record_every", least=1), control, report, record
             )
-        trajectory = Trajectory._recorded(self.skeleton, rows)
+        trajectory = Trajectory._recorded(self.skeleton, rows, record)
         if error is None:
             return trajectory
         if isinstance(error, SimulationError | KeyboardInterrupt):
@@ -180,7 +223,11 @@ def starting_state(
     skeleton: "Skeleton", q: ArrayLike, v: ArrayLike, z: ArrayLike | None, ignored: tuple[str, ...]
 ) -> ArrayLike | None:
     """`z`, or else the muscles' equilibrium. None leaves the state at rest."""
-    return skeleton.initial_state(q, v) if z is None and skeleton.muscles and "muscles" not in ignored else z
+    return (
+        skeleton.initial_state(q, v)
+        if z is None and skeleton.muscle_names and "muscles" not in ignored
+        else z
+    )
 
 
 def as_parts(ignore: Iterable[str]) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.run._contacts import WIDTH, Contact, ContactRows, checked_contacts
 from condyle.run._measured import checked_measurements, low_pass, slopes
+from condyle.run._outputs import SAVED, Recorded, checked_outputs, split
 from condyle.run._report import Report
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _read_only(array: Array) -> Array:
     return array
 
 
-class Trajectory:
+class Trajectory(Recorded):
     """The states of `skeleton` at `N` times: `t`, `(N,)` in seconds, `q`, `(N, nq)`, and `v`, `(N, nv)`.
 
     `joint_gap`, `(N,)` in metres, is the widest opening that the solver left in any joint or loop since the
@@ -40,7 +41,7 @@ class Trajectory:
     A run also records `z`, the state of parts such as muscles, and its books: `work` and `dissipation`,
     `(N,)`, are the joules since the first row that the inputs gave and that dampers, friction and impacts
     took. What they leave unexplained of `energy` is the method's error. They are NaN where no run kept
-    them. `report` counts what the run needed.
+    them. `report` counts what the run needed. The outputs that `record=` named have a row for each time.
     """
 
     skeleton: "Skeleton"
@@ -89,7 +90,7 @@ class Trajectory:
         self.__dict__.update({name: _read_only(array) for name, array in arrays.items()}, skeleton=skeleton)
 
     @classmethod
-    def _recorded(cls, skeleton: "Skeleton", rows: dict[str, Any]) -> Self:
+    def _recorded(cls, skeleton: "Skeleton", rows: dict[str, Any], record: tuple[str, ...]) -> Self:
         """From the flat arrays of a run, without copying them."""
         self, count = cls.__new__(cls), len(rows["t"])
         states = {name: rows[name].reshape(count, len(rows[name]) // count) for name in ("q", "v", "z")}
@@ -100,6 +101,13 @@ class Trajectory:
         }
         self._keep(skeleton, **states, **series, **contacts, _potential=rows["potential"])
         self.report = Report(*map(int, rows["report"]))
+        outputs = rows["outputs"].reshape(count, len(rows["outputs"]) // count)
+        return self._with_outputs(split(skeleton, record, outputs))
+
+    def _with_outputs(self, outputs: Mapping[str, Array]) -> Self:
+        if outputs:
+            self._outputs = {name: _read_only(array) for name, array in outputs.items()}
+            self._sensor_slices = self.skeleton._sensor_slices
         return self
 
     def _arrays(self) -> dict[str, Array]:
@@ -117,6 +125,7 @@ class Trajectory:
             "contact_counts": self._contact_counts,
             "contacts": self._contacts,
             **self._measured,
+            **{SAVED + name: array for name, array in self._outputs.items()},
         }
 
     @classmethod
@@ -135,7 +144,7 @@ class Trajectory:
             }
             self._keep(skeleton, z=as_array(arrays["z"], "z", (len(self), None)), **books)
             self.report = Report(*map(int, as_array(arrays["report"], "report", (len(Report._fields),))))
-        return self._with_measurements(arrays)
+        return self._with_outputs(checked_outputs(skeleton, len(self), arrays))._with_measurements(arrays)
 
     def _with_measurements(self, arrays: Mapping[str, Any]) -> Self:
         checked = checked_measurements(self.skeleton, len(self), arrays)
@@ -168,8 +177,8 @@ class Trajectory:
 
     @cached_property
     def a(self) -> Array:
-        """The accelerations, `(N, nv)`: those of the filter after `filtered`, and else differences of `v`."""
-        known = self._measured.get("filtered_a")
+        """The accelerations, `(N, nv)`: as recorded, or those of `filtered`, or else differences of `v`."""
+        known = self._outputs.get("a", self._measured.get("filtered_a"))
         return _read_only(slopes(self.t, np.diff(self.v, axis=0))) if known is None else known
 
     @property

@@ -21,7 +21,7 @@ use crate::batch::{Checkpoints, Paths, Rollouts, Rows, Scratch, Threads, Width, 
 use crate::fail;
 use crate::model::Model;
 use crate::real::all_below;
-use crate::step::{Settings, leave_out};
+use crate::step::{self, Settings, leave_out};
 
 static MOST_LANES: AtomicUsize = AtomicUsize::new(usize::MAX);
 
@@ -57,7 +57,7 @@ fn idle_arithmetic(operations: u32) {
     peak::idle_arithmetic(operations.into(), widest());
 }
 
-type Results<'py> = ([Output<'py>; 3], Bound<'py, PyArray1<bool>>, Vec<String>);
+type Results<'py> = ([Output<'py>; 4], Bound<'py, PyArray1<bool>>, Vec<String>);
 
 /// The checked arguments of `Skeleton.rollout`.
 #[pyclass(frozen, module = "condyle._core.batch")]
@@ -73,7 +73,12 @@ struct Plan {
 }
 
 impl Plan {
-    fn with_rollouts<R>(&self, first_number: usize, work: impl FnOnce(Rollouts) -> R) -> R {
+    fn with_rollouts<R>(
+        &self,
+        first_number: usize,
+        record: &[step::Output],
+        work: impl FnOnce(Rollouts) -> R,
+    ) -> R {
         let Self { model, settings, steps, inputs, .. } = self;
         let (starts, input) = (self.starts(), &|index| inputs.input(index));
         let model_of = |index| self.varied.model(&inputs.batch, index);
@@ -86,6 +91,7 @@ impl Plan {
             steps: *steps,
             starts,
             input,
+            record,
             first_number,
             kept,
         })
@@ -181,20 +187,24 @@ impl Plan {
         };
         Ok((
             self.starts().iter().map(copy).collect::<PyResult<_>>()?,
-            self.inputs.chunk(py, &self.model, range.clone())?,
+            self.inputs.chunk(py, range.clone())?,
             self.varied.chunk(py, &self.inputs.batch, range)?,
         ))
     }
 
-    /// Returns `q`, `v` and `z`, `ok` in row order, and warnings. Messages number the rollouts from `first_number`.
+    /// Returns `q`, `v`, `z` and the outputs to `record`, `ok` in row order, and warnings. Messages number the rollouts from `first_number`.
     fn run<'py>(
         &self,
         py: Python<'py>,
         threads: Option<Argument>,
         progress: Option<Py<PyAny>>,
         first_number: usize,
+        record: Vec<String>,
     ) -> PyResult<Results<'py>> {
         let (Self { steps, inputs, .. }, limits) = (self, (thread_limit(threads)?, widest()));
+        let record = &step::Output::named(&record)?[..];
+        let shape =
+            [inputs.batch.shape(), &[steps + 1, step::Output::total_width(record, &self.model)]].concat();
         let [q_shape, v_shape, z_shape] =
             self.widths().map(|width| [inputs.batch.shape(), &[steps + 1, width]].concat());
         let (mut later, mut ok, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
@@ -202,17 +212,20 @@ impl Plan {
             let v = unzeroed_output(py, &v_shape, |v| {
                 let z = unzeroed_output(py, &z_shape, |z| {
                     ok = vec![false; inputs.batch.count()];
-                    let paths = Paths { states: [q, v, z], ok: &mut ok };
-                    warnings = self.with_rollouts(first_number, |rollouts| {
-                        long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))
-                    })?;
-                    Ok(())
+                    let outputs = unzeroed_output(py, &shape, |outputs| {
+                        let paths = Paths { states: [q, v, z], outputs, ok: &mut ok };
+                        warnings = self.with_rollouts(first_number, record, |rollouts| {
+                            long_call::run(py, progress.as_ref(), |poll| rollouts.run(paths, limits, poll))
+                        })?;
+                        Ok(())
+                    });
+                    outputs.map(|outputs| later.push(outputs))
                 });
                 z.map(|z| later.push(z))
             });
             v.map(|v| later.push(v))
         })?;
-        Ok(([q, later[1].clone(), later[0].clone()], PyArray1::from_vec(py, ok), warnings))
+        Ok(([q, later[2].clone(), later[1].clone(), later[0].clone()], PyArray1::from_vec(py, ok), warnings))
     }
 }
 

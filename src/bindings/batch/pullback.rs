@@ -65,7 +65,7 @@ impl Plan {
         let mut writable: Vec<_> = arrays.iter().map(numpy::PyArrayMethods::readwrite).collect();
         let mut slices = writable.iter_mut().map(|array| array.as_slice_mut().unwrap_or_default());
         let gradients = Gradients(std::array::from_fn(|_| slices.next().unwrap_or_default()));
-        self.with_rollouts(0, |rollouts| {
+        self.with_rollouts(0, &[], |rollouts| {
             let pullback =
                 Pullback { rollouts, costs: [0, 1, 2].map(|k| batch.rows(&given[k])), ok: &ok, settled };
             long_call::run(py, progress.as_ref(), |poll| pullback.run(gradients, threads, poll))

@@ -46,13 +46,12 @@ pub fn name_of(value: Argument, what: &str) -> PyResult<String> {
     }
 }
 
-/// The frame of the body that `value` names.
+/// The frame of the body that `value` names, or else that of the marker, with its body's axes.
 pub fn body_frame(model: &Model, value: Argument) -> PyResult<Site> {
-    let index = match value.cast::<PyString>() {
-        Ok(text) => model.body_index(&text.to_string_lossy()),
-        Err(_) => model.body_index(&name_of(value, "a body")?),
-    };
-    Ok(model.body_sites[index?])
+    Ok(match value.cast::<PyString>() {
+        Ok(text) => model.body_or_marker(&text.to_string_lossy()),
+        Err(_) => model.body_or_marker(&name_of(value, "a body")?),
+    }?)
 }
 
 /// A mapping from body names to finite arrays, which take the mapping's `name`.

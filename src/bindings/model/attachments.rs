@@ -33,6 +33,8 @@ pub fn attach(model: &mut Model, lists: &Item) -> PyResult<()> {
         ("thrusters", super::drives::add_thruster),
         ("muscles", super::routes::add_muscle),
         ("ligaments", super::routes::add_ligament),
+        ("markers", super::sensors::add_marker),
+        ("sensors", super::sensors::add_sensor),
         ("world", add_world_shape),
         ("contact_pairs", super::pairs::add_pair),
         ("exclude", |model, pair| pair_of_links(model, pair).map(|links| model.excluded.push(links))),

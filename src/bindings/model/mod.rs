@@ -13,6 +13,7 @@ mod pairs;
 pub mod parameters;
 mod posing;
 mod routes;
+mod sensors;
 mod skeleton;
 mod whole_body;
 

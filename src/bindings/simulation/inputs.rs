@@ -35,6 +35,8 @@ pub enum Axes {
 struct Track {
     keyword: usize,
     body: Option<Site>,
+    /// The name of that body, or of a marker.
+    label: String,
     vectors: Vectors<'static>,
     width: usize,
     /// The length of its axis of steps, if it has one.
@@ -161,14 +163,20 @@ impl Inputs {
             array
                 .require(f64::is_finite, "finite")
                 .map_err(|error| error.at(format_args!("body '{body}'")))?;
+            let label = name_of(&body, "a body")?;
             if name == "wrenches" {
                 self.add_track(keyword, Some(site), &value, (name, &[6], axes), |_| Ok(()))?;
-            } else if model.elements.tethers.iter().any(|tether| tether.site.link == site.link) {
+            } else if model.body_index(&label).is_ok()
+                && model.elements.tethers.iter().any(|tether| tether.site.link == site.link)
+            {
                 let (shape, poses) = as_poses(&array, axes)?;
                 let poses = copy_out(value.py(), &shape, &poses)?;
                 self.add_track(keyword, Some(site), &poses, (name, &[4, 4], axes), |_| Ok(()))?;
             } else {
                 fail!(Input, "anchors moves tethers, but body '{body}' has none");
+            }
+            if let Some(track) = self.tracks.last_mut() {
+                track.label = label;
             }
         }
         Ok(())
@@ -211,7 +219,7 @@ impl Inputs {
         let steps = outer.last().copied();
         let vectors =
             self.batch.include(&array, name, if is_constant { item } else { &shape[outer.len() - 1..] })?;
-        self.tracks.push(Track { keyword, body, vectors, width, steps });
+        self.tracks.push(Track { keyword, body, label: String::new(), vectors, width, steps });
         Ok(())
     }
 
@@ -251,12 +259,7 @@ impl Inputs {
     }
 
     /// Copies of the inputs of some items of the batch, as a dict of keywords.
-    pub fn chunk<'py>(
-        &self,
-        py: Python<'py>,
-        model: &Model,
-        items: std::ops::Range<usize>,
-    ) -> PyResult<Bound<'py, PyDict>> {
+    pub fn chunk<'py>(&self, py: Python<'py>, items: std::ops::Range<usize>) -> PyResult<Bound<'py, PyDict>> {
         let keywords = PyDict::new(py);
         if self.follows_target {
             keywords.set_item("target_velocity", "auto")?;
@@ -269,9 +272,9 @@ impl Inputs {
             let array =
                 copy_out(py, &[&[items.len(), track.steps.unwrap_or(1)], item].concat(), &rows.concat())?;
             match track.body {
-                Some(site) => keywords
+                Some(_) => keywords
                     .call_method1("setdefault", (name, PyDict::new(py)))?
-                    .set_item(&model.link_body(site.link).name, array)?,
+                    .set_item(&track.label, array)?,
                 None => keywords.set_item(name, array)?,
             }
         }

@@ -13,7 +13,7 @@ use crate::bindings::broadcast::Batch;
 use crate::bindings::long_call;
 use crate::bindings::model::arguments::Argument;
 use crate::bindings::output::copy_out;
-use crate::step::{Recording, Simulation, State};
+use crate::step::{Output, Recording, Simulation, State};
 
 struct Run<'a> {
     simulation: &'a PySimulation,
@@ -74,11 +74,19 @@ pub fn run<'py>(
     record_every: u64,
     control: Option<Argument>,
     progress: Option<Py<PyAny>>,
+    record: Vec<String>,
 ) -> PyResult<(Bound<'py, PyDict>, Option<PyErr>)> {
     let (py, simulation) = (simulation.py(), simulation.get());
     let (recording, before) = {
         let mut simulation = simulation.lock_to_move(py)?;
-        (Recording::new(&mut simulation, steps.div_ceil(record_every) as usize + 1)?, counts(&simulation))
+        (
+            Recording::new(
+                &mut simulation,
+                steps.div_ceil(record_every) as usize + 1,
+                &Output::named(&record)?,
+            )?,
+            counts(&simulation),
+        )
     };
     let mut run = Run { simulation, recording, steps, record_every, progress };
     let result = match control {
@@ -97,7 +105,18 @@ pub fn run<'py>(
     let report = after.iter().zip(before).map(|(after, before)| (after - before) as f64).collect();
     let arrays = PyDict::new(py);
     let Recording {
-        time, q, v, z, joint_gap, work, dissipation, potential, contacts, contact_counts, ..
+        time,
+        q,
+        v,
+        z,
+        joint_gap,
+        work,
+        dissipation,
+        potential,
+        contacts,
+        contact_counts,
+        outputs,
+        ..
     } = recording;
     for (name, values) in [
         ("t", time),
@@ -109,6 +128,7 @@ pub fn run<'py>(
         ("dissipation", dissipation),
         ("report", report),
         ("potential", potential),
+        ("outputs", outputs),
         ("contacts", contacts),
         ("contact_counts", contact_counts),
     ] {

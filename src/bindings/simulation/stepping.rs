@@ -12,10 +12,10 @@ use crate::bindings::broadcast::{BRIEF_WORK, Batch};
 use crate::bindings::long_call;
 use crate::bindings::model::PySkeleton;
 use crate::bindings::model::arguments::{Argument, name_of, one_vector};
-use crate::bindings::output::{Output, copy_out};
+use crate::bindings::output::{Output, copy_out, output};
 use crate::error::Poll;
 use crate::fail;
-use crate::step::{Method, Report, Settings, Simulation, Snapshot, leave_out};
+use crate::step::{self, Method, Outputs, Report, Settings, Simulation, Snapshot, leave_out};
 
 /// A thread waits for its turn this many times, a millisecond each, before it gives up.
 const PATIENCE: u32 = 2000;
@@ -209,6 +209,39 @@ impl PySimulation {
         let (a, b) = (link(body_a)?, body_b.map(link).transpose()?);
         let mut pairs = simulation.contacts().iter().map(|contact| contact.links);
         Ok(pairs.any(|links| b.map_or(links.contains(&a), |b| links == [a, b] || links == [b, a])))
+    }
+
+    /// Jump to another position `q`, velocity `v` or state `z`. What is not given stays, as do the time and the
+    /// inputs that last until changed.
+    ///
+    /// The change of energy counts as `work`. Until the next step there are no contacts and no loads to report.
+    #[pyo3(signature = (q=None, v=None, z=None))]
+    fn set_state(
+        &self,
+        py: Python<'_>,
+        q: Option<Argument>,
+        v: Option<Argument>,
+        z: Option<Argument>,
+    ) -> PyResult<()> {
+        let mut simulation = self.lock_to_move(py)?;
+        let now = simulation.state();
+        let q = q.map_or_else(|| Ok(now.q.clone()), |q| one_vector(q, "q", now.q.len()))?;
+        let v = v.map_or_else(|| Ok(now.v.clone()), |v| one_vector(v, "v", now.v.len()))?;
+        let z = z.map_or_else(|| Ok(now.z.clone()), |z| Array::vector(z, "z", now.z.len()))?;
+        simulation.set_state([&q, &v, &z])?;
+        let warnings = simulation.take_warnings();
+        drop(simulation);
+        warn(py, warnings)
+    }
+
+    /// The named outputs of the last step, side by side.
+    fn _outputs<'py>(&self, py: Python<'py>, names: Vec<String>) -> PyResult<Output<'py>> {
+        let simulation = self.lock(py)?;
+        let mut outputs = Outputs::new(simulation.model(), &step::Output::named(&names)?);
+        output(py, &[outputs.width(simulation.model())], |row| {
+            outputs.write(&simulation, row);
+            Ok(())
+        })
     }
 
     /// Twelve numbers for each contact of the last step.

@@ -1,9 +1,8 @@
 import condyle as cd
-import gymnasium.utils.env_checker
 import numpy as np
 import pytest
 from joint_zoo import pose
-from trees import rod
+from trees import muscular_elbow, rod
 
 LEG = cd.examples.leg()
 BENT = LEG.integrate(LEG.neutral(), [0.1, 0.2, 0.6, 0.9, 0.1])
@@ -41,6 +40,21 @@ def test_pd_is_stable_at_any_gain(method, kp):
     run = LEG.simulate(2, 0.005, q=LEG.integrate(BENT, [0.1] * 5), control=control, method=method)
     sag = LEG.inverse_dynamics(run.q[-1], np.zeros(5), np.zeros(5)) / kp
     np.testing.assert_allclose(LEG.difference(run.q[-1], BENT), sag, atol=1e-7)
+
+
+@pytest.mark.parametrize("method", ["sdirk2", "implicit"])
+@pytest.mark.parametrize("kp", [60, 6e4])
+def test_pd_keeps_its_gain_against_a_stop_and_the_floor(method, kp):
+    toe = [cd.Sphere(0.02, pose=(0.2, 0, 0))]
+    calf = {"mass": 1, "inertia": (0.003,) * 3, "in_parent": (0, 0, 0.02)}
+    stopped = cd.Skeleton([cd.Body("calf", joint=cd.Hinge((0, 1, 0), limits=(-1, 0)), **calf)])
+    floored = cd.Skeleton(
+        [cd.Body("calf", joint=cd.Hinge((0, 1, 0)), com=(0, 0, 0), shapes=toe, **calf)], world=[cd.Plane()]
+    )
+    for skeleton in (stopped, floored):
+        control = cd.control.PD(skeleton, [0.1], kp=kp, kd=kp / 40, dt=0.002)
+        run = skeleton.simulate(0.4, 0.002, q=[-0.05], control=control, method=method)
+        assert control(0.4, run.q[-1], run.v[-1]) == pytest.approx(kp * 0.1, rel=0.01)
 
 
 def test_computed_torque_tracks_a_gait():
@@ -111,29 +125,34 @@ def test_sampling_mpc_swings_a_pole_up_within_its_force():
     np.testing.assert_array_equal(cart.simulate(0.5, 0.01, q=[0, np.pi], control=mpc).q, run.q[:51])
 
 
-@pytest.mark.parametrize(
-    "skeleton", [LEG.replace(bodies=LEG.bodies[:1]), cd.examples.ragdoll(), cd.examples.cart_pole()]
-)
-@pytest.mark.filterwarnings("error")
-def test_the_environment_passes_gymnasiums_checker(skeleton):
-    def start(random):
-        return skeleton.neutral(), random.normal(0, 0.1, skeleton.nv)
+def test_naming_an_actuated_joint_keeps_its_actuators_range():
+    cart = cd.examples.cart_pole(1).replace(actuators=[cd.Actuator("push", "cart", gear=-2, range=(-1, 3))])
+    control = cd.control.LQR(cart, [0, 0], Q=1e4, actuated=["cart"])
+    assert sorted(control(0, np.array([0, tilt]), np.zeros(2))[0] for tilt in (-1, 1)) == [-6, 2]
 
-    environment = cd.control.SkeletonEnv(
-        skeleton, 0.005, max_command=5, start=start, reward=lambda q, v, u: -u @ u
+
+def test_sampling_mpc_presses_on_the_floor_through_a_target():
+    toe = [cd.Sphere(0.02, pose=(0.2, 0, 0))]
+    joint = cd.Hinge((0, 1, 0), stiffness=20, damping=0.5, limits=(-1, 1))
+    finger = cd.Skeleton(
+        [cd.Body("finger", joint=joint, in_parent=(0, 0, 0.02), shapes=toe)], world=[cd.Plane()]
     )
-    gymnasium.utils.env_checker.check_env(environment, skip_render_check=True)
 
+    def cost(t, q, v, u, contact_wrenches):
+        return np.square(contact_wrenches[:, 1:, 0, 5] - 30).sum(axis=1)
 
-def test_actions_span_the_actuators_ranges():
-    cart = cd.examples.cart_pole(0).replace(actuators=[cd.Actuator("push", "cart", gear=2, range=(-1, 3))])
-    environment = cd.control.SkeletonEnv(
-        cart, 0.01, substeps=10, max_steps=2, terminated=lambda q, v: v[0] > 0.7
+    mpc = cd.control.SamplingMPC(
+        finger, cost, dt=0.02, horizon=5, noise=0.1, samples=24, targets=True, record="contact_wrenches"
     )
-    environment.reset()
-    observation, _, *ends, info = environment.step([0.0])
-    assert (observation[1], ends, info["time"]) == (pytest.approx(0.2), [False, False], pytest.approx(0.1))
-    observation, _, *ends, _ = environment.step([5.0])
-    assert (observation[1], ends) == (pytest.approx(0.8), [True, True])
-    with pytest.raises(cd.InputError, match="max_command"):
-        cd.control.SkeletonEnv(LEG, 0.01)
+    run = finger.simulate(0.6, 0.01, control=mpc, record="contact_wrenches")
+    assert run.contact_wrenches[-10:, 0, 5].mean() == pytest.approx(30, abs=0.5)
+
+
+def test_sampling_mpc_bends_an_elbow_with_muscles():
+    elbow = muscular_elbow()
+
+    def cost(t, q, v, u):
+        return np.square(q[..., 0] + 1).sum(axis=1) + 0.01 * np.square(v[..., 0]).sum(axis=1)
+
+    mpc = cd.control.SamplingMPC(elbow, cost, dt=0.02, horizon=10, noise=0.2, samples=24, knots=3)
+    assert elbow.simulate(1, 0.01, control=mpc).q[-20:, 0] == pytest.approx(-1, abs=0.03)

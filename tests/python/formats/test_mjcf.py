@@ -216,7 +216,7 @@ def test_what_is_not_read_is_named_in_one_warning():
         '<actuator><general name="servo" joint="j" gaintype="user"/><muscle name="biceps" tendon="cable"/>'
         '<motor name="far" joint="copy0"/></actuator>'
         '<contact><pair name="touch" geom1="a0" geom2="a1"/></contact>'
-        '<keyframe><key name="home"/></keyframe><sensor><jointpos name="dial" joint="j"/></sensor>'
+        '<keyframe><key name="home"/></keyframe><sensor><jointlimitpos name="dial" joint="j"/></sensor>'
         '<deformable><flex name="cloth"/></deformable>',
     )
     with pytest.warns(cd.CondyleWarning) as caught:

@@ -77,7 +77,7 @@ def short_run(skeleton):
 
 
 def every_muscle():
-    """An arm with every model of muscle, and every part of a path."""
+    """An arm with every model of muscle, every part of a path, a sensor and a keyframe."""
     line = cd.Spline([0, 2], [0, 1])
     path = [
         cd.PathPoint(None, (0.1, 0, 0.3)),
@@ -108,4 +108,7 @@ def every_muscle():
             for k, each in enumerate(models)
         ],
         ligaments=[cd.Ligament("band", path, slack_length=0.5, stiffness=line, damping=1)],
+        markers=[cd.Marker("tip", "arm", (0, 0, -1), rotation=np.diag([1, -1, -1]))],
+        sensors=[cd.Sensor("pad", "touch", "tip", pose=(0, 0.1, 0), zone=cd.Sphere(0.1), cutoff=5)],
+        keyframes=[cd.Keyframe("bent", [0.3], [1], np.full(len(models), 0.5))],
     )

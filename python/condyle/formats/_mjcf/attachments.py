@@ -15,7 +15,7 @@ from condyle.formats._mjcf.joints import Stated
 from condyle.formats._mjcf.muscles import Wanted, add_muscles, is_muscle
 from condyle.formats._mjcf.servos import Target, add_servo, is_affine
 from condyle.formats._mjcf.tendons import Tendons
-from condyle.formats._mjcf.tree import Node
+from condyle.formats._mjcf.tree import Node, site_frame
 from condyle.formats._xml import Element
 from condyle.joints import Ball, Fixed, Polynomial
 from condyle.model._attachments import Actuator, Coupling, Loop, Marker
@@ -40,7 +40,7 @@ class Attachments:
         self._bodies = {node.name or "world": node for node in nodes}
         self._joints = {joint.name: joint for node in nodes for joint in node.joints}
         self._sites = {
-            site.name: (node, holder @ self._site_pose(site))
+            site.name: (node, holder @ site_frame(site, model))
             for node in nodes
             for site, holder in node.sites
             if site.name
@@ -50,17 +50,17 @@ class Attachments:
         self._tendons = Tendons(model, nodes, assets, self._sites, self._named, self._scalar_joint)
         self._muscles: list[Wanted] = []
         self._bands: list[Band] = []
+        #: The name of each actuator of the file, or None if it was left out.
+        self.commands: list[str | None] = []
         #: How many actuators drive each joint and each tendon.
         self._drivers = Counter(_driven(entry) for entry in model.entries("actuator"))
 
-    def _site_pose(self, site: Element) -> Array:
-        if "fromto" in site.attributes:
-            return pose(site.vector("fromto", 6).reshape(2, 3).mean(axis=0))
-        return self._model.pose(site)
-
     def read(self) -> None:
         model, draft = self._model, self._draft
-        draft.markers = [Marker(name, node.name, frame[:3, 3]) for name, (node, frame) in self._sites.items()]
+        draft.markers = [
+            Marker(name, node.name, frame[:3, 3], rotation=frame[:3, :3])
+            for name, (node, frame) in self._sites.items()
+        ]
         names = Names()
         for section, flags in (
             ("equality", ("equality", "constraint")),
@@ -69,7 +69,7 @@ class Attachments:
             ("tendon", ()),
         ):
             for entry in model.entries(section) if model.enabled(*flags) else ():
-                element = model.completed(entry)
+                element, known = model.completed(entry), len(draft.command_order)
                 try:
                     with element.located():
                         if section == "equality":
@@ -83,6 +83,10 @@ class Attachments:
                 except _MadeElsewhere:
                     draft.left_out.add(
                         f"<{element.tag}> in <{section}> that needs what is left out", element.label
+                    )
+                if section == "actuator":
+                    self.commands.append(
+                        draft.command_order[-1] if len(draft.command_order) > known else None
                     )
 
     def finish(self) -> None:

@@ -15,15 +15,17 @@ from condyle.formats._mjcf.contacts import (
 from condyle.formats._mjcf.document import Model, expand_includes, is_true, words
 from condyle.formats._mjcf.geoms import Assets, Geom
 from condyle.formats._mjcf.joints import read_joints
+from condyle.formats._mjcf.keyframes import add_keyframes
+from condyle.formats._mjcf.sensors import add_sensors
 from condyle.formats._mjcf.tree import Node, flatten
 from condyle.formats._xml import Allowance, Element
 from condyle.shapes import Shape
 
 #: The sections that are read or have no bearing on the physics.
 _SECTIONS = words(
-    "compiler option size statistic visual default asset worldbody contact equality tendon actuator custom"
+    "compiler option size statistic visual default asset worldbody contact equality tendon actuator custom "
+    "sensor keyframe"
 )
-_PLURALS = {"keyframe": "keyframes", "sensor": "sensors"}
 #: The same for the settings. Most of those in <option> tune MuJoCo's solver.
 _COMPILER = words(
     "angle eulerseq coordinate autolimits boundmass boundinertia settotalmass balanceinertia inertiafromgeom "
@@ -67,6 +69,8 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
             )
         )
     attachments.finish()
+    add_sensors(model, nodes, draft)
+    add_keyframes(model, nodes, attachments.commands, draft)
 
 
 def _read_options(model: Model, draft: Draft) -> None:
@@ -85,8 +89,8 @@ def _read_options(model: Model, draft: Draft) -> None:
     for section in model.root.children:
         if section.tag not in _SECTIONS:
             for entry in section.children or [section]:
-                if entry.tag not in ("skin", "deformable", "extension", *_PLURALS):
-                    draft.left_out.add(_PLURALS.get(section.tag, f"<{section.tag}>"), entry.label)
+                if entry.tag not in ("skin", "deformable", "extension"):
+                    draft.left_out.add(f"<{section.tag}>", entry.label)
 
 
 def _inertial(node: Node, geoms: list[Geom], model: Model) -> Inertial:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from condyle._types import Array
 from condyle.formats._draft import Names, by_name
-from condyle.formats._frames import IDENTITY
+from condyle.formats._frames import IDENTITY, Z, pose, turn_onto, unit
 from condyle.formats._mjcf.document import Model, words
 from condyle.formats._mjcf.joints import Stated
 from condyle.formats._xml import Element
@@ -65,6 +65,17 @@ def flatten(model: Model) -> list[Node]:
     by_name(site for node in nodes for site, _ in node.sites if site.name)
     _name_and_check(nodes[1:])
     return nodes
+
+
+def site_frame(site: Element, model: Model) -> Array:
+    """A site's pose in the <frame> or the body that holds it."""
+    if "fromto" not in site.attributes:
+        return model.pose(site)
+    start, end = site.vector("fromto", 6).reshape(2, 3)
+    with site.located():
+        return pose(
+            (start + end) / 2, turn_onto(Z, unit(start - end, "fromto")) if (start != end).any() else None
+        )
 
 
 def _name_and_check(bodies: list[Node]) -> None:

@@ -67,7 +67,7 @@ class _Writer:
     def lines(self, title: str) -> list[str]:
         skeleton = self.skeleton
         for marker in skeleton.markers:
-            self._site(marker.name, marker.body, pose(marker.position))
+            self._site(marker.name, marker.body, marker.pose)
         self._add_loops()
         self._add_forces()
         tree, world = self._tree(), self._contents(None, skeleton.world)
@@ -372,6 +372,10 @@ class _Writer:
             self.notes.add("bushings", f"{bushing.body_a or 'world'} to {bushing.body_b or 'world'}")
         for force in skeleton.limit_forces:
             self.notes.add("limit forces", force.name)
+        for sensor in skeleton.sensors:
+            self.notes.add("sensors", sensor.name)
+        for name in skeleton.keyframes:
+            self.notes.add("keyframes", name)
         for tether in skeleton.tethers:
             self.notes.add("tethers", tether.body)
         for rolling in skeleton.rolling:
