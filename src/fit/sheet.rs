@@ -4,7 +4,7 @@
 
 use nalgebra::{Matrix6, Vector6};
 
-use super::metric::mean_pose;
+use super::metric::{mean_matrix, mean_pose};
 use super::{Coordinates, Metric, Sample};
 use crate::spatial::{Pose, Twist};
 
@@ -20,7 +20,9 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn through(samples: &[Sample], metric: Metric) -> Self {
-        let mean = mean_pose(samples);
+        // The mean is taken at the metric's centre, so that the place of the child's origin does not matter.
+        let rotation = mean_pose(samples).rotation;
+        let mean = Pose::new(rotation, mean_matrix(samples) * metric.center - rotation * metric.center);
         let total = samples.iter().map(Sample::weight).sum::<f64>().max(f64::MIN_POSITIVE);
         let (mut middle, mut squares) = (Vector6::zeros(), Matrix6::zeros());
         for sample in samples {

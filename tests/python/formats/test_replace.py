@@ -138,6 +138,13 @@ def test_a_follower_keeps_the_timing_that_was_measured():
     assert apart(in_parent(mine, "patella", 0.05 + 0.9 * x), in_parent(LEG, "patella", x - 0.1)) < 1e-3
 
 
+def test_a_follower_alone_whose_path_is_not_the_model_s_warns_of_its_timing():
+    x = np.linspace(0.2, 1.2, 30)
+    tilted = in_parent(LEG, "patella", x) @ [pose(turn=0.1 * t * Y) for t in x]
+    with pytest.warns(cd.CondyleWarning, match="'cap' follows 'knee'.*timing is a guess.*fit_complex"):
+        cd.replace_joint(LEG, "cap", cd.SplineCurve.through(tilted, q=x))
+
+
 def test_a_bone_has_one_alignment_for_all_of_its_joints():
     """A kneecap that sits farther forward on the femur stays so. On its own, it would be moved back."""
     joints = curves(q=lambda x: x)
@@ -251,6 +258,15 @@ def test_rajagopal_s_own_knee_is_fitted_and_put_back(rajagopal):
     assert_allclose(arms(mine, *quadriceps), arms(rajagopal, *quadriceps), atol=1)
     alone = cd.replace_joint(rajagopal, "patellofemoral_r", cd.fit_curve(patella, progress=False).joint)
     assert strays(alone, rajagopal, "patella_r") < 0.5
+
+
+@pytest.mark.parametrize("degrees", [60, 120])
+@pytest.mark.parametrize("origin", [(0.3, 0.2, 0), (-0.3, 0.2, 0.1), (-0.3, -0.2, 0), (0.06, -0.33, 0.22)])
+def test_a_kneecap_that_turns_back_is_fitted_from_a_far_origin(rajagopal, degrees, origin):
+    """Seen from afar, its path has a sharp corner where the turning reverses."""
+    poses = in_parent(rajagopal, "patella_r", np.radians(np.linspace(0, degrees, 100)))
+    fit = cd.fit_curve(poses @ pose(origin), progress=False)
+    assert apart(fit.joint.transform(fit.q) @ np.linalg.inv(pose(origin)), poses) < 0.2
 
 
 def test_an_mri_knee_goes_into_rajagopal_and_on_to_opensim(rajagopal, data, tmp_path):
