@@ -109,7 +109,9 @@ def _doubt_support(motion: Trajectory, loads: Loads, rows: NDArray[np.intp], not
             )
         return
     edges = np.flatnonzero(np.diff(is_lacking, prepend=False, append=False)).reshape(-1, 2)
-    spans = [f"{motion.t[rows[start]]:g} to {motion.t[rows[stop - 1]]:g} s" for start, stop in edges]
+    # The frames at the two ends are not judged, and are likely to be as their neighbours are.
+    times = ["the start", *(f"{time:g} s" for time in motion.t[rows[1:-1]]), "the end"]
+    spans = [f"{times[start]} to {times[stop - 1]}" for start, stop in edges]
     notes.add(
         f"the measured forces give less than half of the support that the motion needs from "
         f"{', '.join(spans[:4])}{' and later' * (len(spans) > 4)}; if a foot is off the plates then, the "
