@@ -33,8 +33,10 @@ def against(work: str, ours: Work, theirs: partial[Any], **row: Any) -> Result:
     return compare(work, ours, f"Pinocchio `{theirs.func.__name__}`", theirs, **row)
 
 
-def require_close(work: str, ours: Any, theirs: Any) -> None:
-    require_equal(work, ours, theirs, 1e-9 * max(1, np.abs(theirs).max()))
+def require_close(work: str, ours: Any, theirs: Any, condition: Any = 1.0) -> None:
+    """Relative to the largest entry. A solve loses digits with the mass matrix's `condition`, given by row."""
+    size = np.abs(theirs).max(axis=-1, keepdims=True) if np.ndim(condition) else np.abs(theirs).max()
+    require_equal(work, (np.asarray(ours) - theirs) / np.maximum(size, 1) / (1 + 1e-5 * condition), 0, 1e-9)
 
 
 def one_state(both: Robot) -> tuple[list[Array], list[Any]]:
@@ -70,7 +72,7 @@ def derivatives(work: str, both: Robot) -> Result:
     call = partial(both.skeleton.dynamics_derivatives, *ours)
     peer = partial(pin.computeABADerivatives, *theirs[:4], theirs[4] - damping * theirs[3])
     by_q, by_v, by_tau = (matrix[np.ix_(both.order, both.order)] for matrix in call())
-    require_close(work, [by_q, by_v + by_tau * damping, by_tau], peer())
+    require_close(work, [by_q, by_v + by_tau * damping, by_tau], peer(), np.linalg.cond(by_tau))
     return against(work, call, peer)
 
 
@@ -87,7 +89,8 @@ def batch(work: str, both: Robot) -> Result:
     ours, theirs = both.states(ITEMS)
     call = partial(both.skeleton.forward_dynamics, *ours, threads=1)
     peer = partial(pin.abaInParallel, 1, pin.ModelPool(both.model, 1), *(each.T for each in theirs))
-    require_close(work, call(passive=False)[:, both.order], peer().T)
+    condition = np.linalg.cond(both.skeleton.mass_matrix(ours[0], threads=1))[:, None]
+    require_close(work, call(passive=False)[:, both.order], peer().T, condition)
     return against(work, call, peer, units=(ITEMS, ITEMS))
 
 
