@@ -8,7 +8,7 @@ use crate::apart;
 use crate::element::Loads;
 use crate::model::{Model, Mover, Segment};
 use crate::real::Real;
-use crate::spatial::{SpatialInertia, Turn, Twist, Vec3, Wrench};
+use crate::spatial::{Angle, Axis, SpatialInertia, Turn, Twist, Wrench};
 use crate::tree::inverse_pivot;
 
 #[derive(Clone, Debug)]
@@ -59,19 +59,28 @@ impl<T: Real> Articulated<T> {
                 continue;
             };
             let (inertia, wrench) = (self.inertia(segment), self.sweep.wrenches[index]);
-            let column = inertia.column(2);
-            let pivot = column.angular.z + T::of(model.joint_inertia[segment.v]);
+            let (column, held) = (inertia.column(2), model.joint_inertia[segment.v]);
+            let pivot = column.angular.z + T::of(held);
             let inverse = inverse_pivot(pivot, inertia.angular.trace());
             let (gain, torque) = (column * inverse, a[segment.v] - wrench.angular.z);
             (self.gains[segment.v], a[segment.v]) = (gain, torque * inverse);
             if segment.is_root() {
                 continue;
             }
-            let (tilt, angle) = (&segment.tilt, self.sweep.angles.get(hinge));
-            self.sweep.wrenches[segment.parent] +=
-                tilt.to_parent(angle, wrench + gain * torque).force_from(segment.offset.lift());
-            let left = tilt.to_parent(angle, inertia - SpatialInertia::outer(gain, column));
-            self.pass(segment, moved_by_axis(left, segment.offset));
+            let angle = self.sweep.angles.get(hinge);
+            self.sweep.wrenches[segment.parent] += segment.carry(angle, wrench + gain * torque);
+            let mut left = segment.tilt.lean(turned_remainder(inertia, gain, angle, held));
+            segment.for_each_shift(
+                #[inline(always)]
+                |axis, distance| {
+                    left = match axis {
+                        Axis::X => left.cycled_back().moved_along_z(distance).cycled(),
+                        Axis::Y => left.cycled().moved_along_z(distance).cycled_back(),
+                        Axis::Z => left.moved_along_z(distance),
+                    }
+                },
+            );
+            self.pass(segment, left);
         }
     }
 
@@ -162,7 +171,8 @@ impl<T: Real> Articulated<T> {
             let mut own;
             match segment.mover {
                 Mover::Hinge(hinge) => {
-                    own = segment.tilt.to_child(angles.get(hinge), carried.motion_at(segment.offset.lift()));
+                    let linear = segment.add_moment(carried.linear, -carried.angular);
+                    own = segment.tilt.to_child(angles.get(hinge), Twist::new(carried.angular, linear));
                     a[segment.v] -= self.gains[segment.v].dot(own);
                     own.angular.z += a[segment.v];
                 }
@@ -180,17 +190,21 @@ impl<T: Real> Articulated<T> {
     }
 }
 
-/// [`SpatialInertia::moved_from`] one axis at a time, since most hinges have an offset along only one or two.
+/// What a hinge does not let go of an inertia, turned by its angle. `held` is the joint's own inertia.
 #[inline(always)]
-fn moved_by_axis<T: Real>(mut inertia: SpatialInertia<T>, offset: Vec3) -> SpatialInertia<T> {
-    if offset.x != 0.0 {
-        inertia = inertia.cycled_back().moved_along_z(T::of(offset.x)).cycled();
+fn turned_remainder<T: Real>(
+    inertia: SpatialInertia<T>,
+    gain: Wrench<T>,
+    angle: Angle<T>,
+    held: f64,
+) -> SpatialInertia<T> {
+    let mut left = (inertia - SpatialInertia::outer(gain, inertia.column(2))).about_z(angle);
+    // The row of the hinge's own axis is in proportion to the joint's inertia, which is usually none.
+    let mut row = Wrench::ZERO;
+    if held != 0.0 {
+        row = (inertia.column(2) - gain * inertia.angular.zz).about_z(angle);
     }
-    if offset.y != 0.0 {
-        inertia = inertia.cycled().moved_along_z(T::of(offset.y)).cycled_back();
-    }
-    if offset.z != 0.0 {
-        inertia = inertia.moved_along_z(T::of(offset.z));
-    }
-    inertia
+    let SpatialInertia { angular, mixed, .. } = &mut left;
+    [angular.xz, angular.yz, angular.zz, mixed.x.z, mixed.y.z, mixed.z.z] = row.to_array();
+    left
 }

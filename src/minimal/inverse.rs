@@ -35,8 +35,7 @@ impl<T: Real> InverseDynamics<T> {
             if let Mover::Hinge(hinge) = segment.mover {
                 torques[segment.v] += wrench.angular.z;
                 if !segment.is_root() {
-                    let turned = segment.tilt.to_parent(angles.get(hinge), wrench);
-                    wrenches[segment.parent] += turned.force_from(segment.offset.lift());
+                    wrenches[segment.parent] += segment.carry(angles.get(hinge), wrench);
                 }
             } else {
                 for_each_share(

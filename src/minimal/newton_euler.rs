@@ -138,11 +138,20 @@ impl<T: Real> NewtonEuler<T> {
         self.angles.update(&linkage.hinges, q);
         for (index, segment) in linkage.segments.iter().enumerate() {
             let moving = if let Mover::Hinge(hinge) = segment.mover {
-                let carried = self.movements[segment.parent_level].at(segment.offset.lift());
+                let parent = &self.movements[segment.parent_level];
+                let mut carried = [parent.spin, parent.spin_rate, parent.acceleration];
+                segment.for_each_shift(
+                    #[inline(always)]
+                    |axis, distance| carried[2] += *parent.gradient.column(axis) * distance,
+                );
                 let [mut spin, mut spin_rate, acceleration] =
                     segment.tilt.to_child(self.angles.get(hinge), carried);
                 let rate = v[segment.v];
-                spin_rate += Vec3::new(spin.y * rate, -(spin.x * rate), a[segment.v]);
+                spin_rate = Vec3::new(
+                    spin_rate.x + spin.y * rate,
+                    spin_rate.y - spin.x * rate,
+                    spin_rate.z + a[segment.v],
+                );
                 spin.z += rate;
                 [spin, spin_rate, acceleration]
             } else {

@@ -42,13 +42,18 @@ impl Model {
         let bodies: Vec<Arc<Body>> = bodies.into_iter().map(Into::into).collect();
         let mut model = Self {
             gravity,
-            body_by_name: index_names("body", bodies.iter().map(|body| body.name.as_str()))?,
-            body_by_joint_name: index_names("joint", bodies.iter().map(|body| body.joint_name.as_str()))?,
+            body_by_name: index_names("body", bodies.len(), bodies.iter().map(|body| body.name.as_str()))?,
+            body_by_joint_name: index_names(
+                "joint",
+                bodies.len(),
+                bodies.iter().map(|body| body.joint_name.as_str()),
+            )?,
             bodies,
             collides: true,
             ..Self::default()
         };
-        model.freedom_by_name = index_names("coordinate", model.coordinate_names())?;
+        let freedoms = model.bodies.iter().map(|body| body.coordinate_names.len()).sum();
+        model.freedom_by_name = index_names("coordinate", freedoms, model.coordinate_names())?;
         let parents = model.find_parents()?;
         model.body_of_link = model.depth_first(&parents)?;
         model.place_body_frames();
@@ -59,13 +64,15 @@ impl Model {
 
     /// Each body's parent among the bodies, with the world last.
     fn find_parents(&self) -> Result<Vec<usize>> {
-        let parent_of = |body: &Arc<Body>| match &body.parent {
+        let parent_of = |(index, body): (usize, &Arc<Body>)| match &body.parent {
             None => Ok(self.bodies.len()),
+            // Most parents come just before their child, and a large table is slow to search.
+            Some(name) if index > 0 && self.bodies[index - 1].name == *name => Ok(index - 1),
             Some(name) => self
                 .body_index(name)
                 .map_err(|error| Error::Model(format!("the parent of body '{}': {error}", body.name))),
         };
-        self.bodies.iter().map(parent_of).collect()
+        self.bodies.iter().enumerate().map(parent_of).collect()
     }
 
     fn depth_first(&self, parents: &[usize]) -> Result<Vec<usize>> {
@@ -200,8 +207,12 @@ fn joint_from_link(body: &Body) -> Pose {
     Pose::from_rotation(body.joint.kind.hinge_axis().map_or(Mat3::IDENTITY, Mat3::with_z_axis))
 }
 
-fn index_names<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Result<HashMap<String, usize>> {
-    let mut indices = HashMap::with_capacity(names.size_hint().0);
+fn index_names<'a>(
+    what: &str,
+    count: usize,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<HashMap<String, usize>> {
+    let mut indices = HashMap::with_capacity(count);
     for (index, name) in names.enumerate() {
         if indices.insert(name.to_owned(), index).is_some() {
             fail!(Model, "each {what} needs a name of its own, but '{name}' is repeated");

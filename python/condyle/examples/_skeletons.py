@@ -44,7 +44,7 @@ def chain(
     shared = Ball(**passive) if joint == "ball" else Hinge((0, 1, 0), **passive)
     length, radius = 0.1, 0.01
     across = (3 * radius**2 + length**2) / 12
-    shapes = [_bone((length, 0, 0), radius)]
+    shapes = (_bone((length, 0, 0), radius),)
     masses = [0.1] * (as_count(links, "links", least=1) - 1) + [end_mass]
     return Skeleton(
         Body(

@@ -131,12 +131,13 @@ class Joint(Value):
 
     def _coordinate_names(self, joint_name: str) -> tuple[str, ...]:
         """The name of each freedom, if the joint is called `joint_name`."""
-        if self.nv == 1 and self.coordinates is None:
-            return (joint_name,)
-        suffixes = self._suffixes or range(self.nv)
-        usual = (joint_name,) if self.nv == 1 else (f"{joint_name}_{suffix}" for suffix in suffixes)
-        given = self.coordinates or (None,) * self.nv
-        return tuple(name or fallback for name, fallback in zip(given, usual, strict=True))
+        count = self.nv
+        usual = (
+            [joint_name] if count == 1 else [f"{joint_name}_{end}" for end in self._suffixes or range(count)]
+        )
+        if self.coordinates is None:
+            return tuple(usual)
+        return tuple(name or fallback for name, fallback in zip(self.coordinates, usual, strict=True))
 
     @property
     def nq(self) -> int:

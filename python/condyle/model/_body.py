@@ -17,6 +17,7 @@ from condyle.shapes import Shape
 
 _UNSCALED = np.ones(3)
 _UNSCALED.setflags(write=False)
+_set = object.__setattr__
 
 
 class Body(Value):
@@ -41,7 +42,7 @@ class Body(Value):
     joint: Joint
     shapes: tuple[Shape, ...]
     strict: bool
-    scale: Array
+    scale: Array = _UNSCALED
     _native: model.Body
 
     def __init__(
@@ -72,15 +73,13 @@ class Body(Value):
                 [shape._native for shape in shapes],
                 (mass, com, inertia),
             )
-            self.__dict__.update(
-                name=name,
-                parent=parent,
-                joint=joint,
-                shapes=shapes,
-                strict=bool(strict),
-                scale=_UNSCALED,
-                _native=native,
-            )
+            # Attributes that are set one by one need no dict of their own.
+            _set(self, "name", name)
+            _set(self, "parent", parent)
+            _set(self, "joint", joint)
+            _set(self, "shapes", shapes)
+            _set(self, "strict", bool(strict))
+            _set(self, "_native", native)
             if scale is not None:
                 self._derive(scale=as_array(scale, "scale", (3,)))
             if strict and not native.check_inertia():

@@ -72,6 +72,7 @@ impl Linkage {
                 nv: link.nv,
                 mover,
                 offset: Vec3::ZERO,
+                shifts: [true; 3],
                 tilt: Tilt::Z,
                 rotation: None,
                 solid: Solid::ZERO,
@@ -107,6 +108,7 @@ impl Linkage {
             let pays = segment.parent != world && !matches!(segment.tilt, Tilt::Oblique(..));
             let slide = if pays && along.abs() <= 2.0 * length { -along } else { 0.0 };
             segment.offset = cleaned(translation + rotation.z * slide, length.max(translation.norm()));
+            segment.shifts = segment.offset.to_array().map(|entry| entry != 0.0);
             let spin = first_hinges[index].map_or(Mat3::IDENTITY, facing);
             frames[index] = Pose::new(spin, Vec3::Z * slide);
             let x = segment.tilt.to_child(Angle { sine: 0.0, cosine: 1.0 }, rotation * spin.x);

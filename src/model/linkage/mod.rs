@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::Site;
 use crate::joint::Kind;
 use crate::real::Real;
-use crate::spatial::{Angle, Mat3, Pose, Quat, Solid, Turn, Twist, Vec3};
+use crate::spatial::{Angle, Axis, Mat3, Pose, Quat, Solid, Turn, Twist, Vec3, Wrench};
 
 /// How a segment moves in its parent.
 #[derive(Clone, Debug)]
@@ -41,7 +41,12 @@ impl Tilt {
     /// From the axes of a hinge at this `angle` to those of its parent.
     #[inline(always)]
     pub fn to_parent<T: Real, V: Turn<T>>(&self, angle: Angle<T>, value: V) -> V {
-        let value = value.about_z(angle);
+        self.lean(value.about_z(angle))
+    }
+
+    /// What [`Self::to_parent`] does after the turn about z.
+    #[inline(always)]
+    pub fn lean<T: Real, V: Turn<T>>(&self, value: V) -> V {
         match self {
             Self::X => value.cycled(),
             Self::Y => value.cycled_back(),
@@ -81,6 +86,8 @@ pub struct Segment {
     pub mover: Mover,
     /// From the parent's origin to the frame that the joint moves from, in the parent's axes.
     pub offset: Vec3,
+    /// Which entries of `offset` are not zero. Most hinges have only one or two.
+    pub shifts: [bool; 3],
     /// Of a hinge.
     pub tilt: Tilt,
     /// Of any other joint: the axes that it moves from, unless they are the parent's.
@@ -111,6 +118,44 @@ impl Segment {
     #[inline(always)]
     pub fn is_general(&self) -> bool {
         matches!(self.mover, Mover::General(_))
+    }
+
+    /// Calls `shift(axis, distance)` for each entry of the offset that is not zero.
+    #[inline(always)]
+    pub fn for_each_shift<T: Real>(&self, mut shift: impl FnMut(Axis, T)) {
+        if self.shifts[0] {
+            shift(Axis::X, T::of(self.offset.x));
+        }
+        if self.shifts[1] {
+            shift(Axis::Y, T::of(self.offset.y));
+        }
+        if self.shifts[2] {
+            shift(Axis::Z, T::of(self.offset.z));
+        }
+    }
+
+    /// `sum + offset × vector`.
+    #[inline(always)]
+    pub fn add_moment<T: Real>(&self, mut sum: Vec3<T>, vector: Vec3<T>) -> Vec3<T> {
+        self.for_each_shift(
+            #[inline(always)]
+            |axis, distance: T| {
+                let Vec3 { x, y, z } = vector * distance;
+                sum = match axis {
+                    Axis::X => Vec3::new(sum.x, sum.y - z, sum.z + y),
+                    Axis::Y => Vec3::new(sum.x + z, sum.y, sum.z - x),
+                    Axis::Z => Vec3::new(sum.x - y, sum.y + x, sum.z),
+                };
+            },
+        );
+        sum
+    }
+
+    /// A wrench of a hinge at this `angle`, in its parent's frame.
+    #[inline(always)]
+    pub fn carry<T: Real>(&self, angle: Angle<T>, wrench: Wrench<T>) -> Wrench<T> {
+        let Wrench { angular, linear } = self.tilt.to_parent(angle, wrench);
+        Wrench::new(self.add_moment(angular, linear), linear)
     }
 
     /// The pose in its parent of a segment that is not on a hinge, and `dS/dt · rates` in its own frame.
