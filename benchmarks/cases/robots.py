@@ -34,7 +34,7 @@ def against(work: str, ours: Work, theirs: partial[Any], **row: Any) -> Result:
 
 
 def require_close(work: str, ours: Any, theirs: Any, condition: Any = 1.0) -> None:
-    """Relative to the largest entry. A solve loses digits with the mass matrix's `condition`, given by row."""
+    """Relative to the largest entry. A solve loses digits with its matrix's `condition`, one or by row."""
     size = np.abs(theirs).max(axis=-1, keepdims=True) if np.ndim(condition) else np.abs(theirs).max()
     require_equal(work, (np.asarray(ours) - theirs) / np.maximum(size, 1) / (1 + 1e-5 * condition), 0, 1e-9)
 

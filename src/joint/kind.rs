@@ -124,6 +124,16 @@ impl Kind {
         }
     }
 
+    /// The hinges, sliders and constant poses that the joint consists of, if it does. They go from the parent to the
+    /// child, each with where its coordinate is in the joint's `q` and `v`.
+    pub fn plain_parts(&self) -> Option<Vec<(&Self, usize, usize)>> {
+        match self {
+            Self::Series(series) if series.is_stack() => Some(series.parts().collect()),
+            Self::Hinge(_) | Self::Slider(_) => Some(vec![(self, 0, 0)]),
+            _ => (self.nv() == 0).then(|| vec![(self, 0, 0)]),
+        }
+    }
+
     /// Whether some coordinate moves the child's origin along a curve, or turns the child unevenly.
     pub fn bends(&self) -> bool {
         self.course().bends

@@ -63,6 +63,11 @@ impl Series {
         self.parts.iter().all(|part| !part.inverted && is_plain(part))
     }
 
+    /// From the parent to the child, each part with where its coordinates start in the joint's `q` and `v`.
+    pub(super) fn parts(&self) -> impl Iterator<Item = (&Kind, usize, usize)> {
+        self.parts.iter().map(|part| (&*part.kind, part.at_q, part.at_v))
+    }
+
     /// [`Kind::place_stack`], which goes from the parent to the child.
     #[inline(always)]
     pub(super) fn place_stack<T: Real>(&self, base: Mat3<T>, q: &[T], axes: &mut [Twist<T>]) -> Pose<T> {

@@ -3,7 +3,7 @@
 use super::Dynamics;
 use super::articulated::Articulated;
 use crate::element::Loads;
-use crate::model::{Link, Model, Path};
+use crate::model::{Link, Model};
 use crate::real::Real;
 
 /// Scratch for forward dynamics.
@@ -17,11 +17,10 @@ enum Kernel<T> {
 }
 
 impl<T: Real> ForwardDynamics<T> {
-    /// Turning an inertia into the parent's frame is cheap for a hinge and needless for a fixed link. For any other
-    /// joint it costs more than world axes do. The choice rests on the model alone, so that lanes equal scalars.
+    /// Turning an inertia into the parent's frame is cheap for a hinge and needless for a fixed link. For a ball or a
+    /// curved joint it costs more than world axes do. The choice rests on the model alone, so that lanes equal scalars.
     pub fn new(model: &Model) -> Self {
-        let is_cheap =
-            |link: &&Link| link.path == Path::Hinge || link.nv == 0 || link.parent == model.world();
+        let is_cheap = |link: &&Link| link.parent == model.world() || link.kind.plain_parts().is_some();
         Self(if 2 * model.links.iter().filter(is_cheap).count() > model.links.len() {
             Kernel::Local(Articulated::new(model))
         } else {

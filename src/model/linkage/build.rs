@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Hinge, Linkage, Mover, Segment, Tilt};
 use crate::joint::Kind;
-use crate::model::{Model, Path};
+use crate::model::{Link, Model, Path};
 use crate::spatial::{Angle, MassProperties, Mat3, Pose, Solid, Vec3};
 
 /// What a few products of rotations leave of a zero, beside the largest entry. Nothing larger is dropped.
@@ -29,7 +29,8 @@ impl Linkage {
 
     /// The segments in the frames of their first links, and the frame that each moves from, in its parent's.
     fn merged(model: &Model) -> (Self, Vec<Pose>) {
-        let world = model.links.iter().filter(|link| link.nv > 0).count();
+        let count = |link: &Link| if link.kind.plain_parts().is_some() { link.nv } else { 1 };
+        let world = model.links.iter().map(count).sum();
         let mut linkage = Self {
             segments: Vec::with_capacity(world),
             hinges: Vec::new(),
@@ -41,48 +42,64 @@ impl Linkage {
         };
         let mut placements = Vec::with_capacity(world);
         for (index, link) in model.links.iter().enumerate() {
-            let (parent, anchor) = linkage.anchors[link.parent];
-            let mut placement = anchor * link.placement;
-            if link.nv == 0 {
-                linkage.anchors[index] = (parent, placement * link.kind.pose::<f64>(&[]));
+            let (mut segment, anchor) = linkage.anchors[link.parent];
+            let mut pose = anchor * link.placement;
+            let Some(parts) = link.kind.plain_parts() else {
+                let mover = match link.path {
+                    Path::Ball => Mover::Ball,
+                    Path::Free => Mover::Free,
+                    _ => Mover::General(Arc::clone(&link.kind)),
+                };
+                placements.push(pose);
+                linkage.anchors[index].0 = linkage.add(segment, mover, [link.q, link.v, link.nv]);
                 continue;
-            }
-            linkage.anchors[index].0 = linkage.segments.len();
-            let mover = match (link.path, &*link.kind) {
-                (Path::Hinge, _) => {
-                    linkage.hinges.push(Hinge { q: link.q, phase: 0.0 });
-                    Mover::Hinge(linkage.hinges.len() - 1)
-                }
-                (Path::Ball, _) => Mover::Ball,
-                (Path::Free, _) => Mover::Free,
-                (_, &Kind::Slider(axis)) => {
-                    let along = Pose::from_rotation(Mat3::with_z_axis(axis));
-                    (placement, linkage.anchors[index].1) = (placement * along, along.inverse());
-                    Mover::Slider
-                }
-                _ => Mover::General(Arc::clone(&link.kind)),
             };
-            let first = linkage.freedoms.len();
-            linkage.freedoms.extend(link.freedoms());
-            placements.push(placement);
-            linkage.segments.push(Segment {
-                parent,
-                q: link.q,
-                v: link.v,
-                nv: link.nv,
-                mover,
-                offset: Vec3::ZERO,
-                shifts: [true; 3],
-                tilt: Tilt::Z,
-                rotation: None,
-                solid: Solid::ZERO,
-                level: 0,
-                parent_level: 0,
-                is_leaf: true,
-                span: first..first + link.nv,
-            });
+            for (kind, at_q, at_v) in parts {
+                let (mover, axis) = match *kind {
+                    // The link of a lone hinge has z for its axis already.
+                    Kind::Hinge(axis) => (
+                        Mover::Hinge(linkage.hinges.len()),
+                        if link.path == Path::Hinge { Vec3::Z } else { axis },
+                    ),
+                    Kind::Slider(axis) => (Mover::Slider, axis),
+                    _ => {
+                        pose = pose * kind.pose::<f64>(&[]);
+                        continue;
+                    }
+                };
+                let along = Pose::from_rotation(Mat3::with_z_axis(axis));
+                placements.push(pose * along);
+                segment = linkage.add(segment, mover, [link.q + at_q, link.v + at_v, 1]);
+                pose = along.inverse();
+            }
+            linkage.anchors[index] = (segment, pose);
         }
         (linkage, placements)
+    }
+
+    /// Adds a segment that has yet to be placed, and returns its index.
+    fn add(&mut self, parent: usize, mover: Mover, [q, v, nv]: [usize; 3]) -> usize {
+        if let Mover::Hinge(_) = mover {
+            self.hinges.push(Hinge { q, phase: 0.0 });
+        }
+        self.segments.push(Segment {
+            parent,
+            q,
+            v,
+            nv,
+            mover,
+            offset: Vec3::ZERO,
+            shifts: [true; 3],
+            tilt: Tilt::Z,
+            rotation: None,
+            solid: Solid::ZERO,
+            level: 0,
+            parent_level: 0,
+            is_leaf: true,
+            span: self.freedoms.len()..self.freedoms.len() + nv,
+        });
+        self.freedoms.extend(v..v + nv);
+        self.segments.len() - 1
     }
 
     /// Places each segment in its parent. Returns each one's new frame in its old one, and then the world's.

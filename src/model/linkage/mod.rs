@@ -1,7 +1,10 @@
 //! The tree of what moves, for the kernels that answer one question about one state.
 //!
-//! Links that are fixed to each other are one segment, and those that are fixed to the world are none. A hinge's
-//! frame may turn about its axis and slide along it, and is put where the fewest operations lead to the next.
+//! Links that are fixed to each other are one segment, and those that are fixed to the world are none. A series
+//! of hinges and sliders has a segment for each, all but the last without mass.
+//!
+//! A hinge's frame may turn about its axis and slide along it. It is put where the fewest operations lead
+//! to the next.
 
 mod build;
 

@@ -3,7 +3,7 @@ import numpy as np
 import pinocchio as pin
 import pytest
 from joint_zoo import pose
-from trees import random_tree
+from trees import random_pose, random_tree
 
 from benchmarks.scenes import to_pinocchio
 
@@ -78,3 +78,34 @@ def test_aligned_and_nearly_aligned_frames_lose_no_digits(seed):
         pairs.append((skeleton.jacobian(q, name)[:, order], np.roll(theirs, 3, axis=0)))
     for ours, theirs in pairs:
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=5e-13 * max(1, np.abs(theirs).max()))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_series_of_hinges_and_sliders_equals_the_same_with_massless_bodies(seed):
+    def stack(rng):
+        first, second, third = (
+            [cd.Hinge, cd.Hinge, cd.Slider][k](rng.normal(size=3)) for k in rng.permutation(3)
+        )
+        return cd.Series([first, random_pose(rng), second, third, random_pose(rng)])
+
+    skeleton, bodies = random_tree(seed, 5, stack), []
+    for body in skeleton.bodies:
+        first, between, second, third, last = body.joint.parts
+        bodies += [
+            cd.Body(f"{body.name}a", body.parent, joint=first, in_parent=body.in_parent),
+            cd.Body(f"{body.name}b", f"{body.name}a", joint=second, in_parent=between),
+            body.replace(
+                parent=f"{body.name}b",
+                joint=third,
+                in_parent=None,
+                in_child=body.in_child @ np.linalg.inv(last),
+            ),
+        ]
+    twin, q = to_pinocchio(cd.Skeleton(bodies)), skeleton.random_q(seed)
+    (v, a), order = np.random.default_rng(0).normal(size=(2, skeleton.nv)), twin.v_order
+    state = twin.model, twin.data, q[order], v[order], a[order]
+    close(skeleton.mass_matrix(q)[np.ix_(order, order)], pin.crba(*state[:3]))
+    close(skeleton.inverse_dynamics(q, v, a)[order], pin.rnea(*state))
+    close(skeleton.forward_dynamics(q, v, a)[order], pin.aba(*state))
+    ours = [matrix[np.ix_(order, order)] for matrix in skeleton.dynamics_derivatives(q, v, a)]
+    np.testing.assert_allclose(ours, pin.computeABADerivatives(*state), rtol=1e-9, atol=1e-8)
