@@ -49,7 +49,8 @@ def gymnasium_file(name: str) -> Path:
 def load(path: Path, **keywords: Any) -> cd.Skeleton:
     """Without the warnings about what the file holds besides its mechanism."""
     with warnings.catch_warnings(action="ignore", category=cd.CondyleWarning):
-        return cd.load(path, **keywords)
+        skeleton: cd.Skeleton = cd.load(path, **keywords)
+    return skeleton
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ TOLERANCE = 1e-10
 
 
 def _angular_first(rows: Any) -> Array:
-    return np.roll(rows, 3, axis=0)
+    return np.roll(np.asarray(rows, dtype=np.float64), 3, axis=0)
 
 
 def _by_joint(both: Robot) -> Array:
