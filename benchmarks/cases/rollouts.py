@@ -75,9 +75,11 @@ class Race:
         return states[..., 1 : 1 + model.nq]
 
     def _places(self, qpos: Array) -> Array:
+        """The bodies' centres of mass."""
         q = np.empty_like(qpos)
         q[..., self.q_order] = qpos
-        return self.skeleton.body_poses(q)[..., :3, 3]
+        centres = np.array([[*body.com, 1] for body in self.skeleton.bodies])
+        return np.asarray(self.skeleton.body_poses(q) @ centres[..., None])[..., :3, 0]
 
     def errors(self) -> list[float]:
         """For each engine, the median over rollouts of its bodies' RMS distance from its own finer run."""

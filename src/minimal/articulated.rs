@@ -124,7 +124,8 @@ impl<T: Real> Articulated<T> {
         });
         for_each!(k in [1, 2, 3, 4, 5] {
             for i in 0..k {
-                right[k] = right[k] - rows[k][i] * right[i];
+                let known = rows[k][i] * right[i];
+                right[k] -= known;
             }
         });
         a.copy_from_slice(&right);

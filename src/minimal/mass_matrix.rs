@@ -51,7 +51,7 @@ impl<T: Real> MassMatrix<T> {
     #[inline(always)]
     fn visit_hinge(&mut self, linkage: &Linkage, segment: &Segment, angle: Angle<T>, matrix: &mut [T]) {
         let (subtree, nv) = (self.subtree(segment), linkage.freedoms.len());
-        let (tilt, offset, is_root) = (segment.tilt, segment.offset.lift(), segment.is_root());
+        let (tilt, offset, is_root) = (segment.tilt.clone(), segment.offset.lift(), segment.is_root());
         let momenta = &mut self.momenta[segment.span.clone()];
         momenta[0] =
             Wrench::new(subtree.inertia.full().z, Vec3::new(-subtree.moment.y, subtree.moment.x, T::ZERO));

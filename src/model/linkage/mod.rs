@@ -30,7 +30,7 @@ pub enum Mover {
 }
 
 /// Where a hinge's axis points in its parent's frame.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[repr(u8)]
 pub enum Tilt {
     X,
