@@ -1,4 +1,4 @@
-"""Intervals from `samples` cover a known synthetic joint about as often as they say, without being much wider."""
+"""Intervals from `samples` cover a known synthetic joint about as often as they say, and are not too wide."""
 
 import condyle as cd
 import numpy as np

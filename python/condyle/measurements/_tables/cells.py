@@ -25,8 +25,7 @@ def _number_pattern(mark: str, groups: str) -> re.Pattern[str]:
 #: By decimal mark, the numbers that may be written with it, with or without thousands separators.
 _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PYTHON = {".": str.maketrans("dD", "ee", ", '’"), ",": str.maketrans("dD,", "ee.", ". '’")}
-#: No rule tells one of these digits from another, or from a 1 that does not mark a missing number.
-_ALIKE = str.maketrans("3456789", "2222222")
+_ALIKE = str.maketrans("0123456789", "1" * 10)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -89,7 +88,8 @@ def separator_after(word: str, line: str) -> str:
 def separator_of(rows: Sequence[str]) -> str:
     """The first separator that leaves nearly as many of the rows' digits in numbers as any does."""
     # Most cells differ only in their digits, and each pattern needs to be judged only once.
-    rows = [row.translate(_ALIKE) for row in rows]
+    # In a mark for a missing number, such as 1.#IND00, the digits do matter.
+    rows = [row if "#" in row else row.translate(_ALIKE) for row in rows]
     tables = {each: [split(row, each) for row in rows] for each in _SEPARATORS}
     cells = {
         each: Counter(chain.from_iterable(row for row in table if len(row) > 1))
