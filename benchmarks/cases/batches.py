@@ -52,13 +52,14 @@ def _against_peak(skeleton: cd.Skeleton, work: str, ours: Work) -> Result:
 
 
 def _rollouts() -> Iterator[Result]:
-    """In flight and without limits, under the same method in both engines."""
+    """In flight and without limits, by the same method in both engines. We get the motors' torques."""
     race, flags = Race(gymnasium_file("humanoid")), mujoco.mjtDisableBit
     race.model.opt.disableflags = flags.mjDSBL_CONSTRAINT | flags.mjDSBL_CONTACT | flags.mjDSBL_EULERDAMP
     u = np.random.default_rng(0).uniform(-0.01, 0.01, (ROLLOUTS, STEPS, race.model.nu))
+    tau = u @ race.skeleton.actuator_matrix.T
     start = race.q, np.zeros(race.skeleton.nv)
     rollout = partial(
-        race.skeleton.rollout, *start, u=u, dt=race.dt, method="euler", ignore=("contacts", "limits")
+        race.skeleton.rollout, *start, tau=tau, dt=race.dt, method="euler", ignore=("contacts", "limits")
     )
     ours, theirs, units = partial(rollout, threads=1), partial(race.theirs, u), (ROLLOUTS * STEPS,) * 2
     # The root's position is stepped on different manifolds, which does not reach the hinges.
@@ -69,7 +70,7 @@ def _rollouts() -> Iterator[Result]:
     yield compare(
         "the same on two threads", partial(rollout, threads=2), "one thread", ours, units=units, at_least=1.7
     )
-    halves = [partial(rollout, u=half, threads=1) for half in np.array_split(u, 2)]
+    halves = [partial(rollout, tau=half, threads=1) for half in np.array_split(tau, 2)]
     yield _against_processes(halves, partial(rollout, threads=2))
 
 
