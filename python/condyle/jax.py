@@ -24,11 +24,11 @@ def rollout(
     parameters: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> tuple[Any, Any]:
-    """`Skeleton.rollout` as a function of JAX arrays: its `(q, v)`, with the axes `(B, T + 1)` before their own.
+    """`Skeleton.rollout` on JAX arrays: its `(q, v)`, with the axes `(B, T + 1)` before their own.
 
-    It has reverse-mode gradients by `q`, `v`, `tau`, `u` and the `parameters`, and works under `jit` and `vmap`.
-    The other `options` of `rollout` are constants. The steps are taken on the CPU in double precision, and
-    again for a gradient. A rollout that fails is an error.
+    It has reverse-mode gradients by `q`, `v`, `tau`, `u` and the `parameters`, and works under `jit` and
+    `vmap`. The other `options` of `rollout` are constants. The steps are taken on the CPU in double
+    precision, and again for a gradient. A rollout that fails is an error.
     """
     jax = import_extra("jax", "jax")
     kind = jax.dtypes.canonicalize_dtype(np.float64)

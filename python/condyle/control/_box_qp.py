@@ -9,7 +9,7 @@ _MOST_ROUNDS = 30
 
 
 def minimise(hessian: Array, gradient: Array, low: Array, high: Array) -> tuple[Array, NDArray[np.bool_]]:
-    """The least of `x @ hessian @ x / 2 + gradient @ x` within bounds that hold zero, and its free entries."""
+    """The least of `x @ hessian @ x / 2 + gradient @ x` within bounds about zero, and its free entries."""
     x, value, free = np.zeros(len(gradient)), 0.0, low < high
     for _ in range(_MOST_ROUNDS):
         slope = gradient + hessian @ x

@@ -1,6 +1,7 @@
 """Rollouts and their gradients on plain arrays, for the wrappers of JAX and PyTorch.
 
-Those frameworks take slopes by each entry of `q`, quaternions included, where `pullback` takes them along `v`.
+Those frameworks take slopes by each entry of `q`, quaternions included, where `pullback` takes them along
+`v`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -61,7 +62,8 @@ class Differentiable:
         if not is_fitting:
             names = [*given, *self._parameters]
             raise InputError(
-                f"the arrays must end in the shapes {dict(zip(names, items, strict=True))} and broadcast before them, got {shapes}"
+                f"the arrays must end in the shapes {dict(zip(names, items, strict=True))} "
+                f"and broadcast before them, got {shapes}"
             )
         self.result_shapes = [(*leading, steps + 1, width) for width in (skeleton.nq, skeleton.nv)]
 
@@ -89,7 +91,8 @@ class _Basis:
     def __init__(self, skeleton: Skeleton, q: Array) -> None:
         self._nq, self._nv = skeleton.nq, skeleton.nv
         self._lines: tuple[list[int], list[int]] = [], []
-        #: For each quaternion and free position: its entries of `q` and `v`, its slopes along those, and their length squared.
+        #: For each quaternion and free position: its entries of `q` and `v`, its slopes along those, and
+        #: their length squared.
         self._blocks: list[tuple[slice, slice, Array, float]] = []
         for at_q, at_v, size in skeleton._blocks():
             if size == 1:

@@ -25,12 +25,12 @@ class SkeletonEnv(gymnasium.Env[Array, NDArray[np.float32]]):
     and its `simulation.time` started afresh.
 
     Args:
-        reward: `reward(q, v, u)` judges the state after an action with the commands `u`. If it has an argument
-            named `simulation`, it gets that too, to read `contact_wrenches`, `sensors` and the like.
+        reward: `reward(q, v, u)` judges the state after an action with the commands `u`. If it has an
+            argument named `simulation`, it gets that too, to read `contact_wrenches`, `sensors` and the like.
         terminated: `terminated(q, v)`, and likewise `simulation`.
         observation: `observation(simulation)` gives a vector; by default `[q, v, z]`.
-        start: `start(random)` gives an episode's `(q, v)` or `(q, v, z)`, from a NumPy generator. By default it
-            is neutral and at rest.
+        start: `start(random)` gives an episode's `(q, v)` or `(q, v, z)`, from a NumPy generator. By default
+            it is neutral and at rest.
         parameters: `parameters(random)` gives an episode's values for `Skeleton.with_parameters`.
         max_steps: An episode is truncated after this many actions.
         method, ignore: As in `Simulation`.

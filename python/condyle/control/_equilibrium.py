@@ -1,11 +1,13 @@
 """Finding the commands, and if need be the position, at which a skeleton stays at rest."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
+from condyle._checks import as_number
 from condyle._types import Array, ArrayLike
 from condyle.control._actuation import Actuation
 from condyle.control._arguments import as_model, as_vector, locked, on_trial
@@ -20,11 +22,15 @@ _PROBE = 0.02
 _SHIFT = 0.02
 #: The activation from which muscles start, so that they can pull both more and less.
 _TONE = 0.1
-#: The torque that may be lacking, as a share of the largest that gravity gives: when the search ends, and at all.
+#: The torque that may be lacking, as a share of the largest that gravity gives: when the search ends, and at
+#: all.
 _FOUND, _TOLERATED = 1e-9, 1e-4
-#: Keeps each round short in the directions that hardly matter.
-_DAMPING = 1e-4
-_MOST_ROUNDS = 40
+#: As a share of what is lacking, it keeps each round short in the directions that hardly matter.
+_DAMPING, _LEAST_DAMPING = 0.1, 1e-3
+#: How much more a contact's gap counts than the balance, and the gap in metres that counts as closed.
+_FIRM, _CLOSED = 1e3, 1e-9
+#: In the first rounds only the commands change, since the slopes of a skeleton that collapses mislead.
+_FIRST_ROUNDS, _MOST_ROUNDS = 3, 40
 
 
 class Rest(NamedTuple):
@@ -34,36 +40,61 @@ class Rest(NamedTuple):
 
 
 def equilibrium(
-    skeleton: Skeleton, q: ArrayLike | None = None, *, actuated: Iterable[str] | None = None
+    skeleton: Skeleton,
+    q: ArrayLike | None = None,
+    *,
+    actuated: Iterable[str] | None = None,
+    margin: float = 0.1,
 ) -> Array:
     """A position near `q`, by default the neutral one, that constant commands can hold still: `(nq,)`.
 
-    A floating base is first lowered or raised until it just touches something. The position then changes as
-    little as it must, keeping its contacts, limits, loops and couplings. `actuated` is as in `LQR`. Dry
-    friction in the joints is not counted on.
+    Each coordinate is first moved off its limits by the share `margin` of its range, so that a controller
+    can move it both ways, and a floating base is lowered or raised until it just touches something. The
+    position then changes as little as it must, keeping its contacts, loops and couplings. If that finds
+    none, joints may rest on their stops. `actuated` is as in `LQR`. Dry friction is not counted on.
     """
     start = as_model(skeleton).neutral() if q is None else as_vector(q, "q", skeleton.nq)
+    if as_number(margin, "margin", least=0) >= 0.5:
+        raise InputError(f"margin must be less than 0.5, got {margin:g}")
+    actuation = Actuation(skeleton, actuated)
+
+    def search(margin: float) -> Array:
+        own = _Search(skeleton, actuation, _PROBE, ("friction",), margin)
+        inside = skeleton.integrate(start, np.clip(0, *own.room(start).T) * ~locked(skeleton))
+        return own.run(_landed(skeleton, skeleton.assemble(inside)), may_move=True).q
+
     with on_trial():
-        landed = _landed(skeleton, skeleton.assemble(start))
-        return _Search(skeleton, Actuation(skeleton, actuated), _PROBE).run(landed, may_move=True).q
+        with suppress(InputError):
+            return search(margin)
+        return search(0)
 
 
-def holding(skeleton: Skeleton, q: Array, actuation: Actuation, dt: float) -> Rest:
-    """The commands and the state `z` that hold `q`, or an error that names what is out of balance."""
+def holding(skeleton: Skeleton, q: Array, actuation: Actuation, dt: float) -> tuple[Simulation, Array]:
+    """A simulation at rest at `q` and the commands that hold it, or an error that names what is lacking.
+
+    It leaves out dry friction, and the stops if the commands can do without them: either would hide from
+    a linear model what the commands do.
+    """
+
+    def search(*ignore: str) -> tuple[Simulation, Array]:
+        own = _Search(skeleton, actuation, dt, ignore, 0)
+        rest = own.run(q, may_move=False)
+        return own.simulation(rest), rest.commands
+
     with on_trial():
-        return _Search(skeleton, actuation, dt).run(q, may_move=False)
-
-
-def at_rest(skeleton: Skeleton, dt: float, q: Array, z: Array | None = None) -> Simulation:
-    """Dry friction is left out, since it would hide from a linear model what the commands do."""
-    return Simulation(skeleton, dt, q=q, z=z, method="implicit", ignore="friction")
+        with suppress(InputError):
+            return search("friction", "limits")
+        return search("friction")
 
 
 class _Search:
     """Gauss-Newton on the velocity that one step from rest leaves."""
 
-    def __init__(self, skeleton: Skeleton, actuation: Actuation, dt: float) -> None:
+    def __init__(
+        self, skeleton: Skeleton, actuation: Actuation, dt: float, ignore: tuple[str, ...], margin: float
+    ) -> None:
         self._skeleton, self._actuation, self._dt = skeleton, actuation, dt
+        self._ignore, self._margin = ignore, margin
         self._spread, self._free = actuation.matrix("tau", "u"), ~locked(skeleton)
         muscles = [skeleton.command_names.index(name) for name in skeleton.muscle_names]
         #: From the inputs to the muscles' commands.
@@ -73,24 +104,34 @@ class _Search:
         }
         self._of_muscles = np.array([name in owners for name in skeleton.state_names], bool)
 
+    def simulation(self, rest: Rest) -> Simulation:
+        return Simulation(
+            self._skeleton, self._dt, q=rest.q, z=rest.z, method="implicit", ignore=self._ignore
+        )
+
     def run(self, q: Array, may_move: bool) -> Rest:
         skeleton, actuation = self._skeleton, self._actuation
         commands = actuation.clipped(actuation.idle + _TONE * self._to_muscles.sum(axis=0))
         rest, still = self._settled(q, skeleton.initial_state(q), commands), np.zeros(skeleton.nv)
         torque = max(np.abs(skeleton.inverse_dynamics(q, still, still)).max(initial=0), 1e-3)
         best = (np.inf, still, False, rest)
-        for _ in range(_MOST_ROUNDS):
-            simulation = at_rest(skeleton, self._dt, rest.q, rest.z)
+        for number in range(_MOST_ROUNDS):
+            simulation = self.simulation(rest)
             slopes = simulation.linearize(**actuation.keywords(rest.commands))
             simulation.step(**actuation.keywords(rest.commands))
             weights = skeleton.mass_matrix(rest.q) * self._free[:, None] / (self._dt * torque)
             lacking = weights @ simulation.v
             moved = np.abs(skeleton.difference(rest.q, simulation.q)).max() if may_move else 0
-            if (size := max(np.abs(lacking).max(), moved / _SHIFT)) < best[0]:
+            size = max(np.abs(lacking).max(), moved / _SHIFT)
+            # Contacts creep a little, which no command can mend.
+            has_stalled = best[0] < min(_TOLERATED, 2 * size)
+            if size < best[0]:
                 best = (size, lacking * torque, bool(simulation.contacts), rest)
-            if size < _FOUND:
+            if size < _FOUND or has_stalled:
                 break
-            rest = self._improved(rest, simulation, slopes, (weights, torque), may_move)
+            rest = self._improved(
+                rest, simulation, slopes, (weights, torque), may_move and number >= _FIRST_ROUNDS
+            )
         size, lacking, is_touching, rest = best
         if size > _TOLERATED:
             raise InputError(self._explain(lacking, is_touching, may_move))
@@ -123,26 +164,43 @@ class _Search:
             gaps = [
                 np.r_[each.gap, self._opening(rest.q, each), 0 * rest.commands] for each in after.contacts
             ]
-            rows += [system[:nv] / _SHIFT, np.reshape(gaps, (-1, system.shape[1])) / _SHIFT]
+            rows += [system[:nv] / _SHIFT, np.reshape(gaps, (-1, system.shape[1])) * _FIRM / _SHIFT]
         system = np.vstack(rows)
 
         ranges = self._actuation.ranges
         gears = np.abs(self._spread[:nv]).max(axis=0)
         spans = np.where(gears > 0, torque / np.maximum(gears, 1e-300), 1.0)
         units = np.r_[np.full(nv, _SHIFT), np.minimum(spans, ranges[:, 1] - ranges[:, 0])]
-        room = np.vstack([self._room(rest.q), ranges - rest.commands[:, None]])
+        room = np.vstack([self.room(rest.q), ranges - rest.commands[:, None]])
         used = np.r_[self._free & may_move, np.ones(len(ranges), bool)] & (room[:, 0] < room[:, 1])
-        matrix = np.vstack([system[:, 1:][:, used] * units[used], _DAMPING * np.eye(used.sum())])
+        damping = max(_DAMPING * np.abs(system[:nv, 0]).max(), _LEAST_DAMPING)
+        matrix = np.vstack([system[:, 1:][:, used] * units[used], damping * np.eye(used.sum())])
         target = np.r_[-system[:, 0], np.zeros(used.sum())]
         step, bounds = np.zeros(len(units)), room[used].T / units[used]
         step[used] = lsq_linear(matrix, target, (bounds[0], bounds[1]), method="bvls").x * units[used]
 
         # A longer way would lose the contacts.
         step /= max(1, np.abs(step[:nv]).max() / (2 * _SHIFT))
-        q = skeleton.assemble(skeleton.integrate(rest.q, step[:nv])) if may_move else rest.q
+        q = self._closed(rest, step[:nv]) if may_move else rest.q
         return self._settled(
             q, rest.z + to_z @ np.r_[1, step], self._actuation.clipped(rest.commands + step[nv:])
         )
+
+    def _closed(self, rest: Rest, shift: Array) -> Array:
+        """The position after a shift, with the gaps that its curvature opened closed again."""
+        skeleton = self._skeleton
+        for _ in range(_FIRST_ROUNDS + 1):
+            rest = rest._replace(q=skeleton.assemble(skeleton.integrate(rest.q, shift)))
+            simulation = self.simulation(rest)
+            simulation.step(**self._actuation.keywords(rest.commands))
+            gaps = np.array([contact.gap for contact in simulation.contacts])
+            if np.abs(gaps).max(initial=0) < _CLOSED:
+                break
+            slopes = np.array(
+                [self._opening(rest.q, contact) * self._free for contact in simulation.contacts]
+            )
+            shift = np.linalg.lstsq(slopes, -gaps, rcond=1e-3)[0]
+        return rest.q
 
     def _opening(self, q: Array, contact: Contact) -> Array:
         """The slope of a contact's gap."""
@@ -153,9 +211,11 @@ class _Search:
                 slope += sign * contact.normal @ skeleton.jacobian(q, body, point)[3:]
         return slope
 
-    def _room(self, q: Array) -> Array:
-        """How far each coordinate may move within its limits, `(nv, 2)`."""
+    def room(self, q: Array) -> Array:
+        """How far each coordinate may move within its limits and their margins, `(nv, 2)`."""
         room = np.concatenate([body.joint._ranges for body in self._skeleton.bodies])
+        spans = room[:, 1] - room[:, 0]
+        room += self._margin * np.outer(np.where(np.isfinite(spans), spans, 0), [1, -1])
         for at_q, at_v, _ in self._skeleton._blocks():
             room[at_v] -= q[at_q]
         return room

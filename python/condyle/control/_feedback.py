@@ -50,8 +50,8 @@ class PD:
     or `(nv,)`; give zeros to coordinates that are not driven. The law is applied to the state at the step's
     end, which it predicts in linear time, so that it is stable at any gain under "implicit" and "euler". The
     prediction includes stops, friction and contacts, so the gain holds against them; give it the `ignore` of
-    the run. Against a load that it cannot know of, such as a wrench or an active muscle, the gain is at most the
-    inertia over `dt**2`. A joint's own `stiffness` with a moving `target` has no such bound.
+    the run. Against a load that it cannot know of, such as a wrench or an active muscle, the gain is at most
+    the inertia over `dt**2`. A joint's own `stiffness` with a moving `target` has no such bound.
     """
 
     def __init__(

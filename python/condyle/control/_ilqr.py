@@ -38,17 +38,18 @@ class ILQR:
     """Finds the commands for `horizon` steps of `dt` that make a sum of squares least, and then follows them.
 
     The cost is the sum of the squares of `residuals(t, q, v, u)` before each step, and of `final(q, v)` after
-    the last. Both are given many rows at once, `(N,)`, `(N, nq)` and so on, return `(N, any)`, and need not have
-    derivatives of their own. The run starts from `q`, `v` and `z` as a `Simulation` does, with its `method` and
-    `ignore`. `guess` is the first commands, `(horizon, inputs)` or constant.
+    the last. Both are given many rows at once, `(N,)`, `(N, nq)` and so on, return `(N, any)`, and need not
+    have derivatives of their own. The run starts from `q`, `v` and `z` as a `Simulation` does, with its
+    `method` and `ignore`. `guess` is the first commands, `(horizon, inputs)` or constant.
 
-    `actuated` and `max_command` are as in `SamplingMPC`; the plan keeps within the commands' ranges, and keeps
-    each spline joint in its domain. The search ends when a round gains less than `tolerance` of the cost, or
-    after `iterations`. It finds a local minimum, and sees only the contacts that its motion already has.
+    `actuated` and `max_command` are as in `SamplingMPC`; the plan keeps within the commands' ranges, and
+    keeps each spline joint in its domain. The search ends when a round gains less than `tolerance` of the
+    cost, or after `iterations`. It finds a local minimum, and sees only the contacts that its motion already
+    has.
 
     The result is `commands`, `(horizon, inputs)`, with their `trajectory` and `cost`, and whether the search
-    `converged`. As a controller it adds the feedback `gains`, `(horizon, inputs, states)`, on the deviation from
-    that trajectory, and after its end repeats the last step.
+    `converged`. As a controller it adds the feedback `gains`, `(horizon, inputs, states)`, on the deviation
+    from that trajectory, and after its end repeats the last step.
     """
 
     commands: Array

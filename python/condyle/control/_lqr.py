@@ -11,13 +11,15 @@ from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
 from condyle.control._actuation import Actuation
 from condyle.control._arguments import as_gains, as_model, as_vector, locked, on_trial
-from condyle.control._equilibrium import at_rest, holding
+from condyle.control._equilibrium import holding
 from condyle.errors import InputError
 from condyle.model._skeleton import Skeleton
+from condyle.run._simulation import Simulation
 
 #: The step, in seconds, of a design on the simulation's own step for which none is given.
 _DT = 0.002
-#: Such a design forgets costs over this many seconds, since nothing can undo a shift of the feet on the floor.
+#: Such a design forgets costs over this many seconds, since nothing can undo a shift of the feet on the
+#: floor.
 _FORESIGHT = 30.0
 _MOST_DOUBLINGS = 60
 
@@ -28,16 +30,16 @@ class LQR:
     """Holds a skeleton at rest at `q`, `(nq,)`, minimising the sum of `x @ Q @ x + u @ R @ u` near it.
 
     `x` is `[difference(q, position); v]`, and `u` the commands less those that hold `q`. `Q` and `R` are one
-    number, a diagonal or a matrix. `actuated` names the driven joints, coordinates or commands; by default they
-    are the skeleton's actuators, servos and muscles, or else torques on every coordinate but a floating
+    number, a diagonal or a matrix. `actuated` names the driven joints, coordinates or commands; by default
+    they are the skeleton's actuators, servos and muscles, or else torques on every coordinate but a floating
     base's. Commands are clipped to their ranges. With `dt` the design is for steps of that length.
 
-    The design counts on the contacts that `q` has, which must hold, and on loops, couplings and muscles; it is
-    then for steps of 2 ms unless `dt` is given. It leaves out dry friction in the joints. `equilibrium` finds a
-    `q` that can be held.
+    The design counts on the contacts that `q` has, which must hold, and on loops, couplings and muscles; it
+    is then for steps of 2 ms unless `dt` is given. It leaves out dry friction, and stops that it does not
+    need. `equilibrium` finds a `q` that can be held.
 
-    `commands`, `(inputs,)`, hold `q`, and `gain` is the matrix of `u = -gain @ x`. For a skeleton with a state
-    `z` it has columns for that too, which the controller estimates from its own commands.
+    `commands`, `(inputs,)`, hold `q`, and `gain` is the matrix of `u = -gain @ x`. For a skeleton with a
+    state `z` it has columns for that too, which the controller estimates from its own commands.
     """
 
     commands: Array
@@ -74,7 +76,7 @@ class LQR:
         if len(skeleton.command_names) > len(skeleton.actuators):
             return False
         with on_trial():
-            simulation = at_rest(skeleton, self._dt, self._q)
+            simulation = Simulation(skeleton, self._dt, q=self._q, method="implicit", ignore="friction")
             simulation.step()
         return not simulation.contacts
 
@@ -100,8 +102,8 @@ class LQR:
             raise InputError(f"{_UNSTABLE} ({error})") from None
 
     def _design_on_step(self, Q: Array, R: Array) -> None:
-        _, z, self.commands = holding(self._skeleton, self._q, self._actuation, self._dt)
-        simulation = at_rest(self._skeleton, self._dt, self._q, z)
+        simulation, self.commands = holding(self._skeleton, self._q, self._actuation, self._dt)
+        z = simulation.z
         A, B = simulation.linearize(**self._actuation.keywords(self.commands))
         B = B @ self._actuation.matrix("tau", "u")
         if len(z):

@@ -29,8 +29,8 @@ class SamplingMPC:
     commands are the rest positions of the joints' springs instead, within the joints' limits.
 
     `method`, `ignore` and `threads` go to `rollout`; the method is "euler" unless the skeleton has muscles,
-    targets or a part that needs "implicit". The muscles' state is taken from the plan that was followed. A run
-    is the same for the same `seed`: the controller starts afresh when time goes back.
+    targets or a part that needs "implicit". The muscles' state is taken from the plan that was followed. A
+    run is the same for the same `seed`: the controller starts afresh when time goes back.
     """
 
     def __init__(

@@ -56,8 +56,8 @@ class SkeletonVectorEnv(VectorEnv[Array, NDArray[np.float32], Array]):
     """`num_envs` copies of a `SkeletonEnv`, with its keywords, whose steps are one native call on `threads`.
 
     `reward`, `terminated` and `observation` are called once for all, so their arrays, and the attributes of
-    the `simulation` that they read, have a leading axis of `num_envs`. `start` and `parameters` are called for
-    each episode. `simulations` holds the present ones.
+    the `simulation` that they read, have a leading axis of `num_envs`. `start` and `parameters` are called
+    for each episode. `simulations` holds the present ones.
 
     An episode that has ended starts anew in the next `step`, which ignores its action, as is Gymnasium's
     default. One whose step fails is truncated, with a warning, and marked in `info["failed"]`.
@@ -132,8 +132,9 @@ class SkeletonVectorEnv(VectorEnv[Array, NDArray[np.float32], Array]):
         fleet = self._restarted()
         return self._task.observe(fleet), {"time": fleet.time, "_time": ~self._ended}
 
-    def step(self, actions: NDArray[np.float32]) -> tuple[Array, Array, _Flags, _Flags, dict[str, Any]]:  # type: ignore[override]
-        """Apply an action in each. Returns the observations, rewards, `terminated`, `truncated` and `info`."""
+    def step(self, actions: NDArray[np.float32]) -> tuple[Array, Array, _Flags, _Flags, dict[str, Any]]:  #
+    type: ignore[override]
+        """Apply an action in each. Returns observations, rewards, `terminated`, `truncated` and `info`."""
         task, running = self._task, ~self._ended
         commands = task.commands(as_array(actions, "actions", (self.num_envs, len(task.actuation))))
         for index in np.flatnonzero(self._ended).tolist():
@@ -164,7 +165,7 @@ class SkeletonVectorEnv(VectorEnv[Array, NDArray[np.float32], Array]):
     def _for_each(self, values: Any, name: str) -> NDArray[Any]:
         if (array := np.asarray(values)).shape not in ((), (self.num_envs,)):
             raise InputError(
-                f"{name} must return a value for each of {self.num_envs} environments, got shape {array.shape}"
+                f"{name} must return a value for each of {self.num_envs} environments, got {array.shape}"
             )
         return array
 

@@ -22,7 +22,7 @@ _SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Identified:
-    """From `identify`: the `skeleton` with the `values` that were found, and their `standard_errors`, by name.
+    """From `identify`: the `skeleton` with the `values` found, and their `standard_errors`, by name.
 
     `runs` holds its motion at the times of each recording, and `rms` is their error in radians or metres.
     """
@@ -70,7 +70,8 @@ def identify(
         controls: What drove each recording: None, torques, or a dict of `Simulation.step`'s keywords, each
             constant or with a row for each step of `dt`.
         weights: One number, or one for each coordinate, `(nv,)`. Zero leaves out one that was not measured.
-        fit_starts: Whether each recording's first `q` and `v` are found too, as they must be if they are noisy.
+        fit_starts: Whether each recording's first `q` and `v` are found too, as they must be if they are
+            noisy.
         method, ignore, threads: As in `Skeleton.rollout`.
     """
     given = (

@@ -13,11 +13,16 @@ from condyle.model._skeleton import Skeleton
 from condyle.run._trajectory import Trajectory
 
 #: The step of a parameter's differences as a share of its size, and that of a start's in metres or radians.
-_SPAN, _START_SPAN = 1e-3, 1e-5
+_SPAN, _START_SPAN = 1e-2, 1e-3
 #: The size of a parameter that starts at zero.
 _SMALL = 0.01
-#: A combination of parameters whose effect is below this share of their own effects is not determined.
-_DEPENDENT = 1e-4
+#: A combination of parameters whose effect is below this share of their own effects is not determined; nor is
+#: one below the second share that is also lost in the noise.
+_DEPENDENT, _ALIKE = 1e-4, 1e-2
+#: The standard errors come from this many rounds of wide differences. Each changes the motion by this share,
+#: but no parameter by more than that share of its size.
+_REFINEMENTS, _PROBE, _WIDEST = 2, 0.01, 0.3
+_MOST_HALVINGS = 8
 #: Nor is a parameter whose whole size moves the skeleton by less than this share of its motion.
 _IDLE = 1e-6
 #: The fields that may be negative.
@@ -92,7 +97,7 @@ class Trial:
         self.free = np.flatnonzero(np.tile(~locked(skeleton), 2) & fit_start)
 
     def states(self, values: Mapping[str, Any], starts: Array) -> tuple[Array, Array]:
-        """`q` and `v` at the recording's times, for parameters and shifts of the start with a leading axis."""
+        """`q` and `v` at the recording's times, for parameters and shifts of the start in rows."""
         skeleton, shifts = self.skeleton, np.zeros((len(starts), 2 * self.skeleton.nv))
         shifts[:, self.free] = starts
         q, v = skeleton.integrate(self.q[0], shifts[:, : skeleton.nv]), self._v + shifts[:, skeleton.nv :]
@@ -179,36 +184,57 @@ class Problem:
 
     def standard_errors(self, x: Array) -> tuple[Array, str]:
         """Of the parameters, with the names of those that they exceed. Raises for those that have none."""
-        residuals, (own, of_starts) = self.residuals(x, 1.0), np.hsplit(self.slopes(x, 1.0), self._ends[:1])
-        labels, sizes = (
-            np.array(self._unknowns.labels),
-            np.maximum(np.abs(x[: self._ends[0]]), self._unknowns.sizes),
-        )
-        motion = np.linalg.norm(
-            np.concatenate([each.skeleton.difference(each.q[0], each.q) for each in self._trials])
-            * self.weights
-        )
-        effects = np.linalg.norm(own, axis=0)
-        if (is_idle := effects * sizes <= _IDLE * motion).any() or not motion:
-            raise InputError(
-                f"the recordings do not determine {_listed(labels[is_idle | (not motion)])}: their motion does not depend on it"
-            )
+        count, labels = self._ends[0], np.array(self._unknowns.labels)
+        residuals, (own, of_starts) = self.residuals(x, 1.0), np.hsplit(self.slopes(x, 1.0), [count])
+        ways = [trial.skeleton.difference(trial.q[0], trial.q) for trial in self._trials]
+        motion = float(np.linalg.norm(np.concatenate(ways) * self.weights))
+        sizes, effects = np.maximum(np.abs(x[:count]), self._unknowns.sizes), np.linalg.norm(own, axis=0)
+        if (is_idle := (effects * sizes <= _IDLE * motion) | (not motion)).any():
+            names = _listed(labels[is_idle])
+            raise InputError(f"the recordings do not determine {names}: their motion does not depend on it")
         if len(residuals) <= len(x):
+            raise InputError(f"{len(residuals)} recorded numbers do not determine {len(x)} unknowns")
+
+        for remaining in reversed(range(_REFINEMENTS + 1)):
+            # Only what no other start could explain counts.
+            by_starts = np.linalg.lstsq(of_starts, own, rcond=1e-7)[0]
+            _, strengths, directions = np.linalg.svd((own - of_starts @ by_starts) / effects, False)
+            if remaining:
+                shifts = directions / effects
+                widest = _WIDEST / np.abs(shifts / sizes).max(axis=1)
+                shifts *= np.minimum(_PROBE * motion / np.maximum(strengths, 1e-100), widest)[:, None]
+                own = self._slopes_along(x, np.hstack([shifts, -shifts @ by_starts.T]), of_starts)
+        noise = np.sqrt(residuals @ residuals / (len(residuals) - len(x)))
+        # For each combination, how far a standard error along it moves a parameter, in sizes of that.
+        spreads = noise * np.abs(directions / (effects * sizes)).max(axis=1) / np.maximum(strengths, 1e-100)
+        if (is_weak := (strengths < _DEPENDENT) | ((strengths < _ALIKE) & (spreads > 1))).any():
+            names = _listed(labels[np.linalg.norm(directions[is_weak], axis=0) > 0.01])
             raise InputError(
-                f"the recordings have {len(residuals)} numbers, too few to determine {len(x)} unknowns"
-            )
-        # Only what no other start could explain counts.
-        own = (own - of_starts @ np.linalg.lstsq(of_starts, own, rcond=1e-7)[0]) / effects
-        _, strengths, directions = np.linalg.svd(own, full_matrices=False)
-        if (is_weak := strengths < _DEPENDENT).any():
-            names = labels[np.linalg.norm(directions[is_weak], axis=0) > 0.01]
-            raise InputError(
-                f"the recordings do not determine {_listed(names)}: a change of one is made up for by the others "
+                f"the recordings do not determine {names}: a change of one is made up for by the others "
                 "or by the start; leave one out, or add a recording under a known load"
             )
-        noise = np.sqrt(residuals @ residuals / (len(residuals) - len(x)))
-        errors: Array = noise * np.linalg.norm(directions / strengths[:, None], axis=0) / effects
+        errors = noise * np.linalg.norm(directions / strengths[:, None], axis=0) / effects
         return errors, _listed(labels[errors > sizes])
+
+    def _slopes_along(self, x: Array, shifts: Array, of_starts: Array) -> Array:
+        """The slopes by the parameters, from differences along a basis of `shifts`.
+
+        Where friction or a contact switches, a run jumps a little with its parameters. In narrow
+        differences that would pass for information about a combination which has no effect.
+        """
+        count = self._ends[0]
+        for remaining in reversed(range(_MOST_HALVINGS)):
+            ends = np.maximum(np.vstack([x + shifts, x - shifts]), np.minimum(x, self.least + 1e-12))
+            try:
+                misses = np.hstack([self._misses(index, ends, 1.0) for index in range(len(self._trials))])
+                break
+            except (InputError, SimulationError):
+                if not remaining:
+                    raise
+                shifts = shifts / 2
+        moved, changes = ends[:count] - ends[count:], misses[:count] - misses[count:]
+        slopes: Array = np.linalg.solve(moved[:, :count], changes - moved[:, count:] @ of_starts.T).T
+        return slopes
 
 
 def _listed(names: Iterable[str]) -> str:

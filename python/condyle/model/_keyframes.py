@@ -18,7 +18,8 @@ __all__ = ["Keyframe"]
 class Keyframe(Value):
     """A named position `q`, with a velocity `v` and commands `u` that are None unless given.
 
-    It serves as an array wherever a position does: `skeleton.simulate(1, 0.01, q=skeleton.keyframes["home"])`.
+    It serves as an array wherever a position does: `skeleton.simulate(1, 0.01,
+    q=skeleton.keyframes["home"])`.
     """
 
     name: str

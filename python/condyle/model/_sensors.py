@@ -28,7 +28,7 @@ _KINDS = _IN_OWN_AXES + RELATIVE + _IN_WORLD_AXES + _OF_SUBTREES + OF_JOINTS
 
 
 class Sensor(Value):
-    """An entry of `Simulation.sensors`, measured at `pose` in the frame of the body or marker that it is `on`.
+    """An entry of `Simulation.sensors`, taken at `pose` in the frame of the body or marker that it is `on`.
 
     `on=None` is the world. The kinds are:
 

@@ -166,7 +166,8 @@ class Skeleton(model.Skeleton, Value):
     def replace(self, **changes: Any) -> Self:
         """A copy with the given constructor arguments changed.
 
-        Unless they are given too, keyframes follow the joints and commands by name, and sensors go with their bodies.
+        Unless they are given too, keyframes follow the joints and commands by name, and sensors go with their
+        bodies.
         """
         if (self.keyframes or self.sensors) and changes.keys() <= self._arguments.keys():
             with building("Skeleton"):

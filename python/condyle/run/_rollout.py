@@ -33,8 +33,8 @@ _Results = tuple[list[Array], NDArray[np.bool_], list[str]]
 class Rollouts(Recorded):
     """From `Skeleton.rollout`: `q`, `(B, T + 1, nq)`, and likewise `v` and `z`. Row 0 is the start.
 
-    `ok`, `(B,)`, is False where a step failed; the rows of that rollout are NaN from the failure on. The outputs
-    that `record=` named have the axes `(B, T + 1)` too.
+    `ok`, `(B,)`, is False where a step failed; the rows of that rollout are NaN from the failure on. The
+    outputs that `record=` named have the axes `(B, T + 1)` too.
     """
 
     q: Array

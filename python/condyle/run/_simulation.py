@@ -127,7 +127,7 @@ class Simulation(simulation.Simulation):
 
     @property
     def reactions(self) -> Array:
-        """The mean wrench of each body's parent on it in the last step, `(bodies, 6)`, as in `joint_reactions`.
+        """The mean wrench of each body's parent on it, `(bodies, 6)`, as in `joint_reactions`.
 
         Contacts, muscles, loops, stops and impacts are all accounted for.
         """
@@ -135,15 +135,15 @@ class Simulation(simulation.Simulation):
 
     @property
     def contact_wrenches(self) -> Array:
-        """The sum of `contacts` on each body, `(bodies, 6)`: `[torque; force]` in world axes at its origin."""
+        """Each body's sum of `contacts`, `(bodies, 6)`: `[torque; force]` in world axes at its origin."""
         return self._outputs(("contact_wrenches",)).reshape(-1, 6)
 
     @property
     def joint_torques(self) -> Array:
         """The mean of all that acted on each coordinate directly in the last step, `(nv,)`.
 
-        That is `tau`, actuators, servos and motors; springs, dampers and friction; stops, locks and couplings.
-        Muscles and all else that pulls on bodies is not in it.
+        That is `tau`, actuators, servos and motors; springs, dampers and friction; stops, locks and
+        couplings. Muscles and all else that pulls on bodies is not in it.
         """
         return self._outputs(("joint_torques",))
 

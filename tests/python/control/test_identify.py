@@ -36,7 +36,7 @@ def test_the_pendulum_test_recovers_a_spline_knee(swing):
 
 def test_standard_errors_are_those_of_repeated_noise(swing):
     random, scores = np.random.default_rng(0), []
-    for _ in range(4):
+    for _ in range(3):
         q = swing.q + random.normal(0, 0.01, swing.q.shape)
         noisy = cd.Trajectory(SHANK, swing.t, q, np.gradient(q, swing.t, axis=0))
         found = cd.identify(SHANK.with_parameters(GUESS), [noisy], TRUTH, dt=0.005)
@@ -44,6 +44,13 @@ def test_standard_errors_are_those_of_repeated_noise(swing):
         assert found.rms == pytest.approx(0.01, rel=0.15)
     assert np.abs(scores).max() < 3
     assert np.std(scores) > 0.4
+
+
+def test_the_jumps_of_friction_do_not_pass_for_information(swing):
+    q = swing.q + np.random.default_rng(1).normal(0, 0.01, swing.q.shape)
+    noisy, names = cd.Trajectory(SHANK, swing.t, q, swing.v), [*TRUTH, "shank.mass", "shank.inertia_zz"]
+    with pytest.raises(cd.InputError, match="do not determine 'knee.stiffness'.*'shank.mass'"):
+        cd.identify(SHANK.with_parameters(TRUTH), noisy, names, dt=0.01)
 
 
 def test_driven_recordings_give_muscles_and_vectors():

@@ -160,6 +160,7 @@ def test_a_marker_serves_for_a_body_and_a_point():
     assert np.allclose(runs.v[0, 1], 1e-3 * pushed)
 
 
+ON_SITES = ["accelerometer", "gyro", "velocimeter", "force", "torque"]
 FRAMES = ["pos", "quat", "xaxis", "yaxis", "zaxis", "linvel", "angvel"]
 ROBOT = f"""<mujoco><worldbody><site name="post" pos="1 0 0" euler="0 0 40"/>
 <body name="trunk" pos="0 0 1"><freejoint name="root"/><geom size=".1" contype="0" conaffinity="0"/>
@@ -169,16 +170,18 @@ ROBOT = f"""<mujoco><worldbody><site name="post" pos="1 0 0" euler="0 0 40"/>
     <inertial pos=".1 0 0" euler="0 30 0" mass="1" diaginertia=".01 .02 .025"/>
     <site name="cuff" fromto="0 0 0 .1 .1 0" type="capsule" size=".01"/>
     <body name="foot" pos=".3 0 0"><joint name="ankle" type="ball" stiffness="2"/>
-      <geom type="box" size=".1 .05 .02" pos=".03 0 0" contype="0" conaffinity="0"/></body></body></body></worldbody>
+      <geom type="box" size=".1 .05 .02" pos=".03 0 0" contype="0" conaffinity="0"/>
+</body></body></body></worldbody>
 <actuator><motor name="m" joint="knee" gear="2"/></actuator>
-<sensor>{"".join(f'<{kind} site="{site}"/>' for site in ("imu", "cuff") for kind in ["accelerometer", "gyro", "velocimeter", "force", "torque"])}
+<sensor>{"".join(f'<{kind} site="{site}"/>' for site in ("imu", "cuff") for kind in ON_SITES)}
   {"".join(f'<frame{kind} objtype="site" objname="cuff" reftype="site" refname="imu"/>' for kind in FRAMES)}
   {"".join(f'<frame{kind} objtype="body" objname="leg"/>' for kind in [*FRAMES, "linacc", "angacc"])}
   <framepos objtype="xbody" objname="foot" reftype="site" refname="post"/><gyro site="imu" cutoff=".1"/>
   <jointpos joint="knee"/><jointvel joint="slide"/><ballquat joint="ankle"/><ballangvel joint="ankle"/>
   <subtreecom body="leg"/><subtreelinvel body="trunk"/><subtreeangmom body="leg"/><subtreecom body="world"/>
   <magnetometer name="compass" site="imu"/></sensor>
-<keyframe><key name="home" qpos=".1 .2 1 .8 .6 0 0 .05 .4 .6 0 .8 0" qvel="1 2 3 .4 .5 .6 .3 2 1 -1 .5" ctrl=".3"/>
+<keyframe><key name="home" qpos=".1 .2 1 .8 .6 0 0 .05 .4 .6 0 .8 0"
+    qvel="1 2 3 .4 .5 .6 .3 2 1 -1 .5" ctrl=".3"/>
   <key name="late" time="2"/></keyframe></mujoco>"""
 
 
@@ -217,7 +220,8 @@ def test_touch_counts_the_contacts_that_mujoco_does():
         'size=".03" pos=".2 .1 .05"',
     ]
     text = f"""<mujoco><worldbody><geom type="plane" size="1 1 1"/><body pos="0 0 .05"><freejoint/>
-    <geom type="box" size=".2 .1 .05"/>{"".join(f'<site name="s{k}" {site}/>' for k, site in enumerate(sites))}
+    <geom type="box" size=".2 .1 .05"/>
+    {"".join(f'<site name="s{k}" {site}/>' for k, site in enumerate(sites))}
     </body></worldbody><sensor>{"".join(f'<touch site="s{k}"/>' for k in range(5))}</sensor></mujoco>"""
     model = mujoco.MjModel.from_xml_string(text)
     data, simulation = mujoco.MjData(model), cd.Simulation(cd.parse_model(text), 0.002)
