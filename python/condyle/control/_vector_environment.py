@@ -132,8 +132,7 @@ class SkeletonVectorEnv(VectorEnv[Array, NDArray[np.float32], Array]):
         fleet = self._restarted()
         return self._task.observe(fleet), {"time": fleet.time, "_time": ~self._ended}
 
-    def step(self, actions: NDArray[np.float32]) -> tuple[Array, Array, _Flags, _Flags, dict[str, Any]]:  #
-    type: ignore[override]
+    def step(self, actions: NDArray[np.float32]) -> tuple[Array, Array, _Flags, _Flags, dict[str, Any]]:  # type: ignore[override]
         """Apply an action in each. Returns observations, rewards, `terminated`, `truncated` and `info`."""
         task, running = self._task, ~self._ended
         commands = task.commands(as_array(actions, "actions", (self.num_envs, len(task.actuation))))
