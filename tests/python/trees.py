@@ -78,7 +78,7 @@ def rotor(joint, inertia=0.01, **keywords):
 
 
 def muscular_elbow():
-    """A forearm that hangs from the world, with a flexor that turns it to negative angles, and an extensor."""
+    """A forearm that hangs from the world, with a flexor towards negative angles, and an extensor."""
     forearm = cd.Body(
         "forearm", joint=cd.Hinge((0, 1, 0), damping=0.05), mass=1.5, com=(0, 0, -0.15), inertia=(0.01,) * 3
     )

@@ -4,8 +4,7 @@ import numpy as np
 
 from condyle._types import Array
 from condyle.model._skeleton import Skeleton
-from condyle.trial._setups import Tasks
-from condyle.trial._tracking import tracking_problem
+from condyle.trial._tasks import Tasks, tracking_problem
 
 #: How much the factors of neighbouring bodies differ among people: the standard deviation of the log ratio.
 _SPREAD = 0.05

@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,21 +16,14 @@ from condyle.formats._report import Notes, warn_once
 from condyle.formats._xml import Allowance, Element, read_document
 from condyle.measurements._storage import read_storage
 from condyle.model._skeleton import Skeleton
+from condyle.trial._laboratory import Seen
+from condyle.trial._tasks import Tasks
 
 #: Settings that change no result here: they name what goes in and out, or tune OpenSim's own solver.
 _NO_EFFECT = {
     *("model_file", "results_directory", "input_directory", "notes", "height", "age", "groups"),
     *("accuracy", "optimizer_algorithm", "report_errors", "report_marker_locations", "defaults"),
 }
-
-
-class Tasks(NamedTuple):
-    """What tracking aims at, besides the measured positions."""
-
-    #: By marker or coordinate name.
-    weights: dict[str, float]
-    #: The coordinates' values: one, or one for each frame.
-    values: dict[str, Array]
 
 
 class Setup:
@@ -140,3 +132,19 @@ class Setup:
 
     def finish(self) -> None:
         warn_once(self.path, {"not honoured": self.notes.lines(12)})
+
+
+def as_set_up(setup: Setup, skeleton: Skeleton, seen: Seen) -> tuple[Seen, Tasks]:
+    """The frames and the tasks of an inverse kinematics setup."""
+    tool = setup.tool
+    setup.honours(tool, "IKTaskSet", "marker_file", "coordinate_file", "time_range", "constraint_weight")
+    if (skeleton.couplings or skeleton.loops) and number(
+        tool, "constraint_weight", np.inf, infinite=True
+    ) < np.inf:
+        setup.notes.add("a finite constraint_weight, since loops and couplings are kept exactly")
+    ends = np.clip(setup.time_range(tool, seen.t), seen.t[0], seen.t[-1])
+    first, last = (int(np.abs(seen.t - end).argmin()) for end in ends)
+    seen = seen.during(slice(first, last + 1))
+    tasks = setup.tasks(tool, skeleton, seen.names, seen.t)
+    setup.finish()
+    return seen, tasks

@@ -11,14 +11,13 @@ from condyle._core.trial import Measured
 from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.formats._motion import to_columns
-from condyle.formats._osim.components import number
 from condyle.formats._report import Notes, warn_once
 from condyle.joints._options import as_flag
 from condyle.model._skeleton import Skeleton
 from condyle.run._measured import continuous, slopes
 from condyle.run._trajectory import Trajectory
 from condyle.trial._laboratory import Markers, Seen, Up, lacking_markers, seen_markers, size_of
-from condyle.trial._setups import Setup, Tasks
+from condyle.trial._tasks import Tasks, tracking_problem
 
 #: A marker that misses by this share of the skeleton's size, about 10 cm for a person, is not just on skin.
 _STRAY = 0.06
@@ -54,6 +53,8 @@ def track_markers(
             from the laboratory's axes to the skeleton's. `analyze` turns the loads in the same way.
         limits: Whether to keep within the joints' limits. Those of a root with six freedoms never hold.
     """
+    from condyle.trial._setups import Setup, as_set_up
+
     settings = None if setup is None else Setup(setup, "InverseKinematicsTool")
     if markers is None and (settings is None or not (markers := settings.file(settings.tool, "marker_file"))):
         raise InputError("give the markers, or a setup file that names them")
@@ -61,7 +62,7 @@ def track_markers(
     if settings is None:
         tasks = Tasks(dict.fromkeys(seen.names, 1.0), {})
     else:
-        seen, tasks = _as_set_up(settings, skeleton, seen)
+        seen, tasks = as_set_up(settings, skeleton, seen)
     tasks = _with_arguments(tasks, skeleton, seen, weights, coordinates)
     problem = tracking_problem(skeleton, seen.points, tasks, as_flag(limits, "limits"))
     q, flags = problem.track(skeleton.neutral())
@@ -76,37 +77,6 @@ def track_markers(
     motion._with_measurements(measured | {"solved": solved.astype(float)})
     _report(motion, tasks, problem.unseen(q[solved.argmax()]), lacking)
     return motion
-
-
-def tracking_problem(skeleton: Skeleton, points: Array, tasks: Tasks, limits: bool = True) -> Measured:
-    """`points` is `(N, markers, 3)`."""
-    is_seen = np.sum(~np.isnan(points), axis=(0, 2)) > 0
-    used = {k: m for k, m in enumerate(skeleton.markers) if is_seen[k] and tasks.weights.get(m.name, 0) > 0}
-    if not used:
-        raise InputError("no marker that was measured has any weight")
-    columns = [np.broadcast_to(value, len(points)) for value in tasks.values.values()]
-    return Measured(
-        skeleton,
-        [(m.body or "", m.position.tolist(), tasks.weights[m.name]) for m in used.values()],
-        [(name, tasks.weights[name]) for name in tasks.values],
-        np.column_stack([points[:, list(used)].reshape(len(points), -1), *columns]),
-        limits,
-    )
-
-
-def _as_set_up(setup: Setup, skeleton: Skeleton, seen: Seen) -> tuple[Seen, Tasks]:
-    tool = setup.tool
-    setup.honours(tool, "IKTaskSet", "marker_file", "coordinate_file", "time_range", "constraint_weight")
-    if (skeleton.couplings or skeleton.loops) and number(
-        tool, "constraint_weight", np.inf, infinite=True
-    ) < np.inf:
-        setup.notes.add("a finite constraint_weight, since loops and couplings are kept exactly")
-    ends = np.clip(setup.time_range(tool, seen.t), seen.t[0], seen.t[-1])
-    first, last = (int(np.abs(seen.t - end).argmin()) for end in ends)
-    seen = seen.during(slice(first, last + 1))
-    tasks = setup.tasks(tool, skeleton, seen.names, seen.t)
-    setup.finish()
-    return seen, tasks
 
 
 def _with_arguments(

@@ -36,7 +36,7 @@ class Editor:
         for part in (element, *element.children):
             if part.file != own:
                 raise ModelError(
-                    f"{element.label} is kept in {part.file}, so it cannot be changed in a copy of {own}; "
+                    f"{element.label!r} is kept in {part.file}, so it cannot be changed in a copy of {own}; "
                     "make the two one file"
                 )
 
