@@ -33,7 +33,7 @@ def _pendulum() -> cd.Skeleton:
 
 def _tip(q: Array) -> Array:
     angles = np.cumsum(q)
-    return LENGTH * np.array([np.sin(angles).sum(), np.cos(angles).sum()])
+    return np.array([LENGTH * np.sin(angles).sum(), LENGTH * np.cos(angles).sum()])
 
 
 def _ours(skeleton: cd.Skeleton, method: str, steps: float) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import condyle as cd
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.harness import Result, compare
 from benchmarks.models import load, packaged
@@ -43,7 +44,7 @@ def _hoppers(method: str, substeps: int) -> Any:
     )
 
 
-def _episodes_ended(environment: Any, actions: Array) -> int:
+def _episodes_ended(environment: Any, actions: NDArray[np.float32]) -> int:
     return sum(int(environment.step(action)[2].sum()) for action in actions)
 
 

@@ -242,7 +242,7 @@ def _landed(skeleton: Skeleton, q: Array) -> Array:
         while children := {body.name for body in skeleton.bodies if body.parent in tree} - tree:
             tree |= children
         jacobian = skeleton.jacobian(q, root) * ~locked(skeleton)
-        way = np.linalg.lstsq(jacobian, down, rcond=None)[0]
+        way = np.linalg.lstsq(jacobian, down, rcond=None)[0].astype(np.float64)
         if np.allclose(jacobian @ way, down):
             q = skeleton.integrate(q, way * _depth_of_touch(skeleton, q, way, tree))
     return q

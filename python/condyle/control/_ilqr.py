@@ -208,7 +208,7 @@ class ILQR:
 
     def _stages(self, plan: _Plan) -> list[tuple[Callable[..., Array], Array, Array, Array, Array]]:
         """Each function of residuals, with its arguments along the plan."""
-        times = self._dt * np.arange(len(plan.q))
+        times = self._dt * np.arange(len(plan.q), dtype=np.float64)
         return [
             (self._running, times[:-1], plan.q[:-1], plan.v[:-1], plan.commands),
             (self._last, times[-1:], plan.q[-1:], plan.v[-1:], plan.commands[-1:]),

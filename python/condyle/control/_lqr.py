@@ -97,7 +97,7 @@ class LQR:
             if dt is None:
                 self.gain[:, free] = np.linalg.solve(R, B.T @ solve_continuous_are(A, B, Q, R))
             else:
-                self.gain[:, free] = _gain(A, B, R, solve_discrete_are(A, B, Q, R))
+                self.gain[:, free] = _gain(A, B, R, solve_discrete_are(A, B, Q, R).astype(np.float64))
         except ValueError as error:
             raise InputError(f"{_UNSTABLE} ({error})") from None
 
@@ -147,7 +147,7 @@ def _cost_to_go(A: Array, B: Array, Q: Array, R: Array) -> Array:
         added = A.T @ cost @ closed
         A, reach, cost = A @ closed, reach + A @ reached @ A.T, cost + (added + added.T) / 2
         if np.abs(added).max() <= 1e-12 * np.abs(cost).max():
-            return cost
+            return np.asarray(cost)
     raise ValueError("the cost grows without end")
 
 

@@ -63,6 +63,7 @@ class SamplingMPC:
         places = np.linspace(0, as_count(knots, "knots", least=1) - 1, as_count(horizon, "horizon", least=1))
         self._interpolation = np.maximum(1 - np.abs(places[:, None] - np.arange(knots)), 0)
         self._planned_at = np.inf
+        self._states: Array
 
     def __call__(self, t: float, q: Array, v: Array) -> Any:
         (horizon, knots), z = self._interpolation.shape, None

@@ -62,7 +62,7 @@ class Task:
     def metadata(self) -> dict[str, Any]:
         return {"render_modes": RENDER_MODES, "render_fps": 1 / (self.dt * self.substeps)}
 
-    def spaces(self, size: int) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
+    def spaces(self, size: int) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
         """Of an action, and of an observation of this size."""
         actions = gymnasium.spaces.Box(-1, 1, (len(self.actuation),), np.float32)
         return actions, gymnasium.spaces.Box(-_LARGEST, _LARGEST, (size,), np.float64)

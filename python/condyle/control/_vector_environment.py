@@ -143,7 +143,8 @@ class SkeletonVectorEnv(VectorEnv[Array, NDArray[np.float32], Array]):
             self.simulations, running.tolist(), task.substeps, inputs, (), self._threads
         )
         self._steps = (self._steps + 1) * running
-        fleet = _Fleet(task, self.simulations, rows, self._steps * task.substeps * task.dt)
+        times = self._steps.astype(np.float64) * task.substeps * task.dt
+        fleet = _Fleet(task, self.simulations, rows, times)
         rewards, terminated = (
             self._for_each(*pair)
             for pair in zip(task.judge(fleet, commands), ("reward", "terminated"), strict=True)

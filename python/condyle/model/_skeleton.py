@@ -171,9 +171,8 @@ class Skeleton(model.Skeleton, Value):
         """
         if (self.keyframes or self.sensors) and changes.keys() <= self._arguments.keys():
             with building("Skeleton"):
-                kinds = {"bodies": Body, "command_order": str} | {
-                    name: part.kind for name, part in PARTS.items()
-                }
+                kinds: dict[str, type[object]] = {name: part.kind for name, part in PARTS.items()}
+                kinds |= {"bodies": Body, "command_order": str}
                 changes |= {
                     name: as_tuple(changes[name], name, kinds[name]) for name in changes.keys() & kinds
                 }
