@@ -73,7 +73,7 @@ pub(super) struct LoopJoint {
     projector: Arc<Projector<Arc<Kind>>>,
     pub(super) position: Position,
     /// The child's joint frame in the world.
-    pose: Pose,
+    pub(super) pose: Pose,
     gap: f64,
     /// Orthonormal twists of the child's joint frame: first those that the joint allows, then the rest.
     pub(super) axes: [Twist; 6],
@@ -165,29 +165,31 @@ impl Rows {
 
     /// For each row, the part of its error's second derivative that [`Row::rate`] of the links' angular
     /// accelerations, their origins' accelerations and the joints' accelerations leaves out.
-    pub fn biases(
+    ///
+    /// A scalar that carries slopes must have the values at which the rows were placed.
+    pub fn biases<T: Real>(
         &self,
         model: &Model,
-        frames: &Frames,
-        twists: &[Twist],
-        [q, v]: [&[f64]; 2],
-        biases: &mut Vec<f64>,
+        frames: &Frames<T>,
+        twists: &[Twist<T>],
+        [q, v]: [&[T]; 2],
+        biases: &mut Vec<T>,
     ) {
         biases.clear();
         for (closure, joint) in model.loops.iter().zip(&self.joints) {
-            let (links, back) = (closure.ends.map(|end| end.link), joint.pose.rotation.transpose());
-            let (relative, centripetal) = relative_motion(frames, twists, links, joint.pose.translation);
-            let [carrying, spin] = links.map(|link| twists[link].angular);
+            let (links, followed) = (closure.ends.map(|end| end.link), joint.follow(closure, frames));
+            let (relative, centripetal) = relative_motion(frames, twists, links, followed.pose.translation);
+            let ([carrying, spin], back) = (links.map(|link| twists[link].angular), followed.pose.rotation.transpose());
             let seen_from_child = Twist::new(
                 relative.angular.cross(spin),
                 centripetal + relative.linear.cross(carrying + spin),
             );
-            let own = closure.kind.motion(&joint.position, &joint.velocity(back * relative)).bias;
+            let own = closure.kind.motion(&followed.position, &joint.velocity_at(&followed, back * relative)).bias;
             let bias = back * seen_from_child - own;
-            biases.extend(joint.axes[joint.freedoms..].iter().map(|axis| axis.dot(bias)));
+            biases.extend(joint.forbidden(&followed).map(|axis| axis.dot(bias)));
         }
         for coupling in &model.couplings {
-            biases.push(-coupling.function.jet(q[coupling.leader.q])[2] * v[coupling.leader.v].powi(2));
+            biases.push(-coupling.function.jet(q[coupling.leader.q])[2] * (v[coupling.leader.v] * v[coupling.leader.v]));
         }
         for rolling in &model.rollings {
             let link = &model.links[rolling.link];
@@ -202,7 +204,7 @@ impl Rows {
             let turning = twists[rolling.link].angular + twists[link.parent].angular + travel.angular;
             let bias = centripetal + slip.angular.cross(travel.linear) + slip.linear.cross(turning);
             biases
-                .extend(rolling.directions.iter().map(|&direction| (contact.rotation * direction).dot(bias)));
+                .extend(rolling.directions.iter().map(|&direction| (contact.rotation * direction.lift()).dot(bias)));
         }
     }
 
@@ -303,7 +305,7 @@ pub(super) fn opposed<T: Real>(
 
 /// The second link's less the first's twist at a point of the world, and the same for the centripetal
 /// acceleration of that point about the link's origin.
-fn relative_motion(frames: &Frames, twists: &[Twist], links: [usize; 2], point: Vec3) -> (Twist, Vec3) {
+fn relative_motion<T: Real>(frames: &Frames<T>, twists: &[Twist<T>], links: [usize; 2], point: Vec3<T>) -> (Twist<T>, Vec3<T>) {
     let [first, second] = links.map(|link| {
         let (lever, spin) = (point - frames.links[link].origin, twists[link].angular);
         (twists[link].motion_at(lever), spin.cross(spin.cross(lever)))

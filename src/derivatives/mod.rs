@@ -4,6 +4,7 @@
 //! own geometry and the springs add comes from running their code on dual numbers, which gives a spline joint
 //! the third derivative that it needs here. A position is varied as by [`Model::advance`].
 
+mod closed;
 mod dual;
 mod factor;
 pub mod moved;
@@ -17,15 +18,17 @@ mod tests;
 pub use dual::{Dual, slope};
 pub use state_space::state_space;
 
+use self::closed::Closed;
 use self::factor::MassFactor;
 use self::passive::Passive;
 use self::rigid::Rigid;
+use crate::apart;
+use crate::closure::Closures;
 use crate::element::Loads;
 use crate::error::Result;
 use crate::minimal::{Dynamics, ForwardDynamics};
 use crate::model::Model;
 use crate::spatial::Wrench;
-use crate::{apart, fail};
 
 /// Scratch for the derivatives.
 #[derive(Debug)]
@@ -37,19 +40,14 @@ pub struct Derivatives {
     rigid: Rigid,
     passive: Passive,
     mass: MassFactor,
+    closed: Option<Closed>,
 }
 
 impl Derivatives {
-    /// Refuses a model whose derivatives cannot be had.
-    pub fn check(model: &Model) -> Result<()> {
-        if model.has_closures() {
-            fail!(
-                Model,
-                "derivatives are for trees, but this skeleton has loops, couplings or rolling; a Custom joint can \
-                 stand in for coordinates that are coupled within one joint"
-            );
-        }
-        Ok(())
+    /// Refuses a position that leaves a loop open, since its joint is followed to first order from where it closes.
+    #[inline]
+    pub fn check(model: &Model, q: &[f64], v: &[f64]) -> Result<()> {
+        if model.loops.is_empty() { Ok(()) } else { Closures::check_start(model, q, v).map(drop) }
     }
 
     pub fn new(model: &Model) -> Self {
@@ -60,6 +58,7 @@ impl Derivatives {
             rigid: Rigid::new(model),
             passive: Passive::new(model),
             mass: MassFactor::new(model),
+            closed: model.has_closures().then(|| Closed::new(model)),
         }
     }
 
@@ -79,17 +78,28 @@ impl Derivatives {
     ) {
         let loads = Loads { torques, wrenches: &[], passive: Some(&model.setpoints) };
         self.forward.compute(model, q, v, &loads, &mut self.accelerations);
+        if let Some(closed) = &mut self.closed {
+            closed.accelerate(model, &mut self.dynamics, [q, v], &mut self.accelerations);
+        }
         apart!(f64, self.rigid.sweep(model, q, v, &self.accelerations));
         apart!(f64, self.rigid.fill(model, &mut self.mass, by_q, by_v));
         self.passive.add(model, q, v, by_q, by_v);
+        if let Some(closed) = &mut self.closed {
+            closed.add_forces(model, [q, v, &self.accelerations], by_q);
+        }
         by_torque.iter_mut().step_by(model.nv + 1).for_each(|entry| *entry = 1.0);
+        let mut matrices = [by_q, by_v, by_torque];
         if self.mass.is_deep() {
             self.dynamics.frames.place(model, q);
             self.dynamics.tree.factor_mass(model, &self.dynamics.frames);
-            return [by_q, by_v, by_torque].into_iter().for_each(|matrix| self.solve_on_tree(model, matrix));
+            matrices.iter_mut().for_each(|matrix| self.solve_on_tree(model, matrix));
+        } else {
+            apart!(f64, self.mass.factor(model));
+            self.mass.solve(model, &mut matrices);
         }
-        apart!(f64, self.mass.factor(model));
-        self.mass.solve(model, &mut [by_q, by_v, by_torque]);
+        if let Some(closed) = &self.closed {
+            closed.keep(model, matrices);
+        }
     }
 
     /// Multiplies by `M⁻¹` column by column, with the tree's factors.

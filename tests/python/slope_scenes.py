@@ -95,7 +95,7 @@ def stop_struck():
 
 @scene
 def stop_passed():
-    return Scene(arm(hinge(), hinge(limits=(0.4, 1))), [0.8, 0.39], [1, 0], parameters=("r1.mass",))
+    return Scene(arm(hinge(), hinge(limits=(-1, 0.4))), [0.8, 0.41], [1, 0], parameters=("r1.mass",))
 
 
 @scene
@@ -216,7 +216,7 @@ def closed(skeleton, seed):
 
 @scene
 def four_bar():
-    return closed(cd.examples.four_bar(), 0)
+    return closed(cd.examples.four_bar().replace(motors=[]), 0)
 
 
 def loop_of(name):
