@@ -2,12 +2,12 @@
 //!
 //! A rotation varies by a small turn in world axes, which takes far fewer slopes than its nine entries would.
 
-use super::tape::{Var, linear};
+use super::tape::{Sum, Var, linear, values};
 use crate::joint::Chart;
 use crate::kinematics::{Frame, Frames};
 use crate::model::{Model, Path};
 use crate::real::Real;
-use crate::spatial::{Mat3, Pose, Quat, Twist, Vec3};
+use crate::spatial::{Mat3, Pose, Quat, Twist, Vec3, Wrench};
 
 #[derive(Clone, Debug)]
 pub struct Moved {
@@ -23,7 +23,18 @@ pub struct Moved {
 /// A `vector` that turns with a link.
 #[inline(always)]
 pub fn carried(vector: Vec3, turn: Vec3<Var>) -> Vec3<Var> {
-    linear(vector, [(Mat3::skew(-vector), turn)])
+    Sum::start().turned(vector, turn).at(vector)
+}
+
+/// The twist of a link about its origin, referred to the point at `lever`.
+#[inline(always)]
+pub fn motion_at(twist: Twist<Var>, lever: Vec3<Var>) -> Twist<Var> {
+    Twist::new(twist.angular, Sum::start().plus(twist.linear).cross(1.0, twist.angular, lever).done())
+}
+
+#[inline(always)]
+fn is_nothing(vector: Vec3<Var>) -> bool {
+    vector.x.index() | vector.y.index() | vector.z.index() == 0 && values(vector) == Vec3::ZERO
 }
 
 /// How far the coordinates `q` of one chart are from their own values, as by [`Chart::difference`].
@@ -61,40 +72,51 @@ impl Moved {
     }
 
     /// `known` are the frames at the values of `q`, and `com` gives a link's centre of mass in its own frame.
-    pub fn place(&mut self, model: &Model, known: &Frames, q: &[Var], com: impl Fn(usize) -> Vec3<Var>) {
+    pub fn place(&mut self, model: &Model, known: &Frames, q: &[Var], com: &dyn Fn(usize) -> Vec3<Var>) {
         let Self { frames, turns, rotations, steps } = self;
         for block in &model.blocks {
             deviation(block.chart, &q[block.q..], &mut steps[block.v..]);
         }
         for (index, link) in model.links.iter().enumerate() {
             let (frame, span) = (&known.links[index], link.freedoms());
-            let (mut turn, mut offset) = (turns[link.parent], carried(frame.offset, turns[link.parent]));
-            for (axes, steps) in known.axes[span.clone()].chunks(3).zip(steps[span.clone()].chunks(3)) {
-                let [x, y, z] = [0, 1, 2].map(|k| axes.get(k).copied().unwrap_or(Twist::ZERO));
-                let steps = Vec3::from_slice(&[0, 1, 2].map(|k| steps.get(k).copied().unwrap_or(Var::ZERO)));
-                turn += linear(Vec3::ZERO, [(Mat3 { x: x.angular, y: y.angular, z: z.angular }, steps)]);
-                if matches!(link.path, Path::Free | Path::General) {
-                    offset += linear(Vec3::ZERO, [(Mat3 { x: x.linear, y: y.linear, z: z.linear }, steps)]);
+            let (axes, steps, carrying) = (&known.axes[span.clone()], &steps[span.clone()], turns[link.parent]);
+            let (mut turn, mut offset) = (Sum::start().plus(carrying), Sum::start().turned(frame.offset, carrying));
+            for (axis, &step) in axes.iter().zip(steps) {
+                if axis.angular != Vec3::ZERO {
+                    turn = turn.along(axis.angular, step);
+                }
+                if axis.linear != Vec3::ZERO {
+                    offset = offset.along(axis.linear, step);
                 }
             }
-            let fixed = |vector: Vec3, own: Vec3<Var>| {
-                linear(vector, [(Mat3::skew(-vector), turn), (frame.rotation, own)])
-            };
-            let axes = frames.axes[span.clone()].iter_mut().zip(&known.axes[span]);
-            match link.path {
-                Path::General => {
-                    let columns = link.kind.motion(&q[link.q..], &[Var::ZERO; 6]).columns;
-                    for ((axis, known), own) in axes.zip(columns) {
-                        *axis =
-                            Twist::new(fixed(known.angular, own.angular), fixed(known.linear, own.linear));
-                    }
+            let (turn, offset) = (turn.at(Vec3::ZERO), offset.at(frame.offset));
+            let fixed = |vector: Vec3, own: Vec3<Var>| Sum::start().turned(vector, turn).mapped(frame.rotation, own).at(vector);
+            let is_stack = link.path == Path::General && link.kind.is_stack();
+            if link.path == Path::General && !is_stack {
+                let columns = link.kind.motion(&q[link.q..], &[Var::ZERO; 6]).columns;
+                for ((axis, known), own) in frames.axes[span].iter_mut().zip(axes).zip(columns) {
+                    *axis = Twist::new(fixed(known.angular, own.angular), fixed(known.linear, own.linear));
                 }
-                Path::Free => axes.for_each(|(axis, known)| {
-                    *axis = Twist::new(carried(known.angular, turn), carried(known.linear, turn));
-                }),
-                _ => axes.for_each(|(axis, known)| axis.angular = carried(known.angular, turn)),
+            } else {
+                for (k, (axis, &known)) in frames.axes[span].iter_mut().zip(axes).enumerate() {
+                    // An axis turns with the link, but the later joints of a stack do not carry it.
+                    let later = axes.iter().zip(steps).skip(if is_stack { k + 1 } else { link.nv });
+                    let part = |of: fn(Twist) -> Vec3| {
+                        let mut sum = Sum::start();
+                        if of(known) != Vec3::ZERO {
+                            sum = sum.turned(of(known), turn);
+                        }
+                        for (&other, &step) in later.clone() {
+                            let way = of(known.bracket(other));
+                            sum = if way == Vec3::ZERO { sum } else { sum.along(way, step) };
+                        }
+                        sum.at(of(known))
+                    };
+                    *axis = Twist::new(part(|twist| twist.angular), part(|twist| twist.linear));
+                }
             }
-            let (origin, com) = (frames.links[link.parent].origin + offset, fixed(frame.com, com(index)));
+            let origin = Sum::start().plus(frames.links[link.parent].origin).plus(offset).at(frame.origin);
+            let com = fixed(frame.com, com(index));
             frames.links[index] = Frame { rotation: frame.rotation.lift(), origin, offset, com };
             (turns[index], rotations[index]) = (turn, frame.rotation);
         }
@@ -122,7 +144,46 @@ impl Moved {
     /// A vector in world axes that is `own` in a link's frame.
     #[inline(always)]
     pub fn in_world(&self, link: usize, own: Vec3<Var>) -> Vec3<Var> {
-        let vector = self.rotations[link] * super::tape::values(own);
-        linear(vector, [(Mat3::skew(-vector), self.turns[link]), (self.rotations[link], own)])
+        let vector = self.rotations[link] * values(own);
+        Sum::start().turned(vector, self.turns[link]).mapped(self.rotations[link], own).at(vector)
+    }
+
+    /// As [`Frames::twists`].
+    #[inline(never)]
+    pub fn twists(&self, model: &Model, v: &[Var], twists: &mut [Twist<Var>]) {
+        twists[model.world()] = Twist::ZERO;
+        for (index, link) in model.links.iter().enumerate() {
+            let (parent, offset) = (twists[link.parent], self.frames.links[index].offset);
+            let (mut angular, mut linear) = (Sum::start().plus(parent.angular), Sum::start().plus(parent.linear).cross(1.0, parent.angular, offset));
+            for (axis, &rate) in self.frames.axes[link.freedoms()].iter().zip(&v[link.freedoms()]) {
+                if !is_nothing(axis.angular) {
+                    angular = angular.times(axis.angular, rate);
+                }
+                if !is_nothing(axis.linear) {
+                    linear = linear.times(axis.linear, rate);
+                }
+            }
+            twists[index] = Twist::new(angular.done(), linear.done());
+        }
+    }
+
+    /// As [`crate::kinematics::add_torques`].
+    #[inline(never)]
+    pub fn add_torques(&self, model: &Model, wrenches: &mut [Wrench<Var>], torques: &mut [Var]) {
+        for (index, link) in model.links.iter().enumerate().rev() {
+            let Wrench { angular, linear } = wrenches[index];
+            for (axis, torque) in self.frames.axes[link.freedoms()].iter().zip(&mut torques[link.freedoms()]) {
+                for (own, load) in [(axis.angular, angular), (axis.linear, linear)] {
+                    if !is_nothing(own) {
+                        *torque += own.dot(load);
+                    }
+                }
+            }
+            if link.parent != model.world() {
+                let (sum, offset) = (&mut wrenches[link.parent], self.frames.links[index].offset);
+                sum.angular = Sum::start().plus(sum.angular).plus(angular).cross(1.0, offset, linear).done();
+                sum.linear = Sum::start().plus(sum.linear).plus(linear).done();
+            }
+        }
     }
 }

@@ -134,6 +134,11 @@ impl Kind {
         }
     }
 
+    /// Whether it is a series of hinges and sliders, whose coordinates go from the parent to the child.
+    pub fn is_stack(&self) -> bool {
+        matches!(self, Self::Series(series) if series.is_stack())
+    }
+
     /// Whether some coordinate moves the child's origin along a curve, or turns the child unevenly.
     pub fn bends(&self) -> bool {
         self.course().bends

@@ -25,7 +25,7 @@ pub struct Slopes {
     start: Vec<Var>,
     end: Vec<Var>,
     carried: [Vec<Var>; 2],
-    rows: Vec<[f64; ABREAST]>,
+    rows: Vec<f64>,
     /// By node, the slopes of a cost. Those by the parameters add up over the steps.
     cost: Vec<[f64; 1]>,
     /// Its slopes by what the step after the last was given to carry.
@@ -126,15 +126,18 @@ impl Slopes {
         let model = Arc::clone(simulation.model());
         let Shadow { tape, given, .. } = Self::shadow(simulation)?;
         let width = model.nv + model.commands;
-        rows.clear();
-        if tape.nodes() > rows.capacity() {
-            require_memory(tape.nodes() * size_of::<[f64; ABREAST]>(), "the derivatives of a step")?;
+        let (until, size) = (tape.prune(self.base, end), (tape.nodes() + 1) * ABREAST);
+        if size > rows.len() {
+            require_memory(size * size_of::<f64>(), "the derivatives of a step")?;
+            *rows = vec![0.0; size];
         }
+        // Each node gets a cache line of its own.
+        let skipped = rows.as_ptr().align_offset(size_of::<[f64; ABREAST]>()).min(ABREAST);
+        let rows = rows[skipped..size].as_chunks_mut::<ABREAST>().0;
         for (number, results) in end.chunks(ABREAST).enumerate() {
-            rows.clear();
-            rows.resize(tape.nodes(), [0.0; ABREAST]);
+            rows.fill([0.0; ABREAST]);
             results.iter().enumerate().for_each(|(k, result)| rows[result.index()][k] = 1.0);
-            tape.pull_back(&model, self.base, rows);
+            tape.pull_back(&model, until, rows);
             for (k, row) in (number * ABREAST..).take(results.len()).enumerate() {
                 a[row * start.len()..]
                     .iter_mut()

@@ -2,10 +2,12 @@
 //! along the tape gives the gradient of a result by all that went into it.
 
 mod solve;
+mod sum;
 mod var;
 
 pub use solve::{Condition, Conditions};
-pub use var::{Var, constant, linear, values};
+pub use sum::{Sum, linear, values};
+pub use var::{Var, constant};
 
 use std::cell::Cell;
 
@@ -66,6 +68,15 @@ impl Head {
         STORE.set(store);
         HEAD.set(head);
         head
+    }
+
+    /// [`Self::with`] must have made room.
+    #[inline(always)]
+    fn extend<const N: usize>(&mut self, edges: [Edge; N]) {
+        debug_assert!(self.used + N <= self.room);
+        // SAFETY: as for `node`.
+        unsafe { self.edges.add(self.used).cast::<[Edge; N]>().write(edges) };
+        self.used += N;
     }
 
     /// A node with these slopes by other nodes, or 0 if it depends on none. [`Self::with`] must have made room.
@@ -142,6 +153,31 @@ impl Tape {
         self.mark().nodes()
     }
 
+    /// Drops the edges after the mark `until` that the `results` do not depend on, ahead of many sweeps. Returns the
+    /// mark to which these then go.
+    pub fn prune(&mut self, until: Mark, results: &[Var]) -> Mark {
+        let mut is_needed = vec![false; self.nodes()];
+        results.iter().for_each(|result| is_needed[result.index()] = true);
+        let (mut kept, mut end) = (self.used, self.used);
+        for number in (until.solved..=self.solved).rev() {
+            let solve = (number > until.solved).then(|| &mut self.solves[number - 1]);
+            let first = solve.as_ref().map_or(until.used, |solve| solve.edges_before);
+            for index in (first..end).rev() {
+                let edge = self.edges[index];
+                let counts = is_needed[edge.to as usize] & (edge.slope != 0.0) & (edge.from != 0);
+                is_needed[edge.from as usize] |= counts;
+                self.edges[kept - 1] = edge;
+                kept -= usize::from(counts);
+            }
+            if let Some(solve) = solve {
+                solve.inputs.iter().for_each(|&input| is_needed[input] = true);
+                solve.edges_before = kept;
+            }
+            end = first;
+        }
+        Mark { used: kept, ..until }
+    }
+
     /// Takes the slopes of `N` results by each node that they read directly, back to the mark `until`. Each node is
     /// left with the slopes by it through all later nodes.
     pub fn pull_back<const N: usize>(&mut self, model: &Model, until: Mark, slopes: &mut [[f64; N]]) {
@@ -156,7 +192,8 @@ impl Tape {
 }
 
 fn sweep<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
-    apart!(f64, {
+    #[inline(always)]
+    fn run<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
         for edge in edges.iter().rev() {
             let later = slopes[edge.to as usize];
             let own = &mut slopes[edge.from as usize];
@@ -164,7 +201,17 @@ fn sweep<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
                 own[k] += edge.slope * later[k];
             }
         }
-    })
+    }
+    #[cfg(target_arch = "x86_64")]
+    if N > 1 && is_x86_feature_detected!("avx512f") {
+        #[target_feature(enable = "avx512f")]
+        fn wide<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
+            run(edges, slopes)
+        }
+        // SAFETY: the processor has the instructions.
+        return unsafe { wide(edges, slopes) };
+    }
+    apart!(f64, run(edges, slopes))
 }
 
 impl Recorder<'_> {

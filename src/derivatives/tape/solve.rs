@@ -19,6 +19,9 @@ use crate::spatial::{Twist, Wrench};
 use crate::tolerances::REDUNDANT;
 use crate::tree::Tree;
 
+/// Up to this many freedoms, a dense inverse serves many vectors faster than the tree does.
+const MOST_INVERTED: usize = 100;
+
 /// One row, and the equation that stands at its place.
 #[derive(Clone, Copy, Debug)]
 pub struct Condition {
@@ -46,7 +49,7 @@ pub struct Conditions {
 pub(super) struct Solve {
     pub edges_before: usize,
     /// The nodes of `r` and `e`, and those of `δ` and `λ`.
-    inputs: Vec<usize>,
+    pub inputs: Vec<usize>,
     outputs: Range<usize>,
     frames: Frames,
     tree: Tree,
@@ -55,6 +58,8 @@ pub(super) struct Solve {
     weights: Vec<[(usize, f64); 2]>,
     /// The slope of each row's slack by its softness.
     yields: Vec<f64>,
+    /// `A⁻¹`, once many slopes are wanted.
+    inverse: Vec<f64>,
     /// Of the transpose of `W G A⁻¹ Gᵀ + C`.
     factors: Factors,
     wrenches: Vec<Wrench>,
@@ -119,6 +124,7 @@ impl Solve {
             responses: Vec::new(),
             weights: Vec::new(),
             yields: Vec::new(),
+            inverse: Vec::new(),
             factors: Factors::default(),
             wrenches: twists.clone(),
             twists,
@@ -135,6 +141,7 @@ impl Solve {
     /// Rows that are redundant share a change evenly, since each is given a trace of compliance.
     fn factor(&mut self, model: &Model, Conditions { rows, gradients }: &Conditions) {
         let (nv, count) = (model.nv.max(1), rows.len());
+        self.inverse.clear();
         self.responses.clear();
         for gradient in gradients.chunks(nv) {
             self.rates.copy_from_slice(gradient);
@@ -173,7 +180,38 @@ impl Solve {
         factors.factor(count);
     }
 
+    /// Multiplies `N` vectors by `A⁻¹`.
+    #[inline(always)]
+    fn respond_to_each<const N: usize>(&mut self, model: &Model, vectors: &mut [[f64; N]]) {
+        if N == 1 || model.nv > MOST_INVERTED {
+            for k in 0..N {
+                self.rates.iter_mut().zip(&*vectors).for_each(|(own, rate)| *own = rate[k]);
+                self.respond(model);
+                vectors.iter_mut().zip(&self.rates).for_each(|(rate, own)| rate[k] = *own);
+            }
+            return;
+        }
+        for column in self.inverse.len() / model.nv.max(1)..model.nv {
+            self.rates.fill(0.0);
+            self.rates[column] = 1.0;
+            self.respond(model);
+            self.inverse.extend_from_slice(&self.rates);
+        }
+        let given = vectors.to_vec();
+        vectors.fill([0.0; N]);
+        for (column, given) in self.inverse.chunks(model.nv.max(1)).zip(given) {
+            for (vector, &entry) in vectors.iter_mut().zip(column) {
+                add(vector, entry, given);
+            }
+        }
+    }
+
     pub fn pull_back<const N: usize>(&mut self, model: &Model, slopes: &mut [[f64; N]]) {
+        crate::apart!(f64, self.take_back(model, slopes))
+    }
+
+    #[inline(always)]
+    fn take_back<const N: usize>(&mut self, model: &Model, slopes: &mut [[f64; N]]) {
         let (nv, outputs) = (model.nv, self.outputs.clone());
         let (earlier, later) = slopes.split_at_mut(outputs.start);
         let (rates, impulses) = later[..outputs.len()].split_at_mut(nv);
@@ -181,13 +219,7 @@ impl Solve {
             response.iter().zip(&*rates).for_each(|(&entry, rate)| add(impulse, entry, *rate));
         }
         self.factors.solve(impulses);
-        for k in 0..N {
-            if rates.iter().any(|rate| rate[k] != 0.0) {
-                self.rates.iter_mut().zip(&*rates).for_each(|(own, rate)| *own = rate[k]);
-                self.respond(model);
-                rates.iter_mut().zip(&self.rates).for_each(|(rate, own)| rate[k] = *own);
-            }
-        }
+        self.respond_to_each(model, rates);
         for ((impulse, weights), &input) in impulses.iter().zip(&self.weights).zip(&self.inputs[nv..]) {
             add(&mut earlier[input], -1.0, *impulse);
             for &(row, weight) in weights.iter().filter(|term| term.1 != 0.0) {

@@ -4,7 +4,6 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 
 use super::Head;
 use crate::real::Real;
-use crate::spatial::{Mat3, Vec3};
 
 /// A value, and the node of the recording tape that has its slopes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +29,7 @@ fn unary(a: u32, slope: f64) -> u32 {
 
 impl Var {
     /// A variable that depends on no other.
+    #[inline]
     pub fn new(value: f64) -> Self {
         let node = Head::with(0, |head| {
             head.nodes += 1;
@@ -53,30 +53,6 @@ impl Var {
 
 pub fn constant(values: &[f64]) -> impl Iterator<Item = Var> {
     values.iter().map(|&value| Var::of(value))
-}
-
-#[inline(always)]
-pub fn values(vector: Vec3<Var>) -> Vec3 {
-    Vec3::new(vector.x.value, vector.y.value, vector.z.value)
-}
-
-/// A vector with this `value`, which changes by the sum of the matrices times the changes of their vectors.
-#[inline(always)]
-pub fn linear<const N: usize>(value: Vec3, terms: [(Mat3, Vec3<Var>); N]) -> Vec3<Var> {
-    let [x, y, z] = Head::with(9 * N, |head| {
-        [0, 1, 2].map(|row| {
-            let terms = terms.map(|(matrix, by)| {
-                let [x, y, z] = matrix.columns().map(|column| column.to_array()[row]);
-                [(by.x.node, x), (by.y.node, y), (by.z.node, z)]
-            });
-            head.node(terms.as_flattened().iter().copied())
-        })
-    });
-    Vec3::new(
-        Var { value: value.x, node: x },
-        Var { value: value.y, node: y },
-        Var { value: value.z, node: z },
-    )
 }
 
 impl Add for Var {
@@ -164,11 +140,15 @@ impl Real for Var {
     }
     #[inline(always)]
     fn then(self, value: f64, slope: f64) -> Self {
-        Self { value, node: unary(self.node, slope) }
+        Self { value, node: if self.node == 0 { 0 } else { unary(self.node, slope) } }
     }
     #[inline(always)]
     fn times(self, factor: f64) -> Self {
         self.then(self.value * factor, factor)
+    }
+    #[inline(always)]
+    fn change(self) -> Self {
+        self.at(0.0)
     }
     #[inline(never)]
     fn dot(a: [Self; 3], b: [Self; 3]) -> Self {

@@ -2,9 +2,8 @@
 
 use super::Context;
 use crate::derivatives::moved::Moved;
-use crate::derivatives::tape::{Var, linear, values};
+use crate::derivatives::tape::{Sum, Var, linear, values};
 use crate::model::Model;
-use crate::real::Real;
 use crate::spatial::{Mat3, Twist, Vec3, Wrench, left_jacobian, left_jacobian_inverse};
 
 #[derive(Clone, Debug)]
@@ -19,29 +18,24 @@ pub struct Bodies {
     pub motion: Vec<Twist<Var>>,
 }
 
-/// The part of a `vector` that lies along a link's rod.
-#[inline(always)]
-fn along(moved: &Moved, link: usize, axis: Vec3<Var>, vector: Vec3<Var>) -> Vec3<Var> {
+/// Adds to a `sum` the part of a `vector` that lies along a link's rod, whose `axis` is in its own frame, times `sign`.
+#[inline(never)]
+fn with_part_along(sum: Vec3<Var>, sign: f64, (moved, link, axis): (&Moved, usize, Vec3<Var>), vector: Vec3<Var>) -> Vec3<Var> {
     let axis = moved.in_world(link, axis);
-    let (unit, known) = (values(axis), values(vector));
-    let by_axis = Mat3::IDENTITY * unit.dot(known) + Mat3::outer(unit, known);
-    linear(unit * unit.dot(known), [(by_axis, axis), (Mat3::outer(unit, unit), vector)])
+    let amount = axis.dot(vector);
+    Sum::start().plus(sum).scaled(sign * amount.value, axis).along(values(axis) * sign, amount.at(0.0)).done()
 }
 
 #[inline(never)]
 fn rod_momentum(moved: &Moved, link: usize, (axis, moment): (Vec3<Var>, Var), spin: Vec3<Var>) -> Vec3<Var> {
-    (spin - along(moved, link, axis, spin)) * moment
+    let across = with_part_along(spin, -1.0, (moved, link, axis), spin);
+    Sum::start().times(across, moment).done()
 }
 
 /// `a + (b − a) · reach`.
-#[inline(never)]
+#[inline(always)]
 fn beyond(a: Vec3<Var>, b: Vec3<Var>, reach: f64) -> Vec3<Var> {
-    let (zero, weights) = (Var::ZERO, [1.0 - reach, reach, 0.0].map(Var::of));
-    Vec3::new(
-        Var::dot([a.x, b.x, zero], weights),
-        Var::dot([a.y, b.y, zero], weights),
-        Var::dot([a.z, b.z, zero], weights),
-    )
+    Sum::start().scaled(1.0 - reach, a).scaled(reach, b).done()
 }
 
 impl Bodies {
@@ -65,7 +59,7 @@ impl Bodies {
             };
             let (frame, mut given, mut rod_given) =
                 (&from.moved.frames.links[link], from.momenta[link], rod(from));
-            let mut start = Twist::new(from.moved.turns[link], frame.origin + frame.com);
+            let mut start = Twist::new(from.moved.turns[link], Sum::start().plus(frame.origin).plus(frame.com).done());
             if let Some(via) = via {
                 let (reach, later) = (ahead / problem.length, via.momenta[link]);
                 given = Wrench::new(
@@ -73,13 +67,14 @@ impl Bodies {
                     beyond(given.linear, later.linear, reach),
                 );
                 rod_given = beyond(rod_given, rod(via), reach);
-                let lead = Twist::new(via.twists[link].angular, later.linear) * Var::of(ahead);
+                let [angular, shift] = [via.twists[link].angular, later.linear].map(|rate| Sum::start().scaled(ahead, rate).done());
+                let lead = Twist::new(angular, shift);
                 let turn = values(lead.angular);
                 start.angular = linear(
                     Vec3::ZERO,
                     [(left_jacobian(turn), lead.angular), (Mat3::exp(turn), start.angular)],
                 );
-                start.linear += lead.linear;
+                start.linear = Sum::start().plus(start.linear).plus(shift).done();
                 self.lead[link] = lead;
             }
             given.linear += fall;
@@ -101,14 +96,11 @@ impl Bodies {
             let by_end = left_jacobian_inverse(known.angular * length) * per_second;
             let angular =
                 linear(known.angular, [(by_end, guess.turns[link]), (-by_end.transpose(), start.angular)]);
-            let weights = [per_second, per_second, -per_second].map(Var::of);
-            let [origin, com, place] = [frame.origin, frame.com, start.linear].map(Vec3::to_array);
-            let speeds = [0, 1, 2]
-                .map(|k| Var::dot([origin[k], com[k], place[k]], weights).at(known.linear.to_array()[k]));
-            self.motion[link] = Twist::new(angular, Vec3::from_slice(&speeds));
+            let speed = Sum::start().scaled(per_second, frame.origin).scaled(per_second, frame.com).scaled(-per_second, start.linear);
+            self.motion[link] = Twist::new(angular, speed.at(known.linear));
             momenta[link] = self.given[link];
             if let Some((axis, _)) = body.rod {
-                momenta[link].angular -= along(guess, link, axis, self.rods[link]);
+                momenta[link].angular = with_part_along(momenta[link].angular, -1.0, (guess, link, axis), self.rods[link]);
             }
         }
     }
@@ -116,7 +108,8 @@ impl Bodies {
     /// Adds the links' `changes`, about their origins, to `V*`.
     pub fn absorb(&mut self, guess: &Moved, changes: &[Twist<Var>]) {
         for ((motion, frame), change) in self.motion.iter_mut().zip(&guess.frames.links).zip(changes) {
-            *motion += change.motion_at(frame.com);
+            motion.angular = Sum::start().plus(motion.angular).plus(change.angular).done();
+            motion.linear = Sum::start().plus(motion.linear).plus(change.linear).cross(1.0, change.angular, frame.com).done();
         }
     }
 
@@ -132,7 +125,7 @@ impl Bodies {
         for (link, body) in context.numbers.bodies.iter().enumerate() {
             let mut spin = context.numbers.spin(link, end, allowed[link].angular);
             if let Some(rod) = body.rod {
-                spin += along(end, link, rod.0, rod_momentum(guess, link, rod, self.motion[link].angular));
+                spin = with_part_along(spin, 1.0, (end, link, rod.0), rod_momentum(guess, link, rod, self.motion[link].angular));
             }
             momenta[link] = Wrench::new(spin, allowed[link].linear);
         }

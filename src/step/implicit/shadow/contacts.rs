@@ -8,8 +8,8 @@ use super::{Context, Projected, Spot};
 use crate::collision::Touch;
 use crate::contact::{Contacts, Point};
 use crate::derivatives::moved::Moved;
-use crate::derivatives::tape::{Recorder, Var, values};
-use crate::model::Model;
+use crate::derivatives::tape::{Recorder, Sum, Var, values};
+use crate::model::{Model, Pair};
 use crate::real::Real;
 use crate::rows::{End, Group, Rows, Source};
 use crate::spatial::{Mat3, Twist, Vec3, Wrench};
@@ -69,7 +69,8 @@ impl Geometry {
 
     #[inline(never)]
     fn relative(&self, [a, b]: [Twist<Var>; 2]) -> Vec3<Var> {
-        b.velocity_at(self.arms[1]) - a.velocity_at(self.arms[0])
+        let second = Sum::start().plus(b.linear).cross(1.0, b.angular, self.arms[1]);
+        second.scaled(-1.0, a.linear).cross(-1.0, a.angular, self.arms[0]).done()
     }
 }
 
@@ -207,7 +208,7 @@ fn sides(
             let axis = geometry.axes[axis_of(point, k)];
             let axis = if side == 0 { -axis } else { axis };
             let wrench =
-                if k < 3 { Wrench::new(levers[side].cross(axis), axis) } else { Wrench::rotation(axis) };
+                if k < 3 { Wrench::new(Sum::start().cross(1.0, levers[side], axis).done(), axis) } else { Wrench::rotation(axis) };
             system.ends.push((End::Link(links[side]), wrench));
         }
         first..system.ends.len()
@@ -223,7 +224,12 @@ fn axis_of(_point: &Point, k: usize) -> usize {
 fn grip(context: Context, contacts: &Contacts, index: usize, known: f64) -> Var {
     let is_sliding = contacts.points()[index].is_sliding();
     let (mut sum, mut count) = (Var::ZERO, 0.0);
-    for shape in contacts.shapes(index) {
+    let shapes = contacts.shapes(index);
+    let is_own = |pair: &Pair| pair.friction.is_some() && shapes.iter().all(|shape| pair.shapes.contains(&shape.number));
+    if !context.numbers.is_varied || context.model.pairs.iter().any(is_own) {
+        return Var::of(known);
+    }
+    for shape in shapes {
         let own = if is_sliding { shape.surface.sliding } else { shape.surface.sticking };
         if own == known && known > 0.0 {
             sum += context.numbers.more_grip[shape.number].times(own / shape.surface.sticking);

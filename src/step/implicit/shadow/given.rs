@@ -73,7 +73,7 @@ impl Given {
             return;
         }
         let mut moved = Moved::new(model);
-        moved.place(model, known, &start.q, |link| model.links[link].com.lift());
+        moved.place(model, known, &start.q, &|link| model.links[link].com.lift());
         for (anchor, tether) in self.anchors.iter_mut().zip(&model.elements.tethers) {
             *anchor = (moved.pose(tether.site.link) * tether.site.pose.lift()).to_rows();
         }
@@ -152,7 +152,7 @@ fn carried_inertia(model: &Model, numbers: &Numbers) -> Vec<Var> {
     let at = |q: &[f64]| -> Vec<Var> {
         let (mut moved, mut tree) = (Moved::new(model), Tree::<Var>::new(model));
         let held: Vec<Var> = constant(q).collect();
-        moved.place(model, &Frames::at(model, q), &held, |link| numbers.bodies[link].com);
+        moved.place(model, &Frames::at(model, q), &held, &|link| numbers.bodies[link].com);
         for ((block, frame), body) in tree.blocks.iter_mut().zip(&moved.frames.links).zip(&numbers.bodies) {
             *block = SpatialInertia::rigid(body.mass, frame.com, body.inertia.rotated(&frame.rotation));
         }

@@ -24,7 +24,7 @@ use super::equations::Equations;
 use super::newton::{Newton, Problem};
 use super::rows::Beside;
 use super::stage::Lane;
-use crate::derivatives::moved::Moved;
+use crate::derivatives::moved::{Moved, motion_at};
 use crate::derivatives::tape::{Tape, Var, constant};
 use crate::error::Result;
 use crate::fail;
@@ -114,10 +114,10 @@ impl Spot {
 
     /// Finishes a spot whose frames are placed.
     fn move_links(&mut self, model: &Model, numbers: &Numbers) {
-        self.moved.frames.twists(model, &self.v, &mut self.twists);
+        self.moved.twists(model, &self.v, &mut self.twists);
         for (link, twist) in self.twists[..model.world()].iter().enumerate() {
             let spin = numbers.spin(link, &self.moved, twist.angular);
-            self.momenta[link] = Wrench::new(spin, twist.velocity_at(self.moved.frames.links[link].com));
+            self.momenta[link] = Wrench::new(spin, motion_at(*twist, self.moved.frames.links[link].com).linear);
         }
     }
 }
@@ -187,7 +187,7 @@ impl Shadow {
     fn place_start(&mut self, problem: &Problem, inertia: &[f64]) {
         let (Self { tape, numbers, given, now, stage, needs_survey, .. }, model) = (self, problem.step.model);
         let _recorder = tape.record();
-        now.moved.place(model, &problem.from.frames, &now.q, |link| numbers.bodies[link].com);
+        now.moved.place(model, &problem.from.frames, &now.q, &|link| numbers.bodies[link].com);
         now.move_links(model, numbers);
         if *needs_survey {
             now.moved.vary_rotations();

@@ -82,7 +82,7 @@ impl Numbers {
     }
 
     /// The angular momentum of a link that turns at `rate`, in world axes.
-    #[inline(always)]
+    #[inline(never)]
     pub fn spin(&self, link: usize, moved: &Moved, rate: Vec3<Var>) -> Vec3<Var> {
         let (own, rotation, known) = (&self.bodies[link].inertia, moved.rotations[link], values(rate));
         let inertia = plain(own).rotated(&rotation).full();

@@ -3,10 +3,10 @@
 use super::bodies::Bodies;
 use super::contacts::Touches;
 use super::elements::Laws;
-use super::system::{Phase, Posed, System, twists};
+use super::system::{Phase, Posed, System};
 use super::{Context, Slot, Spot};
 use crate::closure::Action;
-use crate::derivatives::moved::Moved;
+use crate::derivatives::moved::{Moved, motion_at};
 use crate::derivatives::tape::{Recorder, Var};
 use crate::element::Gradient;
 use crate::joint::Chart;
@@ -122,7 +122,7 @@ impl Stage {
         to.q.copy_from_slice(&self.origin);
         advance(model, &mut to.q, &self.rates, problem.length);
         to.q.iter_mut().zip(&newton.chord.q).for_each(|(entry, &known)| *entry = entry.at(known));
-        to.moved.place(model, known, &to.q, |link| numbers.bodies[link].com);
+        to.moved.place(model, known, &to.q, &|link| numbers.bodies[link].com);
     }
 
     /// One iteration, whose matrix has these `tensions` and this strength of `drag`.
@@ -157,7 +157,7 @@ impl Stage {
             system.diagonal[freedom] = armature + damping;
         }
         if !model.rollings.is_empty() {
-            twists(model, &guess.frames, rates, &mut self.allowed);
+            guess.twists(model, rates, &mut self.allowed);
         }
         let (equations, beside) = (&newton.equations, &newton.beside);
         self.close(model, (beside.closures.as_ref(), &beside.rows, equations), to, Phase::Stage, length);
@@ -181,7 +181,7 @@ impl Stage {
         if !system.solve(recorder, posed, &newton.guess, equations) {
             to.fault.get_or_insert_with(|| "it has a force whose slopes are not known".into());
         }
-        twists(model, &guess.frames, &system.solution, &mut system.twists);
+        guess.twists(model, &system.solution, &mut system.twists);
         self.laws.note(model, length, system, &mut to.slots);
         self.correct(model, equations, length);
     }
@@ -293,9 +293,9 @@ impl Stage {
         }
         let Self { guess, bodies, system, allowed, central, .. } = self;
         bodies.absorb(guess, &system.twists);
-        twists(model, &to.moved.frames, &self.rates, allowed);
+        to.moved.twists(model, &self.rates, allowed);
         for (link, frame) in to.moved.frames.links[..model.world()].iter().enumerate() {
-            central[link] = allowed[link].motion_at(frame.com);
+            central[link] = motion_at(allowed[link], frame.com);
         }
         bodies.mismatch(context, [guess, &to.moved], central, &mut system.momenta);
         self.staged.clone_from(&system.solution);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Context;
 use crate::derivatives::moved::Moved;
-use crate::derivatives::tape::{Condition, Conditions, Recorder, Var, constant};
+use crate::derivatives::tape::{Condition, Conditions, Recorder, Sum, Var, constant, values};
 use crate::element::Gradient;
-use crate::kinematics::{Frames, add_torques, point_jacobian};
+use crate::kinematics::{Frames, point_jacobian};
 use crate::model::Model;
 use crate::real::Real;
 use crate::rows::{End, Group, Rows};
@@ -69,11 +69,6 @@ pub struct Posed<'a> {
     pub phase: Phase,
 }
 
-#[inline(never)]
-pub fn twists(model: &Model, frames: &Frames<Var>, rates: &[Var], twists: &mut [Twist<Var>]) {
-    frames.twists(model, rates, twists);
-}
-
 impl Along {
     pub fn gradient<'a>(&self, ends: &'a [(End, Wrench<Var>)]) -> Gradient<'a, Var> {
         match self {
@@ -96,7 +91,20 @@ fn load(
     wrenches: &mut [Wrench<Var>],
     torques: &mut [Var],
 ) {
-    gradient.load(model, force, wrenches, torques);
+    let Gradient::Ends(ends) = gradient else { return gradient.load(model, force, wrenches, torques) };
+    for &(end, side) in ends {
+        match end {
+            End::Link(link) => {
+                let Wrench { angular, linear } = wrenches[link];
+                let add = |sum: Vec3<Var>, part: Vec3<Var>| Sum::start().plus(sum).times(part, force).done();
+                wrenches[link] = Wrench::new(add(angular, side.angular), add(linear, side.linear));
+            }
+            End::Joint(link) => {
+                let own = torques[model.links[link].freedoms()].iter_mut();
+                own.zip(side.to_array()).for_each(|(sum, torque)| *sum += torque * force);
+            }
+        }
+    }
 }
 
 impl System {
@@ -204,12 +212,14 @@ impl System {
         let model = context.model;
         for (link, body) in context.numbers.bodies.iter().enumerate() {
             let (com, given) = (guess.frames.links[link].com, self.momenta[link]);
-            let change = twists[link].motion_at(com);
-            let moving = if phase == Phase::Stage { motion[link] + change } else { motion[link] - change };
-            let own = Wrench::new(context.numbers.spin(link, guess, moving.angular), moving.linear);
-            let excess = if phase == Phase::Stage { given - own } else { own - given };
-            lacking[link] =
-                self.wrenches[link] + Wrench::new(excess.angular, excess.linear * body.mass).force_from(com);
+            let (sign, change, more) = (if phase == Phase::Stage { 1.0 } else { -1.0 }, twists[link], self.wrenches[link]);
+            let spin = Sum::start().plus(motion[link].angular).scaled(sign, change.angular).done();
+            let lag = Sum::start().scaled(sign, given.linear).scaled(-sign, motion[link].linear).scaled(-1.0, change.linear);
+            let lag = lag.cross(-1.0, change.angular, com).done();
+            let force = Sum::start().times(lag, body.mass).done();
+            let own = context.numbers.spin(link, guess, spin);
+            let torque = Sum::start().plus(more.angular).scaled(sign, given.angular).scaled(-sign, own).cross(1.0, com, force);
+            lacking[link] = Wrench::new(torque.done(), force + more.linear);
         }
         for (freedom, residual) in residuals.iter_mut().enumerate() {
             *residual = Var::determinant(
@@ -218,7 +228,9 @@ impl System {
             );
         }
         for &(link, lever, gain) in &self.levers {
-            lacking[link].angular -= lever.cross(twists[link].angular.cross(lever)) * gain;
+            let swing = Sum::start().cross(1.0, twists[link].angular, lever).done();
+            let pull = Sum::start().times(swing, gain).done();
+            lacking[link].angular = Sum::start().plus(lacking[link].angular).cross(-1.0, lever, pull).done();
         }
         for (along, gain) in &self.gains {
             let gradient = along.gradient(ends);
@@ -228,7 +240,7 @@ impl System {
             load(Gradient::Ends(&ends[line.ends.clone()]), model, impulse, lacking, residuals);
         }
         lacking[model.world()] = Wrench::ZERO;
-        add_torques(model, &guess.frames, lacking, residuals);
+        guess.add_torques(model, lacking, residuals);
     }
 
     /// Makes the `solution` that of the `equations`, which were solved at the frames `known`, as variables. Returns
@@ -244,7 +256,7 @@ impl System {
         self.solution.clear();
         self.solution.extend(constant(&equations.rates));
         self.solution.extend(self.conditions.rows.iter().map(|row| Var::of(row.impulse)));
-        twists(model, &posed.guess.frames, &self.solution, &mut self.twists);
+        posed.guess.twists(model, &self.solution, &mut self.twists);
         self.balance(posed);
 
         let (Conditions { rows, gradients }, mut miss) = (&mut self.conditions, 0.0f64);
@@ -256,7 +268,7 @@ impl System {
             miss = miss.max((slack.value - line.known).abs() / (1.0 + line.known.abs()));
             row.slack = slack + line.compliance.times(row.impulse);
             for &(end, side) in ends {
-                let side = Wrench::from_slice(&side.to_array().map(|entry| entry.value));
+                let side = Wrench::new(values(side.angular), values(side.linear));
                 match end {
                     End::Link(link) => point_jacobian(model, known, link, Vec3::ZERO, |freedom, twist| {
                         gradient[freedom] += side.dot(twist)
@@ -294,7 +306,7 @@ impl System {
         free.passed.fill(Wrench::ZERO);
         free.tree.solve(model, known, &mut free.passed, &mut free.rates, &mut free.twists);
         own.solve(recorder, posed, known, &free);
-        twists(model, &posed.guess.frames, &own.solution, &mut own.twists);
+        posed.guess.twists(model, &own.solution, &mut own.twists);
         own.twists
     }
 }
