@@ -21,8 +21,6 @@ pub trait Real:
     + SubAssign
 {
     const LANES: usize;
-    /// How many plain numbers stand for it in code that only takes `f64`: its lanes, unless it says otherwise.
-    const SAMPLES: usize = Self::LANES;
     /// Whether it carries derivatives.
     const HAS_SLOPES: bool = false;
     const ZERO: Self;
@@ -38,17 +36,6 @@ pub trait Real:
     fn sqrt(self) -> Self;
     fn abs(self) -> Self;
     fn atan2(self, x: Self) -> Self;
-
-    #[inline(always)]
-    fn sample(self, index: usize) -> f64 {
-        self.lane(index)
-    }
-
-    /// The result of a function, from its values at the samples of its arguments.
-    #[inline(always)]
-    fn from_samples(value: impl FnMut(usize) -> f64) -> Self {
-        Self::gather(value)
-    }
 
     /// The same values, if this scalar is `f64`.
     #[inline(always)]

@@ -179,17 +179,22 @@ impl Rows {
         for (closure, joint) in model.loops.iter().zip(&self.joints) {
             let (links, followed) = (closure.ends.map(|end| end.link), joint.follow(closure, frames));
             let (relative, centripetal) = relative_motion(frames, twists, links, followed.pose.translation);
-            let ([carrying, spin], back) = (links.map(|link| twists[link].angular), followed.pose.rotation.transpose());
+            let ([carrying, spin], back) =
+                (links.map(|link| twists[link].angular), followed.pose.rotation.transpose());
             let seen_from_child = Twist::new(
                 relative.angular.cross(spin),
                 centripetal + relative.linear.cross(carrying + spin),
             );
-            let own = closure.kind.motion(&followed.position, &joint.velocity_at(&followed, back * relative)).bias;
+            let own =
+                closure.kind.motion(&followed.position, &joint.velocity_at(&followed, back * relative)).bias;
             let bias = back * seen_from_child - own;
             biases.extend(joint.forbidden(&followed).map(|axis| axis.dot(bias)));
         }
         for coupling in &model.couplings {
-            biases.push(-coupling.function.jet(q[coupling.leader.q])[2] * (v[coupling.leader.v] * v[coupling.leader.v]));
+            biases.push(
+                -coupling.function.jet(q[coupling.leader.q])[2]
+                    * (v[coupling.leader.v] * v[coupling.leader.v]),
+            );
         }
         for rolling in &model.rollings {
             let link = &model.links[rolling.link];
@@ -203,8 +208,9 @@ impl Rows {
             // The contact moves over both bodies, and its directions turn with it.
             let turning = twists[rolling.link].angular + twists[link.parent].angular + travel.angular;
             let bias = centripetal + slip.angular.cross(travel.linear) + slip.linear.cross(turning);
-            biases
-                .extend(rolling.directions.iter().map(|&direction| (contact.rotation * direction.lift()).dot(bias)));
+            biases.extend(
+                rolling.directions.iter().map(|&direction| (contact.rotation * direction.lift()).dot(bias)),
+            );
         }
     }
 
@@ -305,7 +311,12 @@ pub(super) fn opposed<T: Real>(
 
 /// The second link's less the first's twist at a point of the world, and the same for the centripetal
 /// acceleration of that point about the link's origin.
-fn relative_motion<T: Real>(frames: &Frames<T>, twists: &[Twist<T>], links: [usize; 2], point: Vec3<T>) -> (Twist<T>, Vec3<T>) {
+fn relative_motion<T: Real>(
+    frames: &Frames<T>,
+    twists: &[Twist<T>],
+    links: [usize; 2],
+    point: Vec3<T>,
+) -> (Twist<T>, Vec3<T>) {
     let [first, second] = links.map(|link| {
         let (lever, spin) = (point - frames.links[link].origin, twists[link].angular);
         (twists[link].motion_at(lever), spin.cross(spin.cross(lever)))

@@ -22,7 +22,12 @@ impl LoopJoint {
     pub(super) fn follow<T: Real>(&self, closure: &Loop, frames: &Frames<T>) -> Followed<T> {
         let mut position = self.position.map(T::of);
         if !T::HAS_SLOPES {
-            return Followed { position, pose: self.pose.lift(), columns: [Twist::ZERO; MAX_FREEDOMS], miss: Twist::ZERO };
+            return Followed {
+                position,
+                pose: self.pose.lift(),
+                columns: [Twist::ZERO; MAX_FREEDOMS],
+                miss: Twist::ZERO,
+            };
         }
         let (kind, pose) = (&closure.kind, frames.pose(&closure.ends[1]));
         let relative = frames.pose(&closure.ends[0]).inverse() * pose;
@@ -42,7 +47,10 @@ impl LoopJoint {
             let columns = &followed.columns[..self.freedoms];
             let rest = columns.iter().zip(velocity).fold(twist, |rest, (column, rate)| rest - *column * rate);
             for rates in &self.rates[..self.freedoms] {
-                let pull = columns.iter().zip(rates).fold(T::ZERO, |sum, (column, &rate)| sum + column.dot(rest).times(rate));
+                let pull = columns
+                    .iter()
+                    .zip(rates)
+                    .fold(T::ZERO, |sum, (column, &rate)| sum + column.dot(rest).times(rate));
                 velocity.iter_mut().zip(rates).for_each(|(own, &rate)| *own += pull.change().times(rate));
             }
         }
@@ -53,7 +61,8 @@ impl LoopJoint {
     pub(super) fn forbidden<T: Real>(&self, followed: &Followed<T>) -> impl Iterator<Item = Twist<T>> {
         self.axes[self.freedoms..].iter().map(|axis| {
             let mut varied = axis.lift();
-            for (k, column) in followed.columns[..self.freedoms].iter().enumerate().filter(|_| T::HAS_SLOPES) {
+            for (k, column) in followed.columns[..self.freedoms].iter().enumerate().filter(|_| T::HAS_SLOPES)
+            {
                 let parts = self.axes.iter().zip(&self.rates).take(self.freedoms);
                 let dual = parts.fold(Twist::ZERO, |sum, (allowed, rates)| sum + *allowed * rates[k]);
                 varied -= dual.lift() * axis.lift().dot(*column).change();

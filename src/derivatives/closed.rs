@@ -38,7 +38,8 @@ pub struct Closed {
 
 impl Closed {
     pub fn new(model: &Model) -> Self {
-        let (rows, rates, twists) = (Rows::new(model), vec![Dual::ZERO; model.nv], model.per_link(Twist::ZERO));
+        let (rows, rates, twists) =
+            (Rows::new(model), vec![Dual::ZERO; model.nv], model.per_link(Twist::ZERO));
         let count = rows.all.len();
         Self {
             rows,
@@ -68,7 +69,8 @@ impl Closed {
         self.gradients.fill(0.0);
         for (index, row) in self.rows.all.iter().enumerate() {
             let span = index * model.nv..(index + 1) * model.nv;
-            let (gradient, response) = (&mut self.gradients.as_mut_slice()[span.clone()], &mut self.responses.as_mut_slice()[span]);
+            let (gradient, response) =
+                (&mut self.gradients.as_mut_slice()[span.clone()], &mut self.responses.as_mut_slice()[span]);
             row.add_gradient(model, frames, gradient);
             response.copy_from_slice(gradient);
             wrenches.fill(Wrench::ZERO);
@@ -78,7 +80,8 @@ impl Closed {
         for size in self.rows.group_sizes(model) {
             let largest = (first..first + size).fold(0.0, |largest, row| mobility[(row, row)].max(largest));
             for row in first..first + size {
-                mobility[(row, row)] += if largest > 0.0 { REDUNDANT * mobility[(row, row)].max(1e-4 * largest) } else { 1.0 };
+                mobility[(row, row)] +=
+                    if largest > 0.0 { REDUNDANT * mobility[(row, row)].max(1e-4 * largest) } else { 1.0 };
             }
             first += size;
         }
@@ -112,8 +115,14 @@ impl Closed {
                     None => self.v[column].slope = 1.0,
                 }
                 self.pass(model);
-                self.misses.iter().enumerate().for_each(|(row, miss)| self.slopes[kind][(row, column)] = miss.slope);
-                self.torques.iter().enumerate().for_each(|(row, torque)| by_q[row * model.nv + column] += torque.slope);
+                self.misses
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, miss)| self.slopes[kind][(row, column)] = miss.slope);
+                self.torques
+                    .iter()
+                    .enumerate()
+                    .for_each(|(row, torque)| by_q[row * model.nv + column] += torque.slope);
             }
         }
     }
@@ -131,12 +140,15 @@ impl Closed {
     }
 
     fn pass(&mut self, model: &Model) {
-        let Self { rows, forces, q, v, a, frames, twists, accelerations, misses, wrenches, torques, .. } = self;
+        let Self { rows, forces, q, v, a, frames, twists, accelerations, misses, wrenches, torques, .. } =
+            self;
         for (index, link) in model.links.iter().enumerate() {
             let bias = frames.place_link(index, link, q, &v[link.v..]);
-            let (offset, carrying, own) = (frames.links[index].offset, twists[link.parent].angular, frames.joint_twist(link, v));
+            let (offset, carrying, own) =
+                (frames.links[index].offset, twists[link.parent].angular, frames.joint_twist(link, v));
             twists[index] = twists[link.parent].motion_at(offset) + own;
-            let turning = carrying.cross(carrying.cross(offset)) + (carrying + twists[index].angular).cross(own.linear);
+            let turning =
+                carrying.cross(carrying.cross(offset)) + (carrying + twists[index].angular).cross(own.linear);
             accelerations[index] = accelerations[link.parent].motion_at(offset)
                 + frames.joint_twist(link, a)
                 + bias

@@ -81,12 +81,8 @@ impl SubAssign for Dual {
     }
 }
 
-/// Code that only takes `f64` is differentiated by central differences of this step, to about 1e-10.
-const STEP: f64 = 1e-6;
-
 impl Real for Dual {
     const LANES: usize = 1;
-    const SAMPLES: usize = 3;
     const HAS_SLOPES: bool = true;
     const ZERO: Self = Self { value: 0.0, slope: 0.0 };
     const ONE: Self = Self { value: 1.0, slope: 0.0 };
@@ -99,12 +95,6 @@ impl Real for Dual {
     }
     fn lane(self, _: usize) -> f64 {
         self.value
-    }
-    fn sample(self, index: usize) -> f64 {
-        self.value + [0.0, STEP, -STEP][index] * self.slope
-    }
-    fn from_samples(mut value: impl FnMut(usize) -> f64) -> Self {
-        Self { value: value(0), slope: (value(1) - value(2)) / (2.0 * STEP) }
     }
     fn then(self, value: f64, slope: f64) -> Self {
         Self { value, slope: slope * self.slope }

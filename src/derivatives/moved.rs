@@ -79,8 +79,10 @@ impl Moved {
         }
         for (index, link) in model.links.iter().enumerate() {
             let (frame, span) = (&known.links[index], link.freedoms());
-            let (axes, steps, carrying) = (&known.axes[span.clone()], &steps[span.clone()], turns[link.parent]);
-            let (mut turn, mut offset) = (Sum::start().plus(carrying), Sum::start().turned(frame.offset, carrying));
+            let (axes, steps, carrying) =
+                (&known.axes[span.clone()], &steps[span.clone()], turns[link.parent]);
+            let (mut turn, mut offset) =
+                (Sum::start().plus(carrying), Sum::start().turned(frame.offset, carrying));
             for (axis, &step) in axes.iter().zip(steps) {
                 if axis.angular != Vec3::ZERO {
                     turn = turn.along(axis.angular, step);
@@ -90,7 +92,9 @@ impl Moved {
                 }
             }
             let (turn, offset) = (turn.at(Vec3::ZERO), offset.at(frame.offset));
-            let fixed = |vector: Vec3, own: Vec3<Var>| Sum::start().turned(vector, turn).mapped(frame.rotation, own).at(vector);
+            let fixed = |vector: Vec3, own: Vec3<Var>| {
+                Sum::start().turned(vector, turn).mapped(frame.rotation, own).at(vector)
+            };
             let is_stack = link.path == Path::General && link.kind.is_stack();
             if link.path == Path::General && !is_stack {
                 let columns = link.kind.motion(&q[link.q..], &[Var::ZERO; 6]).columns;
@@ -102,10 +106,12 @@ impl Moved {
                     // An axis turns with the link, but the later joints of a stack do not carry it.
                     let later = axes.iter().zip(steps).skip(if is_stack { k + 1 } else { link.nv });
                     let part = |of: fn(Twist) -> Vec3| {
-                        let mut sum = Sum::start();
-                        if of(known) != Vec3::ZERO {
-                            sum = sum.turned(of(known), turn);
+                        if of(known) == Vec3::ZERO
+                            && later.clone().all(|(&other, _)| of(known.bracket(other)) == Vec3::ZERO)
+                        {
+                            return Vec3::ZERO;
                         }
+                        let mut sum = Sum::start().turned(of(known), turn);
                         for (&other, &step) in later.clone() {
                             let way = of(known.bracket(other));
                             sum = if way == Vec3::ZERO { sum } else { sum.along(way, step) };
@@ -154,7 +160,10 @@ impl Moved {
         twists[model.world()] = Twist::ZERO;
         for (index, link) in model.links.iter().enumerate() {
             let (parent, offset) = (twists[link.parent], self.frames.links[index].offset);
-            let (mut angular, mut linear) = (Sum::start().plus(parent.angular), Sum::start().plus(parent.linear).cross(1.0, parent.angular, offset));
+            let (mut angular, mut linear) = (
+                Sum::start().plus(parent.angular),
+                Sum::start().plus(parent.linear).cross(1.0, parent.angular, offset),
+            );
             for (axis, &rate) in self.frames.axes[link.freedoms()].iter().zip(&v[link.freedoms()]) {
                 if !is_nothing(axis.angular) {
                     angular = angular.times(axis.angular, rate);
@@ -172,7 +181,8 @@ impl Moved {
     pub fn add_torques(&self, model: &Model, wrenches: &mut [Wrench<Var>], torques: &mut [Var]) {
         for (index, link) in model.links.iter().enumerate().rev() {
             let Wrench { angular, linear } = wrenches[index];
-            for (axis, torque) in self.frames.axes[link.freedoms()].iter().zip(&mut torques[link.freedoms()]) {
+            for (axis, torque) in self.frames.axes[link.freedoms()].iter().zip(&mut torques[link.freedoms()])
+            {
                 for (own, load) in [(axis.angular, angular), (axis.linear, linear)] {
                     if !is_nothing(own) {
                         *torque += own.dot(load);

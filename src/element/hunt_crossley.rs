@@ -209,11 +209,10 @@ impl HuntCrossley {
             true => (secant * speed, secant * ratio),
             false => (load.times(self.sticking), secant),
         };
-        // Bounds are plain numbers. This factor is 1, and carries the slope of the limit into the measures.
-        let (bound, unit) = (limit.lane(0), limit / T::of(limit.lane(0)));
+        let (bound, widening) = (limit.lane(0), limit.change().times(1.0 / limit.lane(0)));
         for (axis, drag) in [(along, steep), (spot.normal.cross(along), secant)] {
-            let law = resistance(drag / unit, spot.rate(axis, sink));
-            spot.exert(axis * unit, Law { bounds: [-bound, bound], ..law }, sink);
+            let law = resistance(drag, spot.rate(axis, sink));
+            spot.exert(axis, Law { bounds: [-bound, bound], widening, ..law }, sink);
         }
     }
 }

@@ -133,6 +133,8 @@ pub struct Law<T = f64> {
     pub stiffness: T,
     pub damping: T,
     pub bounds: [f64; 2],
+    /// Zero, with the slopes of the share by which the bounds widen.
+    pub widening: T,
     /// The potential energy.
     pub energy: T,
     pub role: Role,
@@ -154,7 +156,15 @@ impl<T: Real> Law<T> {
 
     #[inline(always)]
     pub fn constant(force: T, role: Role) -> Self {
-        Self { force, stiffness: T::ZERO, damping: T::ZERO, bounds: UNBOUNDED, energy: T::ZERO, role }
+        Self {
+            force,
+            stiffness: T::ZERO,
+            damping: T::ZERO,
+            bounds: UNBOUNDED,
+            widening: T::ZERO,
+            energy: T::ZERO,
+            role,
+        }
     }
 
     /// The same law with a damper beside it.
@@ -168,10 +178,17 @@ impl<T: Real> Law<T> {
         self.bounds != UNBOUNDED
     }
 
+    /// The lower or the upper bound.
+    #[inline(always)]
+    pub fn bound(&self, side: usize) -> T {
+        let bound = self.bounds[side];
+        if T::HAS_SLOPES && bound.is_finite() { self.widening.then(bound, bound) } else { T::of(bound) }
+    }
+
     #[inline(always)]
     pub fn clamped(&self) -> T {
         match self.is_bounded() {
-            true => self.force.at_least(T::of(self.bounds[0])).at_most(T::of(self.bounds[1])),
+            true => self.force.at_least(self.bound(0)).at_most(self.bound(1)),
             false => self.force,
         }
     }

@@ -22,8 +22,12 @@ impl Element for Ligament {
     fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
         let (time, stored) = (scene.stage.map_or(0.0, |stage| stage.length), sink.wants_only_energy());
         sink.exert_along(&self.route, scene, |length, rate, slip| {
+            if T::HAS_SLOPES && !stored {
+                let [force, by_length, by_rate] = self.law.vary(time, length, rate);
+                return law([force, by_length, by_rate, T::ZERO], self.law.bounds(), Role::Passive);
+            }
             let parts: [T; 4] = from_each(|k| {
-                let (length, rate) = (length.sample(k), rate.sample(k));
+                let (length, rate) = (length.lane(k), rate.lane(k));
                 self.law.tension(time, length, rate).with_energy(if stored {
                     self.law.energy(length)
                 } else {
@@ -33,8 +37,8 @@ impl Element for Ligament {
             let role = if slip == 0.0 {
                 Role::Passive
             } else {
-                let (force, rate) = (parts[0].sample(0), rate.sample(0));
-                let elastic = self.law.tension(0.0, length.sample(0), 0.0).force;
+                let (force, rate) = (parts[0].lane(0), rate.lane(0));
+                let elastic = self.law.tension(0.0, length.lane(0), 0.0).force;
                 Role::Engine { supplied: elastic * slip, lost: (force - elastic) * rate }
             };
             law(parts, self.law.bounds(), role)

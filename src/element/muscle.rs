@@ -1,11 +1,11 @@
 //! A Hill-type muscle along a route. Its state is its activation and, with an elastic tendon, its fibre's length.
 
 use super::routed::{from_each, law};
-use super::{Element, Role, Scene, Sink};
+use super::{Element, Quantity, Role, Scene, Sink};
 use crate::error::Result;
 use crate::fail;
 use crate::model::{Route, Setpoints};
-use crate::muscle::{Hill, Pull};
+use crate::muscle::{Hill, Pull, VariedHill};
 use crate::real::Real;
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,11 @@ impl Muscle {
     /// How many entries of `z` it has.
     pub fn states(&self) -> usize {
         2 - usize::from(self.law.rigid)
+    }
+
+    /// Its greatest force, its optimal length and its slack length.
+    pub fn sizes(&self) -> [f64; 3] {
+        [self.law.max_force, self.law.optimal_length, self.law.slack_length]
     }
 
     /// Refuses entries of `z` that no muscle can have. The activation has room for the steps of a numerical derivative.
@@ -74,7 +79,7 @@ impl Element for Muscle {
     const IN_LANES: bool = false;
 
     #[inline(always)]
-    fn act<T: Real>(&self, _: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
+    fn act<T: Real>(&self, index: usize, scene: &Scene<T>, sink: &mut impl Sink<T>) {
         // Outside a run there is no state, and muscles are left out.
         let Some(z) = scene.z.get(self.state..self.state + self.states()) else { return };
         // A rigid muscle's one entry stands in for the fibre's length too, which its law does not read.
@@ -82,11 +87,40 @@ impl Element for Muscle {
         let (last, stored) =
             (entries.map(|entry| sink.last_rate(self.state + entry)), sink.wants_only_energy());
         let mut rates = [T::ZERO; 2];
+        let varied = scene.stage.filter(|_| T::HAS_SLOPES).map(|stage| {
+            let sizes = self.sizes();
+            let sizes = [0, 1, 2].map(|entry| sink.read(Quantity::Muscle(index, entry), sizes[entry]));
+            (stage.length, sizes, sink.command(scene.setpoints, self.command, self.law.activation.range))
+        });
         sink.exert_along(&self.route, scene, |length, rate, slip| {
+            if let (true, Some((time, sizes, goal))) = (T::HAS_SLOPES, varied) {
+                let state = entries.map(|entry| z[entry]);
+                let known = self.in_stage(
+                    time,
+                    command,
+                    state.map(|own| own.lane(0)),
+                    last,
+                    [length.lane(0), rate.lane(0)],
+                );
+                let activation =
+                    self.law.activation.vary(time, state[0], goal, state[0].lane(0) + time * known.1);
+                let varied = VariedHill { law: &self.law, sizes }.stage(
+                    time,
+                    [activation, state[1]],
+                    [length, rate],
+                    known.0.fibre_length,
+                );
+                // The values stay those of the plain law, whose roots are not exact.
+                let (tension, fibre_rate) = (known.0.tension, known.0.fibre_rate);
+                let values = [tension.force, tension.by_length, tension.by_rate, fibre_rate];
+                let [force, by_length, by_rate, fibre_rate] =
+                    [0, 1, 2, 3].map(|k| varied[k].then(values[k], 1.0));
+                rates = [(activation - state[0]).then(known.1, 1.0 / time), fibre_rate];
+                return law([force, by_length, by_rate, T::ZERO], [0.0, f64::INFINITY], Role::Driven);
+            }
             let mut power = [0.0; 2];
             let [force, by_length, by_rate, energy, activation_rate, fibre_rate] = from_each(|k| {
-                let (state, path) =
-                    (entries.map(|entry| z[entry].sample(k)), [length.sample(k), rate.sample(k)]);
+                let (state, path) = (entries.map(|entry| z[entry].lane(k)), [length.lane(k), rate.lane(k)]);
                 let (pull, activation_rate) = match scene.stage {
                     _ if stored => return [0.0, 0.0, 0.0, self.law.energy(state[1], path[0]), 0.0, 0.0],
                     Some(stage) => self.in_stage(stage.length, command, state, last, path),

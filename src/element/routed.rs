@@ -1,7 +1,8 @@
 //! What muscles and ligaments share: the measure along a route, for any scalar.
 //!
-//! Paths branch on their values, so they are followed in `f64`, once for each of the scalar's samples. The measure is
-//! the negative of the length: the force that raises it is then the tension, and its stiffness is not negative.
+//! Paths branch on their values, so they are followed in `f64`: once for each lane, or once for the values of a scalar
+//! that carries slopes. The measure is the negative of the length: the force that raises it is then the tension, and
+//! its stiffness is not negative.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -10,18 +11,18 @@ use super::{Gradient, Law, Measure, Role, Scene, Sink};
 use crate::kinematics::{Frame, Frames};
 use crate::model::{Model, Route};
 use crate::muscle::Tension;
-use crate::path::Trace;
+use crate::path::{Trace, Varied};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::{Mat3, Vec3, Wrench};
 
-/// The most samples that a scalar has.
-const SAMPLES: usize = 8;
+const MOST_LANES: usize = 8;
 
 struct Scratch<T> {
-    traces: [Trace; SAMPLES],
+    traces: [Trace; MOST_LANES],
+    varied: Varied<T>,
     ends: Vec<(End, Wrench<T>)>,
-    /// One sample of the links' frames and of `q`.
+    /// One lane of the links' frames and of `q`.
     links: Vec<Frame>,
     q: Vec<f64>,
 }
@@ -31,22 +32,24 @@ thread_local! {
     static SCRATCH: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
 }
 
-/// The scalars whose `k`th samples are `values(k)`.
+/// The scalars whose `k`th lanes are `values(k)`. It is not for a scalar that carries slopes, and gives that NaN.
 #[inline(always)]
 pub fn from_each<T: Real, const N: usize>(mut values: impl FnMut(usize) -> [f64; N]) -> [T; N] {
-    if T::SAMPLES == 1 {
+    if T::HAS_SLOPES {
+        return [T::of(f64::NAN); N];
+    } else if T::LANES == 1 {
         return values(0).map(T::of);
     }
-    let mut all = [[0.0; N]; SAMPLES];
-    (0..T::SAMPLES).for_each(|k| all[k] = values(k));
-    std::array::from_fn(|entry| T::from_samples(|k| all[k][entry]))
+    let mut all = [[0.0; N]; MOST_LANES];
+    (0..T::LANES).for_each(|k| all[k] = values(k));
+    std::array::from_fn(|entry| T::gather(|k| all[k][entry]))
 }
 
 /// The law of a path that has these `[force, by_length, by_rate, energy]`.
 #[inline(always)]
 pub fn law<T: Real>([force, by_length, by_rate, energy]: [T; 4], bounds: [f64; 2], role: Role) -> Law<T> {
     let (stiffness, damping) = (by_length.at_least(T::ZERO), by_rate.at_least(T::ZERO));
-    Law { force, stiffness, damping, bounds, energy, role }
+    Law { force, stiffness, damping, bounds, widening: T::ZERO, energy, role }
 }
 
 impl Tension {
@@ -68,7 +71,7 @@ pub fn exert<T: Real>(
     let length = scratch.follow(route, scene);
     let measure = Measure::new(Gradient::Ends(&scratch.ends), -length);
     let slip = scratch.traces[0].slips.iter().fold(0.0, |sum, &(freedom, arm)| {
-        sum + sink.rate(&Measure::speed(Gradient::Freedom(freedom, T::of(arm)))).sample(0)
+        sum + sink.rate(&Measure::speed(Gradient::Freedom(freedom, T::of(arm)))).lane(0)
     });
     sink.exert(&measure, law(length, -sink.rate(&measure), slip));
     SCRATCH.set(Some(scratch));
@@ -93,29 +96,46 @@ fn take_scratch<T: Real>() -> Box<Scratch<T>> {
 }
 
 #[cold]
-fn fresh<T>() -> Box<Scratch<T>> {
-    Box::new(Scratch { traces: Default::default(), ends: Vec::new(), links: Vec::new(), q: Vec::new() })
+fn fresh<T: Real>() -> Box<Scratch<T>> {
+    Box::new(Scratch {
+        traces: Default::default(),
+        varied: Varied::default(),
+        ends: Vec::new(),
+        links: Vec::new(),
+        q: Vec::new(),
+    })
 }
 
 impl<T: Real> Scratch<T> {
     /// Fills the `ends`, and returns the length.
     #[inline(never)]
     fn follow(&mut self, route: &Route, scene: &Scene<T>) -> T {
-        let Self { traces, ends, links, q } = self;
+        let Self { traces, varied, ends, links, q } = self;
         match ((scene.frames as &dyn Any).downcast_ref::<Frames>(), T::as_plain(scene.q)) {
             (Some(frames), Some(q)) => traces[0].follow(route, &frames.links, q),
             _ => {
-                for (k, trace) in traces[..T::SAMPLES].iter_mut().enumerate() {
+                for (k, trace) in traces[..T::LANES].iter_mut().enumerate() {
                     links.clear();
-                    links.extend(scene.frames.links.iter().map(|frame| sample(frame, k)));
+                    links.extend(scene.frames.links.iter().map(|frame| lane_of(frame, k)));
                     q.clear();
-                    q.extend(scene.q.iter().map(|entry| entry.sample(k)));
+                    q.extend(scene.q.iter().map(|entry| entry.lane(k)));
                     trace.follow(route, links, q);
                 }
             }
         }
         let side = |entries: [T; 6]| Wrench::from_slice(&entries);
         ends.clear();
+        if T::HAS_SLOPES {
+            traces[0].vary(route, (links, q), (&scene.frames.links, scene.q), varied);
+            ends.extend(
+                route.links.iter().zip(&varied.wrenches).map(|(&link, &side)| (End::Link(link), side)),
+            );
+            ends.extend(route.coordinates.iter().zip(&varied.torques).map(|(at, &torque)| {
+                let (end, unit) = End::on_freedom(scene.model, at.v, 1.0);
+                (end, unit.lift() * torque)
+            }));
+            return varied.length;
+        }
         for (slot, &link) in route.links.iter().enumerate() {
             ends.push((End::Link(link), side(from_each(|k| traces[k].wrenches[slot].to_array()))));
         }
@@ -123,12 +143,12 @@ impl<T: Real> Scratch<T> {
             let on = |k: usize| End::on_freedom(scene.model, at.v, traces[k].torques[index]);
             ends.push((on(0).0, side(from_each(|k| on(k).1.to_array()))));
         }
-        T::from_samples(|k| traces[k].length)
+        T::gather(|k| traces[k].length)
     }
 }
 
-fn sample<T: Real>(frame: &Frame<T>, k: usize) -> Frame {
-    let vector = |v: Vec3<T>| Vec3::new(v.x.sample(k), v.y.sample(k), v.z.sample(k));
+fn lane_of<T: Real>(frame: &Frame<T>, k: usize) -> Frame {
+    let vector = |v: Vec3<T>| Vec3::new(v.x.lane(k), v.y.lane(k), v.z.lane(k));
     let [x, y, z] = frame.rotation.columns().map(vector);
     Frame { rotation: Mat3 { x, y, z }, origin: vector(frame.origin), offset: Vec3::ZERO, com: Vec3::ZERO }
 }

@@ -75,7 +75,7 @@ impl Activation {
 
     /// `k` and its slope by the activation.
     #[inline]
-    fn constant(&self, activation: f64, goal: f64) -> [f64; 2] {
+    pub(super) fn constant(&self, activation: f64, goal: f64) -> [f64; 2] {
         let (gap, z) = (goal - activation, 0.5 + 1.5 * activation.clamp(0.0, 1.0));
         let z_slope = if (0.0..=1.0).contains(&activation) { 1.5 / z } else { 0.0 };
         match self.switch {

@@ -173,6 +173,13 @@ impl Table {
         [a + t * (b + t * (c + t * d)), (b + t * (2.0 * c + 3.0 * d * t)) * self.cells_per_unit]
     }
 
+    /// The second derivative.
+    pub(super) fn bend(&self, x: f64) -> f64 {
+        let (piece, t) = self.locate(x);
+        let [_, _, c, d] = self.cubics[piece];
+        (2.0 * c + 6.0 * d * t) * self.cells_per_unit.powi(2)
+    }
+
     fn area(&self, x: f64) -> f64 {
         let (piece, t) = self.locate(x);
         let [a, b, c, d] = self.cubics[piece];

@@ -38,9 +38,9 @@ pub struct Hill {
     pub max_speed: f64,
     pub damping: f64,
     pub rigid: bool,
-    width: f64,
+    pub(super) width: f64,
     /// The least `x`.
-    least_reach: f64,
+    pub(super) least_reach: f64,
 }
 
 /// A muscle's state and tension.

@@ -14,14 +14,14 @@ pub enum Elasticity {
 #[derive(Clone, Debug)]
 pub struct Band {
     /// The lengths between which it is slack, in metres.
-    slack: [f64; 2],
+    pub(super) slack: [f64; 2],
     /// In N s/m.
-    damping: f64,
+    pub(super) damping: f64,
     /// More of it for each newton of the elastic force, in s/m.
     pub dissipation: f64,
     /// Newtons as a function of how far it is from slack, in this `unit`.
-    curve: Curve,
-    unit: f64,
+    pub(super) curve: Curve,
+    pub(super) unit: f64,
 }
 
 impl Band {
@@ -91,7 +91,7 @@ impl Band {
 
     /// Whether it is too long (1) or too short (−1), and by how much. That is negative while it is slack.
     #[inline(always)]
-    fn stretch(&self, length: f64) -> (f64, f64) {
+    pub(super) fn stretch(&self, length: f64) -> (f64, f64) {
         if length < self.slack[0] { (-1.0, self.slack[0] - length) } else { (1.0, length - self.slack[1]) }
     }
 }

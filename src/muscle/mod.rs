@@ -8,11 +8,13 @@ mod ligament;
 mod millard;
 #[cfg(test)]
 mod tests;
+mod varied;
 
 pub use activation::Activation;
 pub use curves::Curves;
 pub use hill::{Hill, Pull};
 pub use ligament::{Band, Elasticity};
+pub use varied::VariedHill;
 
 /// A path's tension in newtons, with its slopes by the path's length and by its rate.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -9,10 +9,12 @@ mod drawing;
 mod ellipsoid;
 mod strand;
 mod torus;
+mod varied;
 mod wrap;
 
 pub use drawing::drawn_points;
 use strand::Node;
+pub use varied::Varied;
 
 use crate::kinematics::{Frame, Frames};
 use crate::model::{Model, Route};

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use super::implicit::{Numbers, Shadow};
-use super::{Input, Simulation, Snapshot};
-use crate::derivatives::moved::{deviate, deviation};
+use super::implicit::{Numbers, Shadow, Spot};
+use super::{Input, Simulation, Snapshot, State};
+use crate::derivatives::moved::{Moved, deviate, deviation};
 use crate::derivatives::tape::{Mark, Var};
 use crate::error::{Result, require_memory, reserve};
 use crate::fail;
 use crate::kinematics::Frames;
 use crate::model::Model;
+use crate::muscle::VariedHill;
+use crate::path::{Trace, Varied};
 use crate::real::Real;
+use crate::spatial::Twist;
 
 /// The rows of a Jacobian that one sweep along the tape gives.
 const ABREAST: usize = 8;
@@ -79,7 +82,6 @@ impl Slopes {
         let recorder = tape.record();
         now.hold(state);
         given.take(&model, numbers, (input, index), snapshot.setpoints(), dt);
-        start.clear();
         taken.clear();
         if place == Place::Later {
             for own in given.anchors.as_flattened_mut().iter_mut().chain(now.carried()) {
@@ -87,14 +89,7 @@ impl Slopes {
                 taken.push(*own);
             }
         } else {
-            start.extend((0..model.nv).map(|_| Var::new(0.0)));
-            for block in &model.blocks {
-                deviate(block.chart, &state.q[block.q..], &start[block.v..], &mut now.q[block.q..]);
-            }
-            for own in now.v.iter_mut().chain(&mut now.z) {
-                *own = Var::new(own.value);
-                start.push(*own);
-            }
+            vary_start(&model, state, now, start);
         }
         if place == Place::First && !model.elements.tethers.is_empty() {
             given.anchor_at(&model, now, &Frames::at(&model, &state.q));
@@ -188,7 +183,40 @@ impl Slopes {
 
     /// For a run whose `z` started at the muscles' equilibrium: adds what the slopes by that give the other `slopes`
     /// by the start, and the parameters.
-    pub fn pull_back_equilibrium(&mut self, _first: &Snapshot, _slopes: &mut [f64]) -> Result<()> {
+    pub fn pull_back_equilibrium(&mut self, first: &Snapshot, slopes: &mut [f64]) -> Result<()> {
+        let (model, state, cost) = (Arc::clone(self.simulation.model()), first.state(), &mut self.cost);
+        if model.elements.muscles.iter().all(|muscle| muscle.law.rigid) {
+            return Ok(());
+        }
+        let Shadow { tape, numbers, now, .. } = Self::shadow(&mut self.simulation)?;
+        tape.rewind(self.base);
+        let recorder = tape.record();
+        vary_start(&model, state, now, &mut self.start);
+        let (known, mut moved, mut twists) =
+            (Frames::at(&model, &state.q), Moved::new(&model), model.per_link(Twist::ZERO));
+        moved.place(&model, &known, &now.q, &|link| model.links[link].com.lift());
+        moved.vary_rotations();
+        moved.twists(&model, &now.v, &mut twists);
+        let (mut trace, mut path, mut fibres) = (Trace::default(), Varied::default(), Vec::new());
+        for (muscle, &sizes) in
+            model.elements.muscles.iter().zip(&numbers.muscles).filter(|(muscle, _)| !muscle.law.rigid)
+        {
+            let (route, at) = (&muscle.route, muscle.state + 1);
+            trace.vary(route, (&known.links, &state.q), (&moved.frames.links, &now.q), &mut path);
+            let rate = path.rate(route, &twists, &now.v);
+            let fibre = VariedHill { law: &muscle.law, sizes }.equilibrium(
+                state.z[muscle.state],
+                [path.length, rate],
+                state.z[at],
+            );
+            fibres.push((fibre, slopes[2 * model.nv + at]));
+        }
+        drop(recorder);
+        cost.truncate(self.base.nodes());
+        cost.resize(tape.nodes(), [0.0]);
+        fibres.into_iter().for_each(|(fibre, slope)| cost[fibre.index()][0] += slope);
+        tape.pull_back(&model, self.base, cost);
+        slopes.iter_mut().zip(&self.start).for_each(|(slope, by)| *slope += cost[by.index()][0]);
         Ok(())
     }
 
@@ -199,6 +227,19 @@ impl Slopes {
         tape.rewind(self.base);
         tape.pull_back(&model, Mark::default(), &mut self.cost);
         Ok(read(numbers, &|by| self.cost[by.index()][0]))
+    }
+}
+
+/// Makes `start` new variables `[δq; v; z]`, and `now` the `state` as it depends on them.
+fn vary_start(model: &Model, state: &State, now: &mut Spot, start: &mut Vec<Var>) {
+    start.clear();
+    start.extend((0..model.nv).map(|_| Var::new(0.0)));
+    for block in &model.blocks {
+        deviate(block.chart, &state.q[block.q..], &start[block.v..], &mut now.q[block.q..]);
+    }
+    for (own, &value) in now.v.iter_mut().chain(&mut now.z).zip(state.v.iter().chain(&state.z)) {
+        *own = Var::new(value);
+        start.push(*own);
     }
 }
 

@@ -85,7 +85,7 @@ def rollout_errors(scene, method, directions=2):
             "parameters": {name: values[name] for name in scene.parameters},
             "tolerance": scene.tolerance,
         }
-        return skeleton.rollout(**own, **scene.inputs, dt=scene.dt, method=method, **keywords)
+        return skeleton.rollout(**own, **scene.inputs, dt=scene.dt, method=method, progress=False, **keywords)
 
     nominal = run(given, gradients=True)
     assert nominal.ok

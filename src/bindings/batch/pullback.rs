@@ -77,6 +77,22 @@ impl Plan {
     /// The shape of a parameter and, for each entry, the range of the slopes that add up to its own and their weight.
     fn places(&self, name: Argument) -> PyResult<(Vec<usize>, Vec<(usize, usize, f64)>)> {
         let named = self.varied.whole.parameter_named(&name_of(name, "a parameter")?)?;
+        if let [Parameter::ContactFriction { body, .. }] = named.entries[..] {
+            let link = body.map_or(self.model.world(), |body| self.model.body_sites[body].link);
+            if self
+                .model
+                .elements
+                .soft_contacts
+                .iter()
+                .any(|soft| soft.colliders.iter().any(|own| own.link == link))
+            {
+                fail!(
+                    Input,
+                    "there is no gradient by '{}', since it is the friction of a soft contact",
+                    named.name
+                );
+            }
+        }
         let place = |(index, &entry): (usize, &Parameter)| {
             let part = match entry {
                 Parameter::Stiffness(_) | Parameter::Rest(_) => "joint_springs",

@@ -38,7 +38,6 @@ struct Head {
 
 thread_local! {
     static HEAD: Cell<Head> = const { Cell::new(Head { edges: std::ptr::null_mut(), room: 0, used: 0, nodes: 1 }) };
-    static WAS_SAMPLED: Cell<bool> = const { Cell::new(false) };
     /// What [`Head::edges`] points into.
     static STORE: Cell<Vec<Edge>> = const { Cell::new(Vec::new()) };
 }
@@ -212,13 +211,6 @@ fn sweep<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
         return unsafe { wide(edges, slopes) };
     }
     apart!(f64, run(edges, slopes))
-}
-
-impl Recorder<'_> {
-    /// Whether slopes were lost in code that only takes `f64`, since this was last asked.
-    pub fn has_lost_slopes(&self) -> bool {
-        WAS_SAMPLED.take()
-    }
 }
 
 impl Drop for Recorder<'_> {

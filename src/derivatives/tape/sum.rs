@@ -63,7 +63,14 @@ impl Sum {
     /// Adds how a constant `vector` changes with a `turn`, which is `turn × vector`, but not the value of that.
     #[inline(always)]
     pub fn turned(self, Vec3 { x, y, z }: Vec3, turn: Vec3<Var>) -> Self {
-        self.link([(0, z, turn.y), (0, -y, turn.z), (1, x, turn.z), (1, -z, turn.x), (2, y, turn.x), (2, -x, turn.y)])
+        self.link([
+            (0, z, turn.y),
+            (0, -y, turn.z),
+            (1, x, turn.z),
+            (1, -z, turn.x),
+            (2, y, turn.x),
+            (2, -x, turn.y),
+        ])
     }
 
     /// Adds `factor · a × b`.
@@ -77,7 +84,17 @@ impl Sum {
     #[inline(always)]
     pub fn mapped(self, Mat3 { x, y, z }: Mat3, vector: Vec3<Var>) -> Self {
         let Vec3 { x: a, y: b, z: c } = vector;
-        self.link([(0, x.x, a), (1, x.y, a), (2, x.z, a), (0, y.x, b), (1, y.y, b), (2, y.z, b), (0, z.x, c), (1, z.y, c), (2, z.z, c)])
+        self.link([
+            (0, x.x, a),
+            (1, x.y, a),
+            (2, x.z, a),
+            (0, y.x, b),
+            (1, y.y, b),
+            (2, y.z, b),
+            (0, z.x, c),
+            (1, z.y, c),
+            (2, z.z, c),
+        ])
     }
 
     #[inline(always)]
@@ -89,7 +106,8 @@ impl Sum {
     /// Ends it with another `value`.
     #[inline(always)]
     pub fn at(self, value: Vec3) -> Vec3<Var> {
-        let entry = |value: f64, k: u32| Var { value, node: if self.is_constant { 0 } else { self.first + k } };
+        let entry =
+            |value: f64, k: u32| Var { value, node: if self.is_constant { 0 } else { self.first + k } };
         Vec3::new(entry(value.x, 0), entry(value.y, 1), entry(value.z, 2))
     }
 }

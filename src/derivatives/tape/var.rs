@@ -133,11 +133,6 @@ impl Real for Var {
     fn lane(self, _: usize) -> f64 {
         self.value
     }
-    /// Code that computes on samples would lose the slopes, so the tape takes note.
-    fn sample(self, _: usize) -> f64 {
-        super::WAS_SAMPLED.set(true);
-        self.value
-    }
     #[inline(always)]
     fn then(self, value: f64, slope: f64) -> Self {
         Self { value, node: if self.node == 0 { 0 } else { unary(self.node, slope) } }

@@ -12,18 +12,18 @@ use crate::tree::JointRow;
 
 /// Coordinates that paths tie together, such as those of one leg.
 #[derive(Clone, Debug, Default)]
-struct Limb {
+pub struct Limb {
     /// Ascending.
-    freedoms: Vec<usize>,
+    pub freedoms: Vec<usize>,
     /// Their part of `K` by rows. It is summed in the lower triangle.
-    matrix: Vec<f64>,
+    pub matrix: Vec<f64>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Crossing {
-    limbs: Vec<Limb>,
+    pub limbs: Vec<Limb>,
     /// Per entry of `v` that a path crosses: its limb, and its place there.
-    places: Vec<Option<(usize, usize)>>,
+    pub places: Vec<Option<(usize, usize)>>,
     /// Whether any of the gains is that of a damper.
     pub damps: bool,
     scratch: Vec<f64>,
@@ -132,7 +132,7 @@ impl Crossing {
 
 /// The coordinate that the others disturb most, if that is more than modest beside its inertia and its own gain.
 #[inline(always)]
-fn worst(matrix: &[f64], freedoms: &[usize], inertia: &[f64], scales: &mut Vec<f64>) -> Option<usize> {
+pub fn worst(matrix: &[f64], freedoms: &[usize], inertia: &[f64], scales: &mut Vec<f64>) -> Option<usize> {
     let (size, mut worst) = (freedoms.len(), (MODEST, None));
     scales.clear();
     scales.extend((0..size).map(|k| 1.0 / (inertia[freedoms[k]] + matrix[k * size + k]).sqrt()));

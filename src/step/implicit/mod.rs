@@ -20,7 +20,7 @@ mod sweeps;
 mod tension;
 
 pub use abreast::Abreast;
-pub use shadow::{Numbers, Shadow};
+pub use shadow::{Numbers, Shadow, Spot};
 pub use sweeps::Sweeps;
 pub use tension::Tension;
 

@@ -15,20 +15,20 @@ use crate::tolerances::{PATH_PIECE, PATH_TURN, STILL};
 
 /// A link between a route's ends, and where its pull and its parent's are summed.
 #[derive(Clone, Copy, Debug)]
-struct Hop {
-    link: usize,
-    slot: usize,
-    parent: usize,
+pub struct Hop {
+    pub link: usize,
+    pub slot: usize,
+    pub parent: usize,
 }
 
 /// A moment arm, and the rate of its coordinate when it was found.
 #[derive(Clone, Copy, Debug)]
-struct Arm {
-    freedom: usize,
+pub struct Arm {
+    pub freedom: usize,
     /// Its leader's place among the path's folded arms.
-    place: usize,
+    pub place: usize,
     size: f64,
-    rate: f64,
+    pub rate: f64,
 }
 
 /// The range of an entry of `q` in which a conditional point is present, and whether it was so.
@@ -47,11 +47,11 @@ impl Gate {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Path {
-    hops: Range<usize>,
-    slots: usize,
-    arms: Range<usize>,
-    folded: Range<usize>,
+pub struct Path {
+    pub hops: Range<usize>,
+    pub slots: usize,
+    pub arms: Range<usize>,
+    pub folded: Range<usize>,
     gates: Range<usize>,
     /// Where it was followed: its length, and how fast it shortened.
     length: f64,
@@ -74,12 +74,12 @@ pub struct Course {
 /// Scratch for one model, whose elements bring their paths in the same order each time.
 #[derive(Clone, Debug, Default)]
 pub struct Paths {
-    paths: Vec<Path>,
-    hops: Vec<Hop>,
-    arms: Vec<Arm>,
+    pub paths: Vec<Path>,
+    pub hops: Vec<Hop>,
+    pub arms: Vec<Arm>,
     gates: Vec<Gate>,
     /// Each path's arms by coordinate, with a follower's in its leader's entry.
-    folded: Vec<(usize, f64)>,
+    pub folded: Vec<(usize, f64)>,
     /// Per entry of `v`: the coordinate that leads it in the end, which may be itself, and the slope by that.
     leaders: Vec<(usize, f64)>,
     listed: Vec<(usize, usize, f64)>,

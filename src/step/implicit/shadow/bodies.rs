@@ -20,7 +20,12 @@ pub struct Bodies {
 
 /// Adds to a `sum` the part of a `vector` that lies along a link's rod, whose `axis` is in its own frame, times `sign`.
 #[inline(never)]
-fn with_part_along(sum: Vec3<Var>, sign: f64, (moved, link, axis): (&Moved, usize, Vec3<Var>), vector: Vec3<Var>) -> Vec3<Var> {
+fn with_part_along(
+    sum: Vec3<Var>,
+    sign: f64,
+    (moved, link, axis): (&Moved, usize, Vec3<Var>),
+    vector: Vec3<Var>,
+) -> Vec3<Var> {
     let axis = moved.in_world(link, axis);
     let amount = axis.dot(vector);
     Sum::start().plus(sum).scaled(sign * amount.value, axis).along(values(axis) * sign, amount.at(0.0)).done()
@@ -59,7 +64,8 @@ impl Bodies {
             };
             let (frame, mut given, mut rod_given) =
                 (&from.moved.frames.links[link], from.momenta[link], rod(from));
-            let mut start = Twist::new(from.moved.turns[link], Sum::start().plus(frame.origin).plus(frame.com).done());
+            let mut start =
+                Twist::new(from.moved.turns[link], Sum::start().plus(frame.origin).plus(frame.com).done());
             if let Some(via) = via {
                 let (reach, later) = (ahead / problem.length, via.momenta[link]);
                 given = Wrench::new(
@@ -67,7 +73,8 @@ impl Bodies {
                     beyond(given.linear, later.linear, reach),
                 );
                 rod_given = beyond(rod_given, rod(via), reach);
-                let [angular, shift] = [via.twists[link].angular, later.linear].map(|rate| Sum::start().scaled(ahead, rate).done());
+                let [angular, shift] = [via.twists[link].angular, later.linear]
+                    .map(|rate| Sum::start().scaled(ahead, rate).done());
                 let lead = Twist::new(angular, shift);
                 let turn = values(lead.angular);
                 start.angular = linear(
@@ -96,11 +103,15 @@ impl Bodies {
             let by_end = left_jacobian_inverse(known.angular * length) * per_second;
             let angular =
                 linear(known.angular, [(by_end, guess.turns[link]), (-by_end.transpose(), start.angular)]);
-            let speed = Sum::start().scaled(per_second, frame.origin).scaled(per_second, frame.com).scaled(-per_second, start.linear);
+            let speed = Sum::start()
+                .scaled(per_second, frame.origin)
+                .scaled(per_second, frame.com)
+                .scaled(-per_second, start.linear);
             self.motion[link] = Twist::new(angular, speed.at(known.linear));
             momenta[link] = self.given[link];
             if let Some((axis, _)) = body.rod {
-                momenta[link].angular = with_part_along(momenta[link].angular, -1.0, (guess, link, axis), self.rods[link]);
+                momenta[link].angular =
+                    with_part_along(momenta[link].angular, -1.0, (guess, link, axis), self.rods[link]);
             }
         }
     }
@@ -109,7 +120,11 @@ impl Bodies {
     pub fn absorb(&mut self, guess: &Moved, changes: &[Twist<Var>]) {
         for ((motion, frame), change) in self.motion.iter_mut().zip(&guess.frames.links).zip(changes) {
             motion.angular = Sum::start().plus(motion.angular).plus(change.angular).done();
-            motion.linear = Sum::start().plus(motion.linear).plus(change.linear).cross(1.0, change.angular, frame.com).done();
+            motion.linear = Sum::start()
+                .plus(motion.linear)
+                .plus(change.linear)
+                .cross(1.0, change.angular, frame.com)
+                .done();
         }
     }
 
@@ -125,7 +140,12 @@ impl Bodies {
         for (link, body) in context.numbers.bodies.iter().enumerate() {
             let mut spin = context.numbers.spin(link, end, allowed[link].angular);
             if let Some(rod) = body.rod {
-                spin = with_part_along(spin, 1.0, (end, link, rod.0), rod_momentum(guess, link, rod, self.motion[link].angular));
+                spin = with_part_along(
+                    spin,
+                    1.0,
+                    (end, link, rod.0),
+                    rod_momentum(guess, link, rod, self.motion[link].angular),
+                );
             }
             momenta[link] = Wrench::new(spin, allowed[link].linear);
         }

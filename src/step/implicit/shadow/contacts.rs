@@ -207,8 +207,11 @@ fn sides(
         for side in (0..2).filter(|&side| k < count && links[side] != model.world()) {
             let axis = geometry.axes[axis_of(point, k)];
             let axis = if side == 0 { -axis } else { axis };
-            let wrench =
-                if k < 3 { Wrench::new(Sum::start().cross(1.0, levers[side], axis).done(), axis) } else { Wrench::rotation(axis) };
+            let wrench = if k < 3 {
+                Wrench::new(Sum::start().cross(1.0, levers[side], axis).done(), axis)
+            } else {
+                Wrench::rotation(axis)
+            };
             system.ends.push((End::Link(links[side]), wrench));
         }
         first..system.ends.len()
@@ -225,7 +228,9 @@ fn grip(context: Context, contacts: &Contacts, index: usize, known: f64) -> Var 
     let is_sliding = contacts.points()[index].is_sliding();
     let (mut sum, mut count) = (Var::ZERO, 0.0);
     let shapes = contacts.shapes(index);
-    let is_own = |pair: &Pair| pair.friction.is_some() && shapes.iter().all(|shape| pair.shapes.contains(&shape.number));
+    let is_own = |pair: &Pair| {
+        pair.friction.is_some() && shapes.iter().all(|shape| pair.shapes.contains(&shape.number))
+    };
     if !context.numbers.is_varied || context.model.pairs.iter().any(is_own) {
         return Var::of(known);
     }

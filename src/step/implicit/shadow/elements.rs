@@ -1,12 +1,13 @@
 //! The shadow of [`crate::step::implicit::placement`]: a sink that puts each law where the step has put it.
 
+use super::paths::Paths;
 use super::stage::Stage;
 use super::system::{Along, Posed, System, rate};
 use super::{Context, Projected, Slot, Spot};
 use crate::derivatives::moved::Moved;
 use crate::derivatives::tape::Var;
 use crate::element::{self, Gradient, JointSpring, Law, Measure, Quantity, Role, Scene, Sink};
-use crate::model::Model;
+use crate::model::{Model, Route};
 use crate::real::Real;
 use crate::rows::{End, Group, Rows, Source};
 use crate::spatial::{Twist, Wrench};
@@ -43,12 +44,12 @@ struct Tracked {
     drift: Var,
     force: Var,
     gain: Var,
-    bounds: [f64; 2],
+    bounds: [Var; 2],
     /// The last correction of its rate, and if it is a row, its impulse in the stage.
     change: Var,
     staged: Var,
     /// A row's impulse in the solve at hand: its place in the solution, or else the bound at which it sits.
-    impulse: Result<usize, f64>,
+    impulse: Result<usize, Var>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,9 @@ pub struct Laws {
     bounded: Vec<Bounded>,
     tracked: Vec<Tracked>,
     pub z_rates: Vec<Var>,
+    /// The values that those had before this guess.
+    pub last_rates: Vec<f64>,
+    pub paths: Paths,
     /// The system's torques and its number of gains, without the pressed stops.
     unstopped: (Vec<Var>, usize),
     /// The setpoints at the stage's end.
@@ -96,7 +100,7 @@ impl Bounded {
 
 impl Tracked {
     fn force_after(&self, change: Var) -> Var {
-        (self.force - self.gain * change).at_least(Var::of(self.bounds[0])).at_most(Var::of(self.bounds[1]))
+        (self.force - self.gain * change).at_least(self.bounds[0]).at_most(self.bounds[1])
     }
 
     /// Adds its row, which is the `group`, with this much more than its value at the guess.
@@ -114,13 +118,15 @@ impl Tracked {
             let terms = [more - self.force / self.gain, Var::of(1.0 / length) / self.gain];
             self.impulse = Ok(system.hold((model, equations), (rows, group, 0), ends.clone(), terms));
         } else {
-            system.load(model, &self.along, Var::of(row.impulse));
-            self.impulse = Err(row.impulse);
+            let side = usize::from(row.bounds[1] - row.impulse < row.impulse - row.bounds[0]);
+            let impulse = self.bounds[side].times(length).at(row.impulse);
+            system.load(model, &self.along, impulse);
+            self.impulse = Err(impulse);
         }
     }
 
     fn impulse(&self, system: &System) -> Var {
-        self.impulse.map_or_else(Var::of, |place| system.solution[place])
+        self.impulse.map_or_else(|bound| bound, |place| system.solution[place])
     }
 }
 
@@ -168,7 +174,7 @@ impl Posing<'_> {
             return;
         };
         self.local = local;
-        let mut bounds = law.bounds.map(Var::of);
+        let mut bounds = [law.bound(0), law.bound(1)];
         if let (Role::Friction, Gradient::Freedom(freedom, _)) = (law.role, gradient) {
             bounds = [bounds[0] - numbers.more_friction[freedom], bounds[1] + numbers.more_friction[freedom]];
         }
@@ -212,10 +218,10 @@ impl Posing<'_> {
             drift: measure.drift,
             force: law.force,
             gain: law.damping + law.stiffness.times(length),
-            bounds: law.bounds,
+            bounds: [law.bound(0), law.bound(1)],
             change: Var::ZERO,
             staged: Var::ZERO,
-            impulse: Err(0.0),
+            impulse: Err(Var::ZERO),
         };
         if known.place == Place::Row {
             let rows = &newton.beside.rows;
@@ -234,6 +240,33 @@ impl Posing<'_> {
             self.system.gains.push((tracked.along.clone(), tracked.gain.times(length)));
         }
         self.laws.tracked.push(tracked);
+    }
+
+    /// The length of a route, and how fast it shortens.
+    #[inline(never)]
+    fn follow(&mut self, route: &Route) -> [Var; 2] {
+        let (Context { problem, model, .. }, guess) =
+            (self.context, (&self.guess.frames, self.q, self.rates));
+        match self.newton {
+            Some(newton) => self.laws.paths.next(model, newton, route, guess, problem.length),
+            None => [
+                self.laws.paths.length(route, (&problem.from.frames, &problem.from.state.q), guess),
+                Var::ZERO,
+            ],
+        }
+    }
+
+    #[inline(never)]
+    fn pull(&mut self, [length, shortening]: [Var; 2], law: Law<Var>) {
+        let (model, time) = (self.context.model, self.context.problem.length);
+        if let (Some(newton), None) = (self.newton, self.known_next()) {
+            let gain = (law.damping + law.stiffness.times(time)).times(time);
+            self.laws.paths.load(newton, shortening, [law.force.times(time), gain], &mut self.system.torques);
+            self.next_slot();
+            return;
+        }
+        let ends = self.newton.map_or_else(Vec::new, |newton| self.laws.paths.ends(model, newton));
+        self.track(&Measure::new(Gradient::Ends(&ends), -length), shortening, law);
     }
 
     /// Lets all elements act, and the springs and the friction that a change of parameters would add.
@@ -298,6 +331,12 @@ impl Sink<Var> for Posing<'_> {
         self.last.value
     }
 
+    #[inline(always)]
+    fn exert_along(&mut self, route: &Route, _: &Scene<Var>, law: impl FnOnce(Var, Var, f64) -> Law<Var>) {
+        let [length, shortening] = self.follow(route);
+        self.pull([length, shortening], law(length, -shortening, 0.0));
+    }
+
     #[inline(never)]
     fn stiffen(&mut self, gradient: Gradient<Var>, mut stiffness: Var) {
         let (Some(newton), model, length) = (self.newton, self.context.model, self.context.problem.length)
@@ -343,7 +382,7 @@ impl Sink<Var> for Posing<'_> {
     }
 
     fn last_rate(&self, index: usize) -> f64 {
-        self.newton.map_or(0.0, |newton| newton.placed.z_rates[index])
+        self.laws.last_rates.get(index).copied().unwrap_or(0.0)
     }
 
     fn evolve(&mut self, index: usize, rate: Var) {
@@ -402,6 +441,7 @@ impl Stage {
             matches!(group.source, Source::Loop(_) | Source::Coupling(_) | Source::Rolling(_))
         };
         laws.clear(given_state.len());
+        laws.paths.begin_guess(context.model, newton, &to.q);
         let mut posing = Posing {
             context,
             newton: Some(newton),
@@ -418,6 +458,8 @@ impl Stage {
             last: Var::ZERO,
         };
         posing.pose(given_state, &newton.inertia, 1);
+        laws.last_rates.clone_from(&newton.placed.z_rates);
+        laws.paths.place(context.model, newton, system);
         let (length, ends) = (context.problem.length, &newton.equations.rates);
         add_first_friction(context, |freedom| -length * sign(rates[freedom].value + ends[freedom]), system);
     }
@@ -445,6 +487,9 @@ impl Stage {
                 }
                 Some(_) => {}
             }
+        }
+        if known.is_second {
+            laws.paths.resist(known.paths, |freedom| to.v[freedom] - rates[freedom], &mut system.torques);
         }
         let mut groups =
             beside.projected.groups.iter().filter(|group| matches!(group.source, Source::Element(_)));

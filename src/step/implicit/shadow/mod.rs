@@ -11,6 +11,7 @@ mod contacts;
 mod elements;
 mod given;
 mod numbers;
+mod paths;
 mod projection;
 mod stage;
 mod system;
@@ -117,7 +118,8 @@ impl Spot {
         self.moved.twists(model, &self.v, &mut self.twists);
         for (link, twist) in self.twists[..model.world()].iter().enumerate() {
             let spin = numbers.spin(link, &self.moved, twist.angular);
-            self.momenta[link] = Wrench::new(spin, motion_at(*twist, self.moved.frames.links[link].com).linear);
+            self.momenta[link] =
+                Wrench::new(spin, motion_at(*twist, self.moved.frames.links[link].com).linear);
         }
     }
 }
@@ -215,6 +217,7 @@ struct Projected<'a> {
     guess: &'a Frames,
     equations: &'a Equations,
     beside: &'a Beside,
+    paths: &'a super::paths::Paths,
     /// Whether it is a second pass, and the share of the restitution that it has.
     is_second: bool,
     restitution: f64,
@@ -278,7 +281,14 @@ impl Shadow {
     fn follow_projection(&mut self, Lane { newton, problem, progress, .. }: &Lane) {
         let (tape, stage, context, own) = self.parts(problem);
         let (Newton { guess, equations, beside, .. }, is_second) = (&**newton, progress.is_second_pass);
-        let projected = Projected { guess, equations, beside, is_second, restitution: progress.restitution };
+        let projected = Projected {
+            guess,
+            equations,
+            beside,
+            paths: &newton.placed.paths,
+            is_second,
+            restitution: progress.restitution,
+        };
         stage.project(&mut tape.record(), context, projected, own);
     }
 }

@@ -44,7 +44,6 @@ impl Numbers {
             inertia: link.inertia.lift(),
             rod: Rod::<f64>::of((index, link)).map(|rod| (rod.axis.lift(), Var::of(rod.moment))),
         };
-        let laws = model.elements.muscles.iter().map(|muscle| &muscle.law);
         let shapes =
             model.world_shapes.len() + model.bodies.iter().map(|body| body.shapes.len()).sum::<usize>();
         Self {
@@ -55,9 +54,7 @@ impl Numbers {
             damping: constant(&model.damping).collect(),
             armature: constant(&model.armature).collect(),
             rest: constant(&model.setpoints.rest).collect(),
-            muscles: laws
-                .map(|law| [law.max_force, law.optimal_length, law.slack_length].map(Var::of))
-                .collect(),
+            muscles: model.elements.muscles.iter().map(|muscle| muscle.sizes().map(Var::of)).collect(),
             more_grip: vec![Var::ZERO; shapes],
         }
     }

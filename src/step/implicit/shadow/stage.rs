@@ -106,6 +106,8 @@ impl Stage {
             }
         }
         self.bodies.begin(context);
+        self.laws.paths.begin_stage();
+        self.laws.last_rates.clone_from(&problem.memory().z_rates);
         self.touches.begin(via.is_some());
     }
 
@@ -175,9 +177,6 @@ impl Stage {
 
         let Self { guess, bodies, system, .. } = self;
         let posed = Posed { context, guess, motion: &bodies.motion, phase: Phase::Stage };
-        if recorder.has_lost_slopes() {
-            to.fault.get_or_insert_with(|| "it has muscles or ligaments".into());
-        }
         if !system.solve(recorder, posed, &newton.guess, equations) {
             to.fault.get_or_insert_with(|| "it has a force whose slopes are not known".into());
         }

@@ -212,13 +212,21 @@ impl System {
         let model = context.model;
         for (link, body) in context.numbers.bodies.iter().enumerate() {
             let (com, given) = (guess.frames.links[link].com, self.momenta[link]);
-            let (sign, change, more) = (if phase == Phase::Stage { 1.0 } else { -1.0 }, twists[link], self.wrenches[link]);
+            let (sign, change, more) =
+                (if phase == Phase::Stage { 1.0 } else { -1.0 }, twists[link], self.wrenches[link]);
             let spin = Sum::start().plus(motion[link].angular).scaled(sign, change.angular).done();
-            let lag = Sum::start().scaled(sign, given.linear).scaled(-sign, motion[link].linear).scaled(-1.0, change.linear);
+            let lag = Sum::start()
+                .scaled(sign, given.linear)
+                .scaled(-sign, motion[link].linear)
+                .scaled(-1.0, change.linear);
             let lag = lag.cross(-1.0, change.angular, com).done();
             let force = Sum::start().times(lag, body.mass).done();
             let own = context.numbers.spin(link, guess, spin);
-            let torque = Sum::start().plus(more.angular).scaled(sign, given.angular).scaled(-sign, own).cross(1.0, com, force);
+            let torque = Sum::start()
+                .plus(more.angular)
+                .scaled(sign, given.angular)
+                .scaled(-sign, own)
+                .cross(1.0, com, force);
             lacking[link] = Wrench::new(torque.done(), force + more.linear);
         }
         for (freedom, residual) in residuals.iter_mut().enumerate() {
