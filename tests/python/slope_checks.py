@@ -22,6 +22,8 @@ class Scene:
     torque: float = 0.1
     change: float = 1e-6
     tolerance: float | None = None
+    #: What the differences can confirm.
+    accuracy: float = 1e-5
 
     def __post_init__(self):
         self.q, self.v = np.array(self.q, float), np.array(self.v, float)

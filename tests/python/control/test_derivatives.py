@@ -2,6 +2,7 @@ import condyle as cd
 import numpy as np
 import pinocchio as pin
 import pytest
+from slope_scenes import SCENES
 from trees import KINDS, any_joint, gentle_state, random_tree, rod, rotor
 
 from benchmarks.scenes import to_pinocchio
@@ -109,14 +110,27 @@ def test_derivatives_broadcast():
             np.testing.assert_array_equal(together[3, 1], alone)
 
 
-def test_closed_skeletons_are_refused():
-    hinge = cd.Hinge((0, 1, 0))
-    skeleton = cd.Skeleton(
-        [rod("a", joint=hinge), rod("b", joint=hinge)],
-        couplings=[cd.Coupling("b", "a", cd.Polynomial([0, 2]))],
-    )
-    with pytest.raises(cd.ModelError, match="couplings"):
-        skeleton.linearize([0, 0], [0, 0])
+@pytest.mark.parametrize("name", ["coupling", "rolling", "ball loop", "hinge loop", "curve loop", "surface loop"])
+def test_closures_are_included(name):
+    scene = SCENES[name]()
+    assert_match_differences(scene.skeleton, scene.q, scene.v, scene.v[::-1])
+
+
+def test_a_loop_with_redundant_rows_agrees_along_its_motion():
+    scene = SCENES["four_bar"]()
+    skeleton, q, v, tau = scene.skeleton, scene.q, scene.v, np.array([0.1, 0, -0.2])
+    a = skeleton.forward_dynamics(q, v, tau)
+    by_q, by_v, _ = skeleton.dynamics_derivatives(q, v, tau)
+    jerk = differences(lambda t: skeleton.forward_dynamics(q + t * v + t**2 / 2 * a, v + t * a, tau), 1)
+    np.testing.assert_allclose(by_q @ v + by_v @ a, jerk[:, 0], rtol=1e-6)
+
+
+def test_what_closures_rule_out_is_refused():
+    scene = SCENES["four_bar"]()
+    with pytest.raises(cd.ModelError, match="Simulation.linearize"):
+        scene.skeleton.linearize(scene.q, scene.v, dt=0.01)
+    with pytest.raises(cd.InputError, match="assemble"):
+        scene.skeleton.dynamics_derivatives(scene.q + np.array([0.1, 0, 0]), scene.v)
 
 
 def test_a_deep_chain_agrees_with_differences():
