@@ -50,7 +50,13 @@ def _gradient(name: str, skeleton: cd.Skeleton, dt: float, **inputs: np.ndarray)
 
     def rollout(gradients: bool) -> cd.Rollouts:
         return skeleton.rollout(
-            *start, inputs.get("tau"), u=inputs.get("u"), dt=dt, gradients=gradients, threads=1, progress=False
+            *start,
+            inputs.get("tau"),
+            u=inputs.get("u"),
+            dt=dt,
+            gradients=gradients,
+            threads=1,
+            progress=False,
         )
 
     kept = rollout(True)

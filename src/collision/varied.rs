@@ -17,7 +17,7 @@ use crate::spatial::{Mat3, Pose, Vec3};
 /// It is far above the error of a nearest point, and far below any corner.
 const ALIKE: f64 = 1e-6;
 
-/// The normal that a search finds beside a cylinder may be off by nearly this sine.
+/// An edge or a face lies level within this sine, which is far above the error of a normal that a search has found.
 const LEVEL: f64 = 1e-2;
 
 /// A core's feature at a point, in the core's frame.

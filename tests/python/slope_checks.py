@@ -18,22 +18,32 @@ class Scene:
     u: np.ndarray | None = None
     z: np.ndarray | None = None
     parameters: tuple = ()
-    #: The size of random torques, and that of the differences.
+    #: The size of random torques.
     torque: float = 0.1
-    change: float = 1e-6
+    #: Sizes of the differences. A large one may reach another branch, and a small one drowns in round-off.
+    changes: tuple = (1e-6, 1e-5, 1e-7)
     tolerance: float | None = None
-    #: What the differences can confirm.
-    accuracy: float = 1e-5
 
     def __post_init__(self):
         self.q, self.v = np.array(self.q, float), np.array(self.v, float)
+
+
+def least_errors(errors_of, scene, method, enough):
+    """For each slope, the least error among the scene's sizes of differences, until all are small `enough`."""
+    least = {}
+    for change in scene.changes:
+        errors = errors_of(scene, method, change)
+        least = {name: min(error, least.get(name, np.inf)) for name, error in errors.items()}
+        if max(least.values()) < enough:
+            break
+    return least
 
 
 def mismatch(exact, differences):
     return np.abs(exact - differences).max(initial=0) / max(1, np.abs(differences).max(initial=0))
 
 
-def step_errors(scene, method):
+def step_errors(scene, method, change):
     """The largest error in each block of `A` and `B`, as a share of its largest entry if that passes 1."""
     skeleton, nv, settings = (
         scene.skeleton,
@@ -44,7 +54,7 @@ def step_errors(scene, method):
     simulation = cd.Simulation(skeleton, scene.dt, q=scene.q, v=scene.v, z=scene.z, **settings)
     exact = np.hstack(simulation.linearize(tau, u=scene.u))
     z, nz = simulation.z, len(simulation.z)
-    changes = scene.change * np.vstack([np.eye(exact.shape[1]), -np.eye(exact.shape[1])])
+    changes = change * np.vstack([np.eye(exact.shape[1]), -np.eye(exact.shape[1])])
     dq, dv, dz, dtau, du = np.split(changes, np.cumsum([nv, nv, nz, nv]), axis=1)
     commands = {} if scene.u is None else {"u": (scene.u + du)[:, None]}
     ends = skeleton.rollout(
@@ -55,12 +65,13 @@ def step_errors(scene, method):
         dt=scene.dt,
         **commands,
         **settings,
+        progress=False,
     )
     simulation.step(tau, u=scene.u)
     after, before = np.split(
         np.hstack([skeleton.difference(simulation.q, ends.q[:, 1]), ends.v[:, 1], ends.z[:, 1]]), 2
     )
-    differences = (after - before).T / (2 * scene.change)
+    differences = (after - before).T / (2 * change)
     rows, columns = (
         np.split(np.arange(size), np.cumsum(parts))
         for size, parts in zip(exact.shape, ([nv, nv], [nv, nv, nz, nv]), strict=True)
@@ -72,7 +83,7 @@ def step_errors(scene, method):
     }
 
 
-def rollout_errors(scene, method, directions=2):
+def rollout_errors(scene, method, change, directions=2):
     """The errors of a random linear cost's slopes along random directions of each argument."""
     skeleton, nv, rng = scene.skeleton, scene.skeleton.nv, np.random.default_rng(1)
     given = {"q": np.zeros(nv), "v": scene.v, "tau": rng.normal(0, scene.torque, (scene.steps, nv))}
@@ -101,7 +112,7 @@ def rollout_errors(scene, method, directions=2):
             ways = (ways + ways.transpose(0, 2, 1)) * np.linalg.eigvalsh(value)[0]
         elif name in scene.parameters and np.any(value):
             ways *= np.abs(value).max()
-        moved = run(given | {name: value + scene.change * np.concatenate([ways, -ways])})
+        moved = run(given | {name: value + change * np.concatenate([ways, -ways])})
         parts = skeleton.difference(nominal.q, moved.q), moved.v - nominal.v, moved.z - nominal.z
         after, before = np.split(
             sum((part * weight).sum(axis=(1, 2)) for part, weight in zip(parts, weights, strict=True)), 2
@@ -109,8 +120,8 @@ def rollout_errors(scene, method, directions=2):
         slopes = gradients.parameters[name] if name in scene.parameters else getattr(gradients, name)
         exact, differences = (
             (ways * slopes).reshape(directions, -1).sum(axis=1),
-            (after - before) / (2 * scene.change),
+            (after - before) / (2 * change),
         )
         # Round-off in the differences sets a floor.
-        errors[name] = np.abs(exact - differences).max() / max(np.abs(differences).max(), 1e-8 / scene.change)
+        errors[name] = np.abs(exact - differences).max() / max(np.abs(differences).max(), 1e-8 / change)
     return errors

@@ -110,7 +110,9 @@ def test_derivatives_broadcast():
             np.testing.assert_array_equal(together[3, 1], alone)
 
 
-@pytest.mark.parametrize("name", ["coupling", "rolling", "ball loop", "hinge loop", "curve loop", "surface loop"])
+@pytest.mark.parametrize(
+    "name", ["coupling", "rolling", "ball loop", "hinge loop", "curve loop", "surface loop"]
+)
 def test_closures_are_included(name):
     scene = SCENES[name]()
     assert_match_differences(scene.skeleton, scene.q, scene.v, scene.v[::-1])

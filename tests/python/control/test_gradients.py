@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import condyle as cd
 import numpy as np
 import pytest
-from slope_checks import rollout_errors, step_errors
-from slope_scenes import SCENES, arm, hinge
+from slope_checks import least_errors, rollout_errors, step_errors
+from slope_scenes import SCENES, arm, collision, hinge
 from trees import rotor
 
 METHODS = ["sdirk2", "implicit"]
@@ -19,15 +19,25 @@ def test_slopes_match_central_differences(name, method):
     scene = SCENES[name]()
     if scene.tolerance and method == "implicit":
         scene.tolerance = None
-    errors = rollout_errors(scene, method)
+    checks = [rollout_errors]
     # A new run would move the anchors with the start, which one step does not.
-    if not scene.skeleton.tethers:
-        errors |= {f"step {block}": error for block, error in step_errors(scene, method).items()}
-    assert max(errors.values()) < scene.accuracy, errors
+    checks += [] if scene.skeleton.tethers else [step_errors]
+    for check in checks:
+        errors = least_errors(check, scene, method, 1e-5)
+        assert max(errors.values()) < 1e-5, errors
+
+
+@pytest.mark.parametrize("other", ["box", "cylinder"])
+def test_a_cylinder_on_a_solid_matches_wide_differences(other):
+    """The step finds this normal to about 1e-4, so narrower differences are noise."""
+    assert max(step_errors(collision(other, "cylinder"), "implicit", 1e-4).values()) < 1e-3
 
 
 @pytest.mark.filterwarnings("ignore::condyle.CondyleWarning")
-@pytest.mark.parametrize(("name", "count"), [("stop_struck", "fall_backs"), ("ball_landing", "fall_backs"), ("long_steps", "steps")])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("stop_struck", "fall_backs"), ("ball_landing", "fall_backs"), ("long_steps", "steps")],
+)
 def test_the_scenes_fall_back_and_split_their_steps(name, count):
     scene = SCENES[name]()
     report = scene.skeleton.simulate(scene.steps * scene.dt, scene.dt, q=scene.q, v=scene.v).report
@@ -78,7 +88,12 @@ def test_each_rollout_of_a_batch_has_its_own_gradients():
     batch = skeleton.rollout(q, v, tau, parameters={"r1.mass": masses}, gradients=True, **settings)
     assert np.array_equal(batch.q, skeleton.rollout(q, v, tau, parameters={"r1.mass": masses}, **settings).q)
     together = batch.pullback(dv=batch.v)
-    assert list(together.parameters) == ["r1.mass"] and together.parameters["r0.inertia"].shape == (2, 3, 3, 3)
+    assert list(together.parameters) == ["r1.mass"] and together.parameters["r0.inertia"].shape == (
+        2,
+        3,
+        3,
+        3,
+    )
     one = skeleton.with_parameters({"r1.mass": 2.0}).rollout(q, v, tau[1], gradients=True, **settings)
     alone = one.pullback(dv=one.v)
     assert np.array_equal(together.tau[1, 1], alone.tau) and np.array_equal(together.q[1, 1], alone.q)
@@ -100,7 +115,16 @@ def test_rollouts_that_outgrow_the_kept_states_have_the_same_gradients():
     skeleton, tau = rotor(hinge(stiffness=3)), np.random.default_rng(0).normal(size=(70, 1))
     # Each gets room for about twenty states.
     many, one = (
-        skeleton.rollout(np.zeros((count, 1)), [1], tau, dt=0.01, method="implicit", gradients=True, threads=1, progress=False)
+        skeleton.rollout(
+            np.zeros((count, 1)),
+            [1],
+            tau,
+            dt=0.01,
+            method="implicit",
+            gradients=True,
+            threads=1,
+            progress=False,
+        )
         for count in (8000, 1)
     )
     assert np.array_equal(many.pullback(dv=one.v).tau[-1], one.pullback(dv=one.v).tau[0])
