@@ -101,8 +101,8 @@ impl Slopes {
         simulation.step(input, index, &mut || Ok(()))?;
         simulation.take_warnings();
 
+        Self::shadow(simulation)?.check()?;
         let Shadow { tape, given, now, .. } = Self::shadow(simulation)?;
-        now.check()?;
         let _recorder = tape.record();
         end.clear();
         end.resize(model.nv, Var::ZERO);

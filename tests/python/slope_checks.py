@@ -29,7 +29,7 @@ class Scene:
 
 
 def least_errors(errors_of, scene, method, enough):
-    """For each slope, the least error among the scene's sizes of differences, until all are small `enough`."""
+    """Each slope's least error among the scene's sizes of differences, until all are small `enough`."""
     least = {}
     for change in scene.changes:
         errors = errors_of(scene, method, change)

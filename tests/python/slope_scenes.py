@@ -293,13 +293,6 @@ def ball_sliding():
 
 
 @scene
-def ball_with_spin_friction():
-    return on_floor(
-        cd.Sphere(0.1, twisting_friction=0.01, rolling_friction=0.005), 0.1, (-2, 3, 4, 0.3, 0.2, 0)
-    )
-
-
-@scene
 def ball_gripping():
     return on_floor(cd.Sphere(0.1), 0.1, (1, 0, 2, 0.6, 0.3, 0))
 

@@ -147,6 +147,12 @@ impl Tape {
         Mark { used: self.used, last: self.last, solved: self.solved } = mark;
     }
 
+    /// About the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        2 * self.used * size_of::<Edge>()
+            + self.solves[..self.solved].last().map_or(0, |solve| solve.bytes_so_far)
+    }
+
     /// The length of an array with an entry for each node.
     pub fn nodes(&self) -> usize {
         self.mark().nodes()

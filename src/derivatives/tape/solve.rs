@@ -48,6 +48,8 @@ pub struct Conditions {
 #[derive(Clone, Debug)]
 pub(super) struct Solve {
     pub edges_before: usize,
+    /// The memory of this solve and of all before it.
+    pub bytes_so_far: usize,
     /// The nodes of `r` and `e`, and those of `δ` and `λ`.
     pub inputs: Vec<usize>,
     outputs: Range<usize>,
@@ -83,7 +85,10 @@ impl Recorder<'_> {
         if tape.solved == tape.solves.len() {
             tape.solves.push(Solve::new(model));
         }
+        let (before, count) =
+            (tape.solves[..tape.solved].last().map_or(0, |solve| solve.bytes_so_far), conditions.rows.len());
         let solve = &mut tape.solves[tape.solved];
+        solve.bytes_so_far = before + 300 * (model.links.len() + model.nv) + 8 * count * (count + model.nv);
         tape.solved += 1;
         solve.frames.links.copy_from_slice(&frames.links);
         solve.frames.axes.copy_from_slice(&frames.axes);
@@ -117,6 +122,7 @@ impl Solve {
         let twists = model.per_link(Twist::ZERO);
         Self {
             edges_before: 0,
+            bytes_so_far: 0,
             inputs: Vec::new(),
             outputs: 0..0,
             frames: Frames::new(model),
@@ -152,13 +158,18 @@ impl Solve {
         self.weights.extend(rows.iter().map(|row| row.slacks));
         let Self { responses, factors, yields, .. } = self;
         yields.clear();
+        // A row bears on few coordinates.
+        let span = |gradient: &[f64]| {
+            let is_used = |entry: &f64| *entry != 0.0;
+            gradient.iter().position(is_used).unwrap_or(0)
+                ..gradient.iter().rposition(is_used).map_or(0, |last| last + 1)
+        };
+        let spans: Vec<Range<usize>> = gradients.chunks(nv).map(span).collect();
         let mobility = |i: usize, j: usize| -> f64 {
-            gradients
-                .iter()
-                .skip(i * nv)
-                .take(nv)
-                .zip(responses.iter().skip(j * nv))
-                .map(|(a, b)| a * b)
+            spans
+                .get(i)
+                .map_or(0..0, Range::clone)
+                .map(|at| gradients[i * nv + at] * responses[j * nv + at])
                 .sum()
         };
         factors.entries.clear();

@@ -35,6 +35,10 @@ use crate::real::Real;
 use crate::spatial::{Twist, Wrench};
 use crate::step::state::{Point, State};
 
+/// The most that the tape of one step may take, and the most rows of one solve, which are solved as a dense system.
+const MOST_BYTES: usize = 1 << 30;
+const MOST_ROWS: usize = 2000;
+
 /// The variables of a [`crate::step::state::Slot`].
 #[derive(Clone, Copy, Debug, Default)]
 struct Slot {
@@ -105,14 +109,6 @@ impl Spot {
         [q, v, z, trend].into_iter().flatten().chain(tensions.as_flattened_mut()).chain(slots)
     }
 
-    /// Refuses a state whose slopes are not all there.
-    pub fn check(&self) -> Result<()> {
-        match &self.fault {
-            Some(fault) => fail!(Simulation, "the step cannot be differentiated: {fault}"),
-            None => Ok(()),
-        }
-    }
-
     /// Finishes a spot whose frames are placed.
     fn move_links(&mut self, model: &Model, numbers: &Numbers) {
         self.moved.twists(model, &self.v, &mut self.twists);
@@ -137,6 +133,8 @@ pub struct Shadow {
     /// Whether `now` has its frames, and whether its measures' values must be taken from them too.
     is_placed: bool,
     needs_survey: bool,
+    /// Whether the step has outgrown the tape, and is no longer followed.
+    is_too_large: bool,
 }
 
 /// What a stage reads besides its own variables.
@@ -162,13 +160,30 @@ impl Shadow {
             stage: Stage::new(model),
             is_placed: false,
             needs_survey: false,
+            is_too_large: false,
         }
     }
 
     /// To be called before a step, once `now` and `given` are set. With `surveys`, the remembered values of measures
     /// follow from `q`.
     pub fn begin(&mut self, surveys: bool) {
-        (self.is_placed, self.needs_survey) = (false, surveys);
+        (self.is_placed, self.needs_survey, self.is_too_large) = (false, surveys, false);
+    }
+
+    /// After a step: refuses it unless its slopes are all there.
+    pub fn check(&self) -> Result<()> {
+        if self.is_too_large {
+            fail!(
+                Simulation,
+                "the step is too large to differentiate: it has more than {MOST_ROWS} rows of contacts and loops, or \
+                 its pieces take more than {} MB; use a smaller dt or a smaller scene",
+                MOST_BYTES >> 20
+            );
+        }
+        match &self.now.fault {
+            Some(fault) => fail!(Simulation, "the step cannot be differentiated: {fault}"),
+            None => Ok(()),
+        }
     }
 
     /// The tape, the stage, what it reads and where it ends.
@@ -230,7 +245,13 @@ impl Lane<'_> {
         if self.newton.shadow.is_some()
             && let Some(mut shadow) = self.newton.shadow.take()
         {
-            follow(&mut shadow, self);
+            let rows = &self.newton.beside.rows.groups;
+            shadow.is_too_large |= shadow.tape.bytes() > MOST_BYTES
+                || rows.iter().filter(|group| group.included).map(|group| group.rows.len()).sum::<usize>()
+                    > MOST_ROWS;
+            if !shadow.is_too_large {
+                follow(&mut shadow, self);
+            }
             self.newton.shadow = Some(shadow);
         }
     }
