@@ -6,7 +6,7 @@ use super::implicit::{Numbers, Shadow, Spot};
 use super::{Input, Simulation, Snapshot, State};
 use crate::derivatives::moved::{Moved, deviate, deviation};
 use crate::derivatives::tape::{Mark, Var};
-use crate::error::{Result, require_memory, reserve};
+use crate::error::{Result, reserve};
 use crate::fail;
 use crate::kinematics::Frames;
 use crate::model::Model;
@@ -14,9 +14,6 @@ use crate::muscle::VariedHill;
 use crate::path::{Trace, Varied};
 use crate::real::Real;
 use crate::spatial::Twist;
-
-/// The rows of a Jacobian that one sweep along the tape gives.
-const ABREAST: usize = 8;
 
 /// Takes steps again, with their shadow.
 #[derive(Clone)]
@@ -28,7 +25,6 @@ pub struct Slopes {
     start: Vec<Var>,
     end: Vec<Var>,
     carried: [Vec<Var>; 2],
-    rows: Vec<f64>,
     /// By node, the slopes of a cost. Those by the parameters add up over the steps.
     cost: Vec<[f64; 1]>,
     /// Its slopes by what the step after the last was given to carry.
@@ -57,8 +53,8 @@ impl Slopes {
         let base = shadow.tape.mark();
         let cost = vec![[0.0]; shadow.tape.nodes()];
         *simulation.shadow()? = Some(shadow);
-        let (start, end, carried, rows, later) = Default::default();
-        Ok(Self { simulation, base, start, end, carried, rows, cost, later })
+        let (start, end, carried, later) = Default::default();
+        Ok(Self { simulation, base, start, end, carried, cost, later })
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -117,31 +113,22 @@ impl Slopes {
     /// the same before it, and into `b` by `[tau; u]`.
     pub fn linearize(&mut self, snapshot: &Snapshot, input: &Input, [a, b]: [&mut [f64]; 2]) -> Result<()> {
         self.follow(snapshot, (input, 0), Place::Alone)?;
-        let Self { simulation, start, end, rows, .. } = self;
+        let Self { simulation, start, end, .. } = self;
         let model = Arc::clone(simulation.model());
         let Shadow { tape, given, .. } = Self::shadow(simulation)?;
         let width = model.nv + model.commands;
-        let (until, size) = (tape.prune(self.base, end), (tape.nodes() + 1) * ABREAST);
-        if size > rows.len() {
-            require_memory(size * size_of::<f64>(), "the derivatives of a step")?;
-            *rows = vec![0.0; size];
-        }
-        // Each node gets a cache line of its own.
-        let skipped = rows.as_ptr().align_offset(size_of::<[f64; ABREAST]>()).min(ABREAST);
-        let rows = rows[skipped..size].as_chunks_mut::<ABREAST>().0;
-        for (number, results) in end.chunks(ABREAST).enumerate() {
-            rows.fill([0.0; ABREAST]);
-            results.iter().enumerate().for_each(|(k, result)| rows[result.index()][k] = 1.0);
-            tape.pull_back(&model, until, rows);
-            for (k, row) in (number * ABREAST..).take(results.len()).enumerate() {
-                a[row * start.len()..]
-                    .iter_mut()
-                    .zip(&*start)
-                    .for_each(|(entry, by)| *entry = rows[by.index()][k]);
-                let inputs = given.inputs.iter().flatten();
-                b[row * width..].iter_mut().zip(inputs).for_each(|(entry, by)| *entry = rows[by.index()][k]);
-            }
-        }
+        let by: Vec<Var> = start.iter().chain(given.inputs.iter().flatten()).copied().collect();
+        tape.jacobian(&model, [end, &by], &mut |first, column, slopes| {
+            let (matrix, width, column) = match column.checked_sub(start.len()) {
+                Some(input) => (&mut *b, width, input),
+                None => (&mut *a, start.len(), column),
+            };
+            matrix[first * width + column..]
+                .iter_mut()
+                .step_by(width)
+                .zip(slopes)
+                .for_each(|(entry, slope)| *entry = *slope);
+        });
         check_finite(a).and(check_finite(b))
     }
 

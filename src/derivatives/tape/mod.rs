@@ -1,6 +1,7 @@
 //! Derivatives in reverse: code that runs on [`Var`] leaves the slopes of each operation on a tape, and one sweep back
 //! along the tape gives the gradient of a result by all that went into it.
 
+mod jacobian;
 mod solve;
 mod sum;
 mod var;
@@ -11,8 +12,7 @@ pub use var::{Var, constant};
 
 use std::cell::Cell;
 
-use self::solve::Solve;
-use crate::apart;
+use self::solve::{Inverse, Solve};
 use crate::model::Model;
 
 /// The slope of the node `to` by the node `from`.
@@ -43,19 +43,32 @@ thread_local! {
 }
 
 impl Head {
+    /// This thread's head. It stays where it is for as long as the thread lives.
+    #[inline(always)]
+    fn own() -> *mut Self {
+        HEAD.with(Cell::as_ptr)
+    }
+
     /// Calls `write` with this thread's head, which has room for `count` more edges.
     #[inline(always)]
     fn with<R>(count: usize, write: impl FnOnce(&mut Self) -> R) -> R {
-        HEAD.with(|cell| {
-            let mut head = cell.get();
-            if head.used + count > head.room {
-                head = head.grown(count);
-            }
-            let result = write(&mut head);
-            // SAFETY: no reference into the cell exists. Only the fields that `write` may change are stored.
-            unsafe { ((*cell.as_ptr()).used, (*cell.as_ptr()).nodes) = (head.used, head.nodes) };
-            result
-        })
+        // SAFETY: it is this thread's.
+        unsafe { Self::with_own(Self::own(), count, write) }
+    }
+
+    /// # Safety
+    /// `own` must be what [`Self::own`] gave on this thread.
+    #[inline(always)]
+    unsafe fn with_own<R>(own: *mut Self, count: usize, write: impl FnOnce(&mut Self) -> R) -> R {
+        // SAFETY: no reference to the head exists.
+        let mut head = unsafe { *own };
+        if head.used + count > head.room {
+            head = head.grown(count);
+        }
+        let result = write(&mut head);
+        // SAFETY: the same. Only the fields that `write` may change are stored.
+        unsafe { ((*own).used, (*own).nodes) = (head.used, head.nodes) };
+        result
     }
 
     #[cold]
@@ -71,18 +84,19 @@ impl Head {
 
     /// [`Self::with`] must have made room.
     #[inline(always)]
-    fn extend<const N: usize>(&mut self, edges: [Edge; N]) {
-        debug_assert!(self.used + N <= self.room);
+    fn push(&mut self, edge: Edge) {
+        debug_assert!(self.used < self.room);
         // SAFETY: as for `node`.
-        unsafe { self.edges.add(self.used).cast::<[Edge; N]>().write(edges) };
-        self.used += N;
+        unsafe { self.edges.add(self.used).write(edge) };
+        self.used += 1;
     }
 
     /// A node with these slopes by other nodes, or 0 if it depends on none. [`Self::with`] must have made room.
     #[inline(always)]
-    fn node(&mut self, terms: impl IntoIterator<Item = (u32, f64)>) -> u32 {
+    fn node<const N: usize>(&mut self, terms: [(u32, f64); N]) -> u32 {
         let (first, to) = (self.used, self.nodes);
-        for (from, slope) in terms {
+        for k in 0..N {
+            let (from, slope) = terms[k];
             debug_assert!(self.used < self.room);
             // SAFETY: the room has been checked, and the edges live in `STORE` until the head is replaced.
             unsafe { self.edges.add(self.used).write(Edge { slope, from, to }) };
@@ -158,65 +172,25 @@ impl Tape {
         self.mark().nodes()
     }
 
-    /// Drops the edges after the mark `until` that the `results` do not depend on, ahead of many sweeps. Returns the
-    /// mark to which these then go.
-    pub fn prune(&mut self, until: Mark, results: &[Var]) -> Mark {
-        let mut is_needed = vec![false; self.nodes()];
-        results.iter().for_each(|result| is_needed[result.index()] = true);
-        let (mut kept, mut end) = (self.used, self.used);
-        for number in (until.solved..=self.solved).rev() {
-            let solve = (number > until.solved).then(|| &mut self.solves[number - 1]);
-            let first = solve.as_ref().map_or(until.used, |solve| solve.edges_before);
-            for index in (first..end).rev() {
-                let edge = self.edges[index];
-                let counts = is_needed[edge.to as usize] & (edge.slope != 0.0) & (edge.from != 0);
-                is_needed[edge.from as usize] |= counts;
-                self.edges[kept - 1] = edge;
-                kept -= usize::from(counts);
-            }
-            if let Some(solve) = solve {
-                solve.inputs.iter().for_each(|&input| is_needed[input] = true);
-                solve.edges_before = kept;
-            }
-            end = first;
-        }
-        Mark { used: kept, ..until }
-    }
-
-    /// Takes the slopes of `N` results by each node that they read directly, back to the mark `until`. Each node is
-    /// left with the slopes by it through all later nodes.
-    pub fn pull_back<const N: usize>(&mut self, model: &Model, until: Mark, slopes: &mut [[f64; N]]) {
+    /// Takes the slopes of one result, by each node that it reads directly, back to the mark `until`. Each node that is
+    /// not a solve's is left with the slope by it through all later nodes.
+    pub fn pull_back(&mut self, model: &Model, until: Mark, slopes: &mut [[f64; 1]]) {
         let mut end = self.used;
         for solve in self.solves[until.solved..self.solved].iter_mut().rev() {
             sweep(&self.edges[solve.edges_before..end], slopes);
-            solve.pull_back(model, slopes);
+            let (earlier, outputs) = slopes[..solve.outputs.end].split_at_mut(solve.outputs.start);
+            solve.pull_back(model, outputs, &mut Inverse::default());
+            solve.inputs.iter().zip(outputs).for_each(|(&input, slope)| earlier[input][0] += slope[0]);
             end = solve.edges_before;
         }
         sweep(&self.edges[until.used..end], slopes);
     }
 }
 
-fn sweep<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
-    #[inline(always)]
-    fn run<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
-        for edge in edges.iter().rev() {
-            let later = slopes[edge.to as usize];
-            let own = &mut slopes[edge.from as usize];
-            for k in 0..N {
-                own[k] += edge.slope * later[k];
-            }
-        }
+fn sweep(edges: &[Edge], slopes: &mut [[f64; 1]]) {
+    for edge in edges.iter().rev() {
+        slopes[edge.from as usize][0] += edge.slope * slopes[edge.to as usize][0];
     }
-    #[cfg(target_arch = "x86_64")]
-    if N > 1 && is_x86_feature_detected!("avx512f") {
-        #[target_feature(enable = "avx512f")]
-        fn wide<const N: usize>(edges: &[Edge], slopes: &mut [[f64; N]]) {
-            run(edges, slopes)
-        }
-        // SAFETY: the processor has the instructions.
-        return unsafe { wide(edges, slopes) };
-    }
-    apart!(f64, run(edges, slopes))
 }
 
 impl Drop for Recorder<'_> {

@@ -45,6 +45,13 @@ pub struct Conditions {
     pub gradients: Vec<f64>,
 }
 
+/// The last `A⁻¹` that was worked out, and its factors' entries. A projection often has those of its stage.
+#[derive(Default)]
+pub(super) struct Inverse {
+    entries: Vec<f64>,
+    pivots: Vec<(f64, Wrench)>,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Solve {
     pub edges_before: usize,
@@ -52,7 +59,7 @@ pub(super) struct Solve {
     pub bytes_so_far: usize,
     /// The nodes of `r` and `e`, and those of `δ` and `λ`.
     pub inputs: Vec<usize>,
-    outputs: Range<usize>,
+    pub outputs: Range<usize>,
     frames: Frames,
     tree: Tree,
     /// Row by row: `G A⁻¹`, and the weights of its rows in each equation.
@@ -60,8 +67,6 @@ pub(super) struct Solve {
     weights: Vec<[(usize, f64); 2]>,
     /// The slope of each row's slack by its softness.
     yields: Vec<f64>,
-    /// `A⁻¹`, once many slopes are wanted.
-    inverse: Vec<f64>,
     /// Of the transpose of `W G A⁻¹ Gᵀ + C`.
     factors: Factors,
     wrenches: Vec<Wrench>,
@@ -130,7 +135,6 @@ impl Solve {
             responses: Vec::new(),
             weights: Vec::new(),
             yields: Vec::new(),
-            inverse: Vec::new(),
             factors: Factors::default(),
             wrenches: twists.clone(),
             twists,
@@ -147,7 +151,6 @@ impl Solve {
     /// Rows that are redundant share a change evenly, since each is given a trace of compliance.
     fn factor(&mut self, model: &Model, Conditions { rows, gradients }: &Conditions) {
         let (nv, count) = (model.nv.max(1), rows.len());
-        self.inverse.clear();
         self.responses.clear();
         for gradient in gradients.chunks(nv) {
             self.rates.copy_from_slice(gradient);
@@ -193,7 +196,12 @@ impl Solve {
 
     /// Multiplies `N` vectors by `A⁻¹`.
     #[inline(always)]
-    fn respond_to_each<const N: usize>(&mut self, model: &Model, vectors: &mut [[f64; N]]) {
+    fn respond_to_each<const N: usize>(
+        &mut self,
+        model: &Model,
+        vectors: &mut [[f64; N]],
+        inverse: &mut Inverse,
+    ) {
         if N == 1 || model.nv > MOST_INVERTED {
             for k in 0..N {
                 self.rates.iter_mut().zip(&*vectors).for_each(|(own, rate)| *own = rate[k]);
@@ -202,49 +210,68 @@ impl Solve {
             }
             return;
         }
-        for column in self.inverse.len() / model.nv.max(1)..model.nv {
+        self.invert(model, inverse);
+        let given = vectors.to_vec();
+        for (vector, row) in vectors.iter_mut().zip(inverse.entries.chunks(model.nv.max(1))) {
+            let mut sum = [0.0; N];
+            for (given, &entry) in given.iter().zip(row) {
+                add(&mut sum, entry, given);
+            }
+            *vector = sum;
+        }
+    }
+
+    fn invert(&mut self, model: &Model, inverse: &mut Inverse) {
+        let pivots: Vec<(f64, Wrench)> =
+            self.tree.pivots.iter().map(|pivot| (pivot.inverse, pivot.gain)).collect();
+        if pivots == inverse.pivots {
+            return;
+        }
+        inverse.entries.clear();
+        inverse.pivots = pivots;
+        for column in 0..model.nv {
             self.rates.fill(0.0);
             self.rates[column] = 1.0;
             self.respond(model);
-            self.inverse.extend_from_slice(&self.rates);
-        }
-        let given = vectors.to_vec();
-        vectors.fill([0.0; N]);
-        for (column, given) in self.inverse.chunks(model.nv.max(1)).zip(given) {
-            for (vector, &entry) in vectors.iter_mut().zip(column) {
-                add(vector, entry, given);
-            }
+            inverse.entries.extend_from_slice(&self.rates);
         }
     }
 
-    pub fn pull_back<const N: usize>(&mut self, model: &Model, slopes: &mut [[f64; N]]) {
-        crate::apart!(f64, self.take_back(model, slopes))
-    }
-
+    /// Turns `N` results' `slopes` by its outputs into those by its inputs.
     #[inline(always)]
-    fn take_back<const N: usize>(&mut self, model: &Model, slopes: &mut [[f64; N]]) {
-        let (nv, outputs) = (model.nv, self.outputs.clone());
-        let (earlier, later) = slopes.split_at_mut(outputs.start);
-        let (rates, impulses) = later[..outputs.len()].split_at_mut(nv);
+    pub fn pull_back<const N: usize>(
+        &mut self,
+        model: &Model,
+        slopes: &mut [[f64; N]],
+        inverse: &mut Inverse,
+    ) {
+        let nv = model.nv;
+        let (rates, impulses) = slopes.split_at_mut(nv);
         for (impulse, response) in impulses.iter_mut().zip(self.responses.chunks(nv.max(1))) {
-            response.iter().zip(&*rates).for_each(|(&entry, rate)| add(impulse, entry, *rate));
+            for (&entry, rate) in response.iter().zip(&*rates) {
+                add(impulse, entry, rate);
+            }
         }
         self.factors.solve(impulses);
-        self.respond_to_each(model, rates);
-        for ((impulse, weights), &input) in impulses.iter().zip(&self.weights).zip(&self.inputs[nv..]) {
-            add(&mut earlier[input], -1.0, *impulse);
+        self.respond_to_each(model, rates, inverse);
+        for (impulse, weights) in impulses.iter_mut().zip(&self.weights) {
+            for slope in impulse.iter_mut() {
+                *slope = -*slope;
+            }
             for &(row, weight) in weights.iter().filter(|term| term.1 != 0.0) {
-                let response = &self.responses[row * nv..][..nv];
-                rates.iter_mut().zip(response).for_each(|(rate, entry)| add(rate, -weight * entry, *impulse));
+                for (rate, entry) in rates.iter_mut().zip(&self.responses[row * nv..][..nv]) {
+                    add(rate, weight * entry, impulse);
+                }
             }
         }
-        rates.iter().zip(&self.inputs).for_each(|(rate, &input)| add(&mut earlier[input], 1.0, *rate));
     }
 }
 
 #[inline(always)]
-fn add<const N: usize>(sum: &mut [f64; N], factor: f64, term: [f64; N]) {
-    (0..N).for_each(|k| sum[k] += factor * term[k]);
+pub(super) fn add<const N: usize>(sum: &mut [f64; N], factor: f64, term: &[f64; N]) {
+    for k in 0..N {
+        sum[k] += factor * term[k];
+    }
 }
 
 /// Gaussian elimination with exchanges of rows. It passes over zeros, so islands cost what they would apart.
@@ -274,20 +301,18 @@ impl Factors {
         }
     }
 
+    #[inline(always)]
     fn solve<const N: usize>(&self, values: &mut [[f64; N]]) {
         let size = values.len();
         self.exchanges.iter().enumerate().for_each(|(k, &other)| values.swap(k, other));
-        let eliminate = |values: &mut [[f64; N]], row: usize, columns: Range<usize>| {
-            let mut sum = values[row];
-            columns.for_each(|column| add(&mut sum, -self.entries[row * size + column], values[column]));
-            sum
-        };
-        for row in 0..size {
-            values[row] = eliminate(values, row, 0..row);
-        }
-        for row in (0..size).rev() {
-            values[row] =
-                eliminate(values, row, row + 1..size).map(|sum| sum / self.entries[row * (size + 1)]);
+        for (row, is_upper) in (0..size).map(|row| (row, false)).chain((0..size).rev().map(|row| (row, true)))
+        {
+            let (entries, mut sum) = (&self.entries[row * size..], values[row]);
+            for column in if is_upper { row + 1..size } else { 0..row } {
+                add(&mut sum, -entries[column], &values[column]);
+            }
+            values[row] = [0.0; N];
+            add(&mut values[row], if is_upper { 1.0 / entries[row] } else { 1.0 }, &sum);
         }
     }
 }

@@ -9,6 +9,8 @@ pub struct Sum {
     /// The node of its first entry.
     first: u32,
     is_constant: bool,
+    /// It also keeps the sum on its thread.
+    head: *mut Head,
 }
 
 #[inline(always)]
@@ -19,19 +21,38 @@ pub fn values(vector: Vec3<Var>) -> Vec3 {
 impl Sum {
     #[inline(always)]
     pub fn start() -> Self {
-        let first = Head::with(0, |head| {
-            head.nodes += 3;
-            head.nodes - 3
-        });
-        Self { value: Vec3::ZERO, first, is_constant: true }
+        let head = Head::own();
+        // SAFETY: it is this thread's, and no reference to it exists.
+        let first = unsafe {
+            (*head).nodes += 3;
+            (*head).nodes - 3
+        };
+        Self { value: Vec3::ZERO, first, is_constant: true, head }
     }
 
     /// Adds, for each of these entries, the slope by a node.
     #[inline(always)]
     fn link<const N: usize>(mut self, edges: [(u32, f64, Var); N]) -> Self {
-        if edges.iter().fold(0, |any, edge| any | edge.2.node) != 0 {
-            let edges = edges.map(|(entry, slope, by)| Edge { slope, from: by.node, to: self.first + entry });
-            Head::with(N, |head| head.extend(edges));
+        let mut any = 0;
+        for k in 0..N {
+            any |= edges[k].2.node;
+        }
+        if any != 0 {
+            let first = self.first;
+            // SAFETY: the head is this thread's.
+            unsafe {
+                Head::with_own(
+                    self.head,
+                    N,
+                    #[inline(always)]
+                    |head| {
+                        for k in 0..N {
+                            let (entry, slope, by) = edges[k];
+                            head.push(Edge { slope, from: by.node, to: first + entry });
+                        }
+                    },
+                );
+            }
             self.is_constant = false;
         }
         self
@@ -116,8 +137,8 @@ impl Sum {
 #[inline(always)]
 pub fn linear<const N: usize>(value: Vec3, terms: [(Mat3, Vec3<Var>); N]) -> Vec3<Var> {
     let mut sum = Sum::start();
-    for (matrix, vector) in terms {
-        sum = sum.mapped(matrix, vector);
+    for k in 0..N {
+        sum = sum.mapped(terms[k].0, terms[k].1);
     }
     sum.at(value)
 }

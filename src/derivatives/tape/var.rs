@@ -14,17 +14,29 @@ pub struct Var {
 
 #[inline(never)]
 fn node<const N: usize>(terms: [(u32, f64); N]) -> u32 {
-    Head::with(N, |head| head.node(terms))
+    Head::with(
+        N,
+        #[inline(always)]
+        |head| head.node(terms),
+    )
 }
 
 #[inline(never)]
 fn binary(a: u32, by_a: f64, b: u32, by_b: f64) -> u32 {
-    Head::with(2, |head| head.node([(a, by_a), (b, by_b)]))
+    Head::with(
+        2,
+        #[inline(always)]
+        |head| head.node([(a, by_a), (b, by_b)]),
+    )
 }
 
 #[inline(never)]
 fn unary(a: u32, slope: f64) -> u32 {
-    Head::with(1, |head| head.node([(a, slope)]))
+    Head::with(
+        1,
+        #[inline(always)]
+        |head| head.node([(a, slope)]),
+    )
 }
 
 impl Var {
@@ -147,10 +159,21 @@ impl Real for Var {
     }
     #[inline(never)]
     fn dot(a: [Self; 3], b: [Self; 3]) -> Self {
-        let terms = [0, 1, 2].map(|k| [(a[k].node, b[k].value), (b[k].node, a[k].value)]);
+        let terms = [
+            (a[0].node, b[0].value),
+            (b[0].node, a[0].value),
+            (a[1].node, b[1].value),
+            (b[1].node, a[1].value),
+            (a[2].node, b[2].value),
+            (b[2].node, a[2].value),
+        ];
         Self {
             value: a[0].value * b[0].value + a[1].value * b[1].value + a[2].value * b[2].value,
-            node: Head::with(6, |head| head.node(terms.as_flattened().iter().copied())),
+            node: Head::with(
+                6,
+                #[inline(always)]
+                |head| head.node(terms),
+            ),
         }
     }
     #[inline(always)]

@@ -73,8 +73,8 @@ impl Bodies {
                     beyond(given.linear, later.linear, reach),
                 );
                 rod_given = beyond(rod_given, rod(via), reach);
-                let [angular, shift] = [via.twists[link].angular, later.linear]
-                    .map(|rate| Sum::start().scaled(ahead, rate).done());
+                let angular = Sum::start().scaled(ahead, via.twists[link].angular).done();
+                let shift = Sum::start().scaled(ahead, later.linear).done();
                 let lead = Twist::new(angular, shift);
                 let turn = values(lead.angular);
                 start.angular = linear(
