@@ -20,10 +20,13 @@ from condyle.run._trajectory import Trajectory
 _SPAN = 1e-6
 #: A spline's coordinate is pushed back from this share of its domain at each end.
 _MARGIN = 0.01
-#: The bounds of the damping of a round, as a share of the curvature of the cost.
-_LEAST_DAMPING, _MOST_DAMPING = 1e-9, 1e6
+#: The damping of a round, as a share of the curvature of the cost.
+_FIRST_DAMPING, _LEAST_DAMPING = 1.0, 1e-9
+#: The search ends after this many rounds in a row that gain nothing, each at another damping.
+_IDLE_ROUNDS = 4
 #: The shares of a round's change that are tried.
-_SHARES = 0.5 ** np.arange(7)
+_SHARES = 0.5 ** np.arange(4)
+#: The push starts gently, and is made ten times as hard at most this often.
 _MOST_WALLS = 8
 
 
@@ -43,7 +46,7 @@ class ILQR:
     `method` and `ignore`. `guess` is the first commands, `(horizon, inputs)` or constant.
 
     `actuated` and `max_command` are as in `SamplingMPC`; the plan keeps within the commands' ranges, and
-    keeps each spline joint in its domain. The search ends when a round gains less than `tolerance` of the
+    keeps each spline joint in its domain. The search ends when rounds gain less than `tolerance` of the
     cost, or after `iterations`. It finds a local minimum, and sees only the contacts that its motion already
     has.
 
@@ -95,7 +98,7 @@ class ILQR:
         with on_trial():
             plan = self._roll(self._actuation.clipped(np.broadcast_to(first, shape)))
             self._wall = 0.0
-            self._wall = np.sqrt(max(self._total(plan), 1e-12) / shape[0])
+            self._wall = _MARGIN * np.sqrt(max(self._total(plan), 1e-12) / shape[0])
             for _ in range(_MOST_WALLS):
                 plan = self._search(plan, *limits)
                 if not self._outside(plan.q):
@@ -125,31 +128,24 @@ class ILQR:
         return self._actuation.control(self._held)
 
     def _search(self, plan: _Plan, iterations: int, tolerance: float) -> _Plan:
-        cost, damping, self.converged = self._total(plan), 1e-3, False
+        cost, damping, idle, self.converged = self._total(plan), _FIRST_DAMPING, 0, False
         models = self._linearize(plan), self._expand(plan)
         for _ in range(iterations):
-            changes, gains, expected = self._sweep_back(plan, *models, damping)
-            better = self._try(plan, changes, gains, cost)
-            gained = expected if better is None else cost - better[1]
-            is_trusted = better is not None and better[2] == 1
-            if better is not None:
-                plan, cost, _ = better
+            changes, gains = self._sweep_back(plan, *models, damping)
+            plan, lower, share = self._try(plan, changes, gains, cost)
+            if share:
                 models = self._linearize(plan), self._expand(plan)
-            # Where no share of a change helps at any damping, the cost has a kink at its minimum.
-            if (
-                gained <= tolerance * cost and (damping <= 1e-3 or not is_trusted)
-            ) or damping >= _MOST_DAMPING:
+            idle, cost = idle + 1 if cost - lower <= tolerance * cost else 0, lower
+            if idle == _IDLE_ROUNDS:
                 self.converged = True
                 break
-            damping = max(damping * (0.2 if is_trusted else 10 if better is None else 2), _LEAST_DAMPING)
+            damping = max(damping * (0.25 if share == 1 else 1 / (share or _SHARES[-1] / 4)), _LEAST_DAMPING)
         self.gains = self._sweep_back(plan, *models, _LEAST_DAMPING)[1]
         self._observer = models[0][:, 2 * self._skeleton.nv :]
         return plan
 
-    def _try(
-        self, plan: _Plan, changes: Array, gains: Array, cost: float
-    ) -> tuple[_Plan, float, float] | None:
-        """The first cheaper plan, with its cost and the share of the changes that it took."""
+    def _try(self, plan: _Plan, changes: Array, gains: Array, cost: float) -> tuple[_Plan, float, float]:
+        """The first cheaper plan, with its cost and the share of the changes that it took; else the same."""
         for share in _SHARES:
             try:
                 trial = self._roll(plan.commands + share * changes, (plan, gains))
@@ -157,7 +153,7 @@ class ILQR:
                 continue
             if (lower := self._total(trial)) < cost:
                 return trial, lower, share
-        return None
+        return plan, cost, 0
 
     def _roll(self, commands: Array, feedback: tuple[_Plan, Array] | None = None) -> _Plan:
         simulation, commands = self._simulation, np.array(commands)
@@ -241,10 +237,10 @@ class ILQR:
 
     def _sweep_back(
         self, plan: _Plan, models: Array, costs: tuple[Array, Array], damping: float
-    ) -> tuple[Array, Array, float]:
-        """The changes of the commands, the feedback gains, and by how much the cost is expected to fall."""
+    ) -> tuple[Array, Array]:
+        """The changes of the commands, and the feedback gains."""
         (gradients, curvatures), (steps, n, _) = costs, models.shape
-        slope, curvature, expected = gradients[-1, :n], curvatures[-1, :n, :n], 0.0
+        slope, curvature = gradients[-1, :n], curvatures[-1, :n, :n]
         changes, gains = np.zeros(plan.commands.shape), np.zeros((*plan.commands.shape, n))
         for step in reversed(range(steps)):
             g = gradients[step] + slope @ models[step]
@@ -256,8 +252,7 @@ class ILQR:
             gains[step, free] = -np.linalg.solve(damped[free][:, free], H[n:, :n][free])
             change, closed = changes[step], np.vstack([np.eye(n), gains[step]])
             slope, curvature = closed.T @ (g + H[:, n:] @ change), closed.T @ H @ closed
-            expected -= change @ (2 * g[n:] + H[n:, n:] @ change)
-        return changes, gains, expected
+        return changes, gains
 
 
 def _as_rows(values: ArrayLike, name: str, count: int) -> Array:
