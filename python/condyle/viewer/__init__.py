@@ -3,14 +3,14 @@
 from typing import Unpack
 
 from condyle._types import ArrayLike, PathLike
-from condyle.viewer._figures import Viewable
+from condyle.viewer._figures import Viewable as _Viewable
 from condyle.viewer._options import Options
 from condyle.viewer._view import View
 
 __all__ = ["View", "save", "show"]
 
 
-def show(thing: Viewable, **options: "Unpack[Options]") -> View:
+def show(thing: _Viewable, **options: "Unpack[Options]") -> View:
     """A 3-D view of `thing`. A notebook displays it at once; from a terminal, it opens in the web browser.
 
     q: where the sliders of a skeleton, joint or fit start, `(nq,)`; by default the neutral position.
@@ -33,7 +33,7 @@ def show(thing: Viewable, **options: "Unpack[Options]") -> View:
 
 
 def save(
-    thing: Viewable,
+    thing: _Viewable,
     path: PathLike,
     *,
     size: tuple[int, int] | None = None,
