@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 X, Y, Z = np.eye(3)
 NONE = np.zeros(3)
 WHOLE = np.radians(np.linspace(0, 120, 61))
+QUADRICEPS = ("recfem_r", "vasint_r", "vaslat_r", "vasmed_r")
 
 
 def pose(position=NONE, turn=NONE):
@@ -250,14 +251,28 @@ def arms(model, *muscles):
 def test_rajagopal_s_own_knee_is_fitted_and_put_back(rajagopal):
     tibia, patella = measured(rajagopal, ("tibia_r", "patella_r"), np.radians(np.linspace(0, 60, 60)))
     fit = cd.fit_complex({"walker_knee_r": tibia, "patellofemoral_r": patella}, progress=False)
-    mine, quadriceps = (
-        cd.replace_joints(rajagopal, fit.joints),
-        ("recfem_r", "vasint_r", "vaslat_r", "vasmed_r"),
-    )
+    mine = cd.replace_joints(rajagopal, fit.joints)
     assert strays(mine, rajagopal, "tibia_r", "patella_r") < 0.2
-    assert_allclose(arms(mine, *quadriceps), arms(rajagopal, *quadriceps), atol=1)
+    assert_allclose(arms(mine, *QUADRICEPS), arms(rajagopal, *QUADRICEPS), atol=1)
     alone = cd.replace_joint(rajagopal, "patellofemoral_r", cd.fit_curve(patella, progress=False).joint)
     assert strays(alone, rajagopal, "patella_r") < 0.5
+
+
+def test_intervals_from_samples_cover_rajagopal_s_own_moment_arms(rajagopal):
+    """The range of 39 samples is a 95 % interval. The poses have synthetic noise of 0.5 mm and 0.5°."""
+    exact = measured(rajagopal, ("tibia_r", "patella_r"), np.radians(np.linspace(0, 60, 300)))
+    truth, covered, errors, spreads = arms(rajagopal, *QUADRICEPS), [], [], []
+    for seed in range(6):
+        noise = np.random.default_rng(seed).normal(0, [[5e-4], [np.radians(0.5)]], (2, 300, 2, 3))
+        tibia, patella = np.array(exact) @ [[pose(*each) for each in bone] for bone in noise]
+        fit = cd.fit_complex({"walker_knee_r": tibia, "patellofemoral_r": patella}, progress=False)
+        drawn = np.array([arms(cd.replace_joints(rajagopal, j), *QUADRICEPS) for j in fit.samples(39, seed)])
+        covered.append((drawn.min(axis=0) < truth) & (truth < drawn.max(axis=0)))
+        errors.append(arms(cd.replace_joints(rajagopal, fit.joints), *QUADRICEPS) - truth)
+        spreads.append(drawn.std(axis=0))
+    assert np.mean(covered, axis=(0, 1)).min() >= 0.85
+    # Any interval would cover if it were wide enough.
+    assert np.linalg.norm(spreads) < 3 * np.linalg.norm(errors)
 
 
 @pytest.mark.parametrize("degrees", [60, 120])
