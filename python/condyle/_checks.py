@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from condyle._core.arrays import as_array
 from condyle.errors import CondyleError, InputError, ModelError
 
@@ -55,6 +57,13 @@ def as_count(value: Any, name: str, *, least: int = 0) -> int:
     if not least <= count < 2**63:
         raise InputError(f"{name} must be at least {least} and below 2**63, got {count}")
     return count
+
+
+def as_flag(value: object, name: str) -> bool:
+    """True or False, or 1 or 0, and nothing else that merely converts to them."""
+    if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
+        raise InputError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
 
 
 def as_name(value: object, name: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
+from condyle._types import Array
 from condyle.errors import InputError
 
 
@@ -99,3 +100,9 @@ def _brief(value: Any) -> str:
     if isinstance(value, tuple) and len(value) > 6:
         return f"<{len(value)} items>"
     return repr(value)
+
+
+def read_only(array: Array) -> Array:
+    """The same array, locked against writing."""
+    array.setflags(write=False)
+    return array

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from condyle._checks import as_number
+from condyle._checks import as_flag, as_number
 from condyle._types import Array, ArrayLike
 from condyle.examples._skeletons import Controller, _bone
 from condyle.joints import Ball, Cone, Free, Hinge, Joint, Slider
-from condyle.joints._options import as_flag
 from condyle.model._attachments import Loop, Motor
 from condyle.model._body import Body
 from condyle.model._skeleton import Skeleton

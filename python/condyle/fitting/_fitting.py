@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from condyle._checks import as_count
+from condyle._checks import as_count, as_flag
 from condyle._core.fitting import fit_spline
 from condyle._progress import progress_bar
 from condyle._types import ArrayLike
@@ -13,7 +13,7 @@ from condyle.fitting._coordinates import over_one_period, with_coordinates
 from condyle.fitting._coverage import check_path, covers_area, thin_coverage
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured, read_measured
-from condyle.fitting._problem import Problem, Settings, as_flag
+from condyle.fitting._problem import Problem, Settings
 from condyle.fitting._trials import aligned, check_trials
 from condyle.fitting._units import check_units
 

@@ -60,7 +60,7 @@ def trial_labels(fit: "Fit", trial_names: Iterable[str]) -> list[str]:
     return list(names) or [f"trial {k + 1}" for k in range(count)]
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Text that matplotlib neither reads as mathematics nor leaves out of a legend."""
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
@@ -127,10 +127,10 @@ def _draw_curve(
     good, bad = shown & ~fit.outliers, shown & fit.outliers
     sets = [("measured", good)]
     if len(labels) <= len(_TRIAL_COLORS):
-        sets = [(_literal(text), good & (fit.trials == trial)) for trial, text in enumerate(labels)]
+        sets = [(literal(text), good & (fit.trials == trial)) for trial, text in enumerate(labels)]
     size = float(np.clip(50 / np.sqrt(good.sum()), 1.5, 4.5))
     panel: Axes
-    for k, (panel, name) in enumerate(zip(axes.flat, map(_literal, convention.labels()), strict=True)):
+    for k, (panel, name) in enumerate(zip(axes.flat, map(literal, convention.labels()), strict=True)):
         for (text, rows), color in zip(sets, _TRIAL_COLORS, strict=False):
             panel.plot(
                 places[rows], measured[rows, k], "o", ms=size, mew=0, alpha=0.6, color=color, label=text
@@ -152,7 +152,7 @@ def _draw_curve(
         panel.grid(True, alpha=0.3)
         panel.ticklabel_format(useOffset=False)
     for panel in axes[1]:
-        panel.set_xlabel(_literal(label))
+        panel.set_xlabel(literal(label))
     figure, (handles, texts) = axes[0, 0].figure, axes[0, 0].get_legend_handles_labels()
     if len(figure.axes) == 6 and type(figure.get_layout_engine()).__name__ == "ConstrainedLayoutEngine":
         figure.legend(
@@ -175,7 +175,7 @@ def _draw_surface(fit: "Fit", axes: Any, convention: Convention, measured: Array
     values = _shown(fit, np.stack([first, second, *middle], axis=-1), convention)
     if fit.joint.nq == 3:
         shown = shown & (np.abs(fit.q[:, 2] - domain[2].mean()) < np.ptp(domain[2]) / 10)
-    for k, (panel, name) in enumerate(zip(axes.flat, map(_literal, convention.labels()), strict=True)):
+    for k, (panel, name) in enumerate(zip(axes.flat, map(literal, convention.labels()), strict=True)):
         both = np.r_[values[..., k].ravel(), measured[shown, k]]
         levels = (
             import_extra("matplotlib.ticker", "plot")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle._checks import as_count, as_number
+from condyle._checks import as_count, as_flag, as_number
 from condyle._types import Array
 from condyle.errors import InputError
 from condyle.fitting._measured import Measured
@@ -129,10 +129,3 @@ class Settings:
         return Problem(
             measured.poses[used], measured.trials[used], rows, np.ones(len(rows)), q, domain, **vars(self)
         )
-
-
-def as_flag(value: object, name: str) -> bool:
-    """True or False, and nothing that merely converts to them."""
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, got {value!r}")
-    return bool(value)

@@ -5,9 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-import numpy as np
-
-from condyle._checks import as_name, as_number, as_tuple
+from condyle._checks import as_flag, as_name, as_number, as_tuple
 from condyle._core import joints as native
 from condyle._core.arrays import as_array
 from condyle._types import ArrayLike
@@ -148,9 +146,3 @@ def _as_coordinates(coordinates: object, nv: int) -> tuple[str | None, ...]:
         if name is not None and names.count(name) > 1:
             raise InputError(f"coordinates must differ, but {name!r} is repeated")
     return names
-
-
-def as_flag(value: object, name: str) -> bool:
-    if not isinstance(value, int | np.bool_) or value not in (0, 1):
-        raise InputError(f"{name} must be True or False, got {value!r}")
-    return bool(value)

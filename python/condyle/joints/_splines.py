@@ -5,13 +5,14 @@ from typing import Self, Unpack
 
 import numpy as np
 
-from condyle._checks import as_count, as_tuple, building
+from condyle._checks import as_count, as_flag, as_tuple, building
 from condyle._core.arrays import as_array, as_pose
 from condyle._core.joints import Kind, rigid_poses
 from condyle._types import Array, ArrayLike
+from condyle._value import read_only
 from condyle.errors import InputError
 from condyle.joints._joint import Geometry, Joint, as_length_scale
-from condyle.joints._options import Options, as_flag
+from condyle.joints._options import Options
 from condyle.joints._series import Series
 from condyle.joints._similarity import Similarity
 
@@ -179,8 +180,10 @@ class SplineSurface(Joint):
             ]
             front = as_pose((0, 0, 0) if base is None else base, "base")
             kind, spaced = Kind.surface(grid, list(zip(lists, closed, strict=True)), front)
-            self._derive(_all_knots=tuple(map(_read_only, spaced)))
-            stored = None if knots is None else tuple(None if k is None else _read_only(k) for k in lists)
+            self._derive(_all_knots=tuple(read_only(np.array(k)) for k in spaced))
+            stored = (
+                None if knots is None else tuple(None if k is None else read_only(np.array(k)) for k in lists)
+            )
             scale = as_length_scale(length_scale)
             return kind, {
                 "control": grid,
@@ -285,12 +288,6 @@ def _as_normals(normals: ArrayLike, count: int) -> Array:
         raise InputError(f"normals must have shape (3,) or ({count}, 3), got {given.shape}")
     rows = np.broadcast_to(given, (count, 3))
     return np.array([Kind.direction(row, f"normals[{k}]") for k, row in enumerate(rows)]).reshape(-1, 3)
-
-
-def _read_only(values: list[float]) -> Array:
-    array = np.array(values)
-    array.setflags(write=False)
-    return array
 
 
 def _as_flags(periodic: object, axes: int) -> tuple[bool, ...]:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from condyle._checks import as_name, as_number, building
+from condyle._checks import as_flag, as_name, as_number, building
 from condyle._core.arrays import as_array, as_pose
 from condyle._types import Array, ArrayLike
 from condyle._value import Value
 from condyle.errors import InputError
 from condyle.joints import Function, Joint
-from condyle.joints._options import as_flag
 
 __all__ = ["Actuator", "Coupling", "Loop", "Marker", "Motor", "Spring", "Tether"]
 

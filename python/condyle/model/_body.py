@@ -10,7 +10,7 @@ from condyle._checks import as_name, as_tuple
 from condyle._core import model
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
-from condyle._value import Value
+from condyle._value import Value, read_only
 from condyle.errors import InputError, ModelError, _warn
 from condyle.joints import Joint
 from condyle.shapes import Shape
@@ -98,22 +98,22 @@ class Body(Value):
     @cached_property
     def com(self) -> Array:
         """The centre of mass, `(3,)` in metres, in the body's frame."""
-        return _read_only(self._native.com)
+        return read_only(self._native.com)
 
     @cached_property
     def inertia(self) -> Array:
         """`(3, 3)` in kg m², about the centre of mass and in the body's frame."""
-        return _read_only(self._native.inertia)
+        return read_only(self._native.inertia)
 
     @cached_property
     def in_parent(self) -> Array:
         """The joint's pose in the parent, `(4, 4)`."""
-        return _read_only(self._native.in_parent)
+        return read_only(self._native.in_parent)
 
     @cached_property
     def in_child(self) -> Array:
         """The joint's pose in this body, `(4, 4)`."""
-        return _read_only(self._native.in_child)
+        return read_only(self._native.in_child)
 
     @cached_property
     def _arguments(self) -> dict[str, Any]:  # type: ignore[override]
@@ -131,8 +131,3 @@ class Body(Value):
             "strict": self.strict,
             "scale": None if self.scale is _UNSCALED else self.scale,
         }
-
-
-def _read_only(array: Array) -> Array:
-    array.setflags(write=False)
-    return array

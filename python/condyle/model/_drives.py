@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from condyle._checks import as_name, as_number, as_tuple, building
+from condyle._checks import as_flag, as_name, as_number, as_tuple, building
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
 from condyle._value import Value
 from condyle.errors import InputError
-from condyle.joints._options import as_flag
 
 __all__ = ["Servo", "Thruster"]
 

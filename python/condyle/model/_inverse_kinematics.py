@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from condyle._checks import as_name, as_number
+from condyle._checks import as_flag, as_name, as_number
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
-from condyle.joints._options import as_flag
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton

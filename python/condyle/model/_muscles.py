@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 
-from condyle._checks import as_name, as_number, building
+from condyle._checks import as_flag, as_name, as_number, building
 from condyle._core.arrays import as_array
 from condyle._types import ArrayLike
 from condyle._value import Value
 from condyle.errors import InputError
 from condyle.joints import Function
 from condyle.model._muscle_curves import CustomCurves, MillardCurves, MujocoCurves, MuscleCurves
-from condyle.model._paths import Layout, PathItem, as_flag, as_path, as_range
+from condyle.model._paths import Layout, PathItem, as_path, as_range
 
 __all__ = ["Ligament", "Muscle"]
 

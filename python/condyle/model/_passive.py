@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from condyle._checks import as_name, as_number, building
+from condyle._checks import as_flag, as_name, as_number, building
 from condyle._core.arrays import as_array, as_pose
 from condyle._types import Array, ArrayLike
 from condyle._value import Value
 from condyle.errors import InputError
-from condyle.joints._options import _without_none, as_flag
+from condyle.joints._options import _without_none
 from condyle.model._attachments import _six_gains, _two_bodies
 
 __all__ = ["Bushing", "LimitForce"]

@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
-from condyle._checks import as_count, as_name, as_number, as_tuple, building
+from condyle._checks import as_count, as_flag, as_name, as_number, as_tuple, building
 from condyle._core.arrays import as_array, as_pose
 from condyle._types import Array, ArrayLike
 from condyle._value import Value
@@ -158,12 +156,6 @@ class Wrap(Value):
                 endless=bool(endless),
                 strict=as_flag(strict, "strict"),
             )
-
-
-def as_flag(value: Any, name: str) -> bool:
-    if not np.isscalar(value) or value not in (False, True):
-        raise InputError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
 
 
 def _obstacle(shape: object, endless: bool) -> tuple[str, list[float]]:

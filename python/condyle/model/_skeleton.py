@@ -398,7 +398,7 @@ class Skeleton(model.Skeleton, Value):
 
         The state's deviation is `[difference(q, position); velocity - v]` and the input is that of `tau`.
         Without `dt` the model gives the deviation's rate; with it, the deviation after one step of the method
-        "euler", for a tree. It holds what `dynamics_derivatives` holds; `Simulation.linearize` holds the rest.
+        "euler", for a tree. It holds what `dynamics_derivatives` does, and `Simulation.linearize` the rest.
         """
         system = self._state_space(q, v, tau, None if dt is None else as_number(dt, "dt", above=0), threads)
         return system[..., : 2 * self.nv].copy(), system[..., 2 * self.nv :].copy()

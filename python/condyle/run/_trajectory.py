@@ -13,6 +13,7 @@ from condyle._checks import import_extra
 from condyle._core import model
 from condyle._core.arrays import as_array
 from condyle._types import Array, ArrayLike, PathLike
+from condyle._value import read_only
 from condyle.errors import InputError
 from condyle.run._contacts import WIDTH, Contact, ContactRows, checked_contacts
 from condyle.run._measured import checked_measurements, low_pass, slopes
@@ -24,11 +25,6 @@ if TYPE_CHECKING:
 
     from condyle.model._skeleton import Skeleton
     from condyle.viewer import View
-
-
-def _read_only(array: Array) -> Array:
-    array.setflags(write=False)
-    return array
 
 
 class Trajectory(Recorded):
@@ -87,7 +83,7 @@ class Trajectory(Recorded):
         )
 
     def _keep(self, skeleton: "Skeleton", **arrays: Array) -> None:
-        self.__dict__.update({name: _read_only(array) for name, array in arrays.items()}, skeleton=skeleton)
+        self.__dict__.update({name: read_only(array) for name, array in arrays.items()}, skeleton=skeleton)
 
     @classmethod
     def _recorded(cls, skeleton: "Skeleton", rows: dict[str, Any], record: tuple[str, ...]) -> Self:
@@ -106,7 +102,7 @@ class Trajectory(Recorded):
 
     def _with_outputs(self, outputs: Mapping[str, Array]) -> Self:
         if outputs:
-            self._outputs = {name: _read_only(array) for name, array in outputs.items()}
+            self._outputs = {name: read_only(array) for name, array in outputs.items()}
             self._sensor_slices = self.skeleton._sensor_slices
         return self
 
@@ -148,7 +144,7 @@ class Trajectory(Recorded):
 
     def _with_measurements(self, arrays: Mapping[str, Any]) -> Self:
         checked = checked_measurements(self.skeleton, len(self), arrays)
-        self._measured = {name: _read_only(array) for name, array in checked.items()}
+        self._measured = {name: read_only(array) for name, array in checked.items()}
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -157,18 +153,18 @@ class Trajectory(Recorded):
     @cached_property
     def body_poses(self) -> Array:
         """The pose of each body in the world, `(N, bodies, 4, 4)`."""
-        return _read_only(self.skeleton.body_poses(self.q))
+        return read_only(self.skeleton.body_poses(self.q))
 
     @cached_property
     def energy(self) -> Array:
         """The total energy in joules, `(N,)`. Springs and tethers count from their targets of the time."""
         kinetic, potential = self.skeleton.energy(self.q, self.v)
-        return _read_only(kinetic + np.where(np.isnan(self._potential), potential, self._potential))
+        return read_only(kinetic + np.where(np.isnan(self._potential), potential, self._potential))
 
     @cached_property
     def momentum(self) -> Array:
         """The total momentum `[angular; linear]`, `(N, 6)`, in world axes and about the world's origin."""
-        return _read_only(self.skeleton.momentum(self.q, self.v))
+        return read_only(self.skeleton.momentum(self.q, self.v))
 
     @cached_property
     def contacts(self) -> Sequence[list[Contact]]:
@@ -179,7 +175,7 @@ class Trajectory(Recorded):
     def a(self) -> Array:
         """The accelerations, `(N, nv)`: as recorded, or those of `filtered`, or else differences of `v`."""
         known = self._outputs.get("a", self._measured.get("filtered_a"))
-        return _read_only(slopes(self.t, np.diff(self.v, axis=0))) if known is None else known
+        return read_only(slopes(self.t, np.diff(self.v, axis=0))) if known is None else known
 
     @property
     def solved(self) -> NDArray[np.bool_]:
@@ -192,7 +188,7 @@ class Trajectory(Recorded):
         if "markers" not in self._measured:
             return {}
         errors = np.linalg.norm(self._measured["markers"] - self.skeleton.marker_positions(self.q), axis=2)
-        pairs = zip(self.skeleton.markers, _read_only(errors).T, strict=True)
+        pairs = zip(self.skeleton.markers, read_only(errors).T, strict=True)
         return {marker.name: error for marker, error in pairs if not np.isnan(error).all()}
 
     def filtered(self, cutoff: float) -> "Trajectory":

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle._checks import as_number
+from condyle._checks import as_flag, as_number
 from condyle._progress import progress_bar
 from condyle._types import Array
 from condyle.errors import InputError
 from condyle.formats._report import Notes, warn_once
-from condyle.joints._options import as_flag
 from condyle.model._pairs import without_soft_contact
 from condyle.run._trajectory import Trajectory
 from condyle.trial._analysis import Analysis

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle._checks import as_number
+from condyle._checks import as_flag, as_number
 from condyle._core.arrays import as_array
 from condyle._core.trial import Measured
 from condyle._types import Array, ArrayLike, PathLike
 from condyle.errors import InputError
 from condyle.formats._motion import to_columns
 from condyle.formats._report import Notes, warn_once
-from condyle.joints._options import as_flag
 from condyle.model._skeleton import Skeleton
 from condyle.run._measured import continuous, slopes
 from condyle.run._trajectory import Trajectory

@@ -10,10 +10,11 @@ from condyle._checks import as_name, as_tuple
 from condyle._types import Array, PathLike
 from condyle.errors import InputError
 from condyle.fitting._compare import html_table
+from condyle.fitting._plot import literal
 from condyle.fitting._report import _figure, _image, _note, write_page
 from condyle.formats._motion import to_columns
 from condyle.trial._analysis import Analysis, Column
-from condyle.views._plots import _Line, _literal, draw_lines
+from condyle.views._plots import _Line, draw_lines
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,7 +102,7 @@ def _panels(t: Array, columns: list[Column]) -> str:
     panels = figure.subplots(down, _ACROSS, squeeze=False).ravel()
     for panel, column in zip(panels, shown, strict=False):
         panel.plot(t, column.values, linewidth=1.2)
-        panel.set_title(_literal(column.name + (column.unit and f" ({column.unit})")), fontsize="small")
+        panel.set_title(literal(column.name + (column.unit and f" ({column.unit})")), fontsize="small")
         panel.tick_params(labelsize="x-small")
         panel.margins(x=0)
         panel.grid(True, alpha=0.3)

@@ -8,6 +8,7 @@ import numpy as np
 from condyle._checks import as_tuple, import_extra
 from condyle._types import Array
 from condyle.errors import InputError
+from condyle.fitting._plot import literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,7 +89,7 @@ def draw_lines(
         name = f"{line.name} ({line.unit})" if len(units) > 1 and line.unit else line.name
         if label is not None:
             name = label if len(lines) == 1 else f"{label}: {name}"
-        look: dict[str, Any] = {"label": _literal(name)}
+        look: dict[str, Any] = {"label": literal(name)}
         if is_crowded and by_peak:
             if ranks[index] >= _NAMED:
                 look = {"color": "0.8", "linewidth": 0.6, "zorder": 1}
@@ -171,8 +172,3 @@ def _in_degrees(line: _Line) -> _Line:
     if not line.unit.startswith("rad"):
         return line
     return line._replace(unit=line.unit.replace("rad", "deg"), values=np.degrees(line.values))
-
-
-def _literal(name: str) -> str:
-    """Text that matplotlib neither reads as mathematics nor, for a leading underscore, leaves out."""
-    return (" " if name.startswith("_") else "") + name.replace("$", r"\$")

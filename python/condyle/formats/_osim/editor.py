@@ -145,6 +145,15 @@ class Editor:
         self.append(element, ("frames",), lines)
         self.set(element, **{f"socket_{socket}": name})
 
+    def move_end(self, element: Element, end: int, pose: Array) -> None:
+        """Place frame 1 or 2 of a weld or a bushing on its body."""
+        if self.components.is_old:
+            self.set(
+                element, **{f"location_body_{end}": pose[:3, 3], f"orientation_body_{end}": angles_of(pose)}
+            )
+        else:
+            self.connect(element, f"frame{end}", pose)
+
     def source(self) -> bytes:
         """The changed document, as UTF-8."""
         document, edits = self.document, []

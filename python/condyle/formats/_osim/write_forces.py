@@ -23,14 +23,8 @@ def edit_bushings(editor: Editor, original: Skeleton, changed: Skeleton) -> None
             if not np.array_equal(gains := getattr(new, kind), getattr(old, kind)):
                 editor.set(element, **{f"rotational_{kind}": gains[:3], f"translational_{kind}": gains[3:]})
         for k, before, after in ((1, old.in_a, new.in_a), (2, old.in_b, new.in_b)):
-            if np.array_equal(before, after):
-                continue
-            if editor.components.is_old:
-                editor.set(
-                    element, **{f"location_body_{k}": after[:3, 3], f"orientation_body_{k}": angles_of(after)}
-                )
-            else:
-                editor.connect(element, f"frame{k}", after)
+            if not np.array_equal(before, after):
+                editor.move_end(element, k, after)
 
 
 def edit_thrusters(editor: Editor, original: Skeleton, changed: Skeleton) -> None:

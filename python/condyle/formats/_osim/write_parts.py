@@ -7,7 +7,7 @@ from condyle.formats._frames import inverse, moved
 from condyle.formats._osim import links, versions
 from condyle.formats._osim.components import is_active, members, text, vector
 from condyle.formats._osim.custom_joint import function_lines
-from condyle.formats._osim.editor import Editor, angles_of
+from condyle.formats._osim.editor import Editor
 from condyle.formats._xml import Element
 from condyle.formats._xml_out import Content, block, leaf
 from condyle.model._attachments import Marker
@@ -121,12 +121,8 @@ def edit_loops(editor: Editor, original: Skeleton, changed: Skeleton) -> None:
                 continue
             if element.tag == "PointConstraint":
                 editor.set(element, **{f"location_body_{k}": after[:3, 3]})
-            elif editor.components.is_old:
-                editor.set(
-                    element, **{f"location_body_{k}": after[:3, 3], f"orientation_body_{k}": angles_of(after)}
-                )
             else:
-                editor.connect(element, f"frame{k}", after)
+                editor.move_end(element, k, after)
 
 
 def edit_couplings(editor: Editor, original: Skeleton, changed: Skeleton) -> None:
