@@ -8,6 +8,12 @@ pub const CORRECTION: f64 = 1e-4;
 pub const CORRECTION_SPEED: f64 = 0.02;
 /// …and leaves no joint open by more than this, and no loop or coupling by more than a tenth of it.
 pub const GAP: f64 = 1e-8;
+/// Under "implicit", a loose body is judged by what a solve leaves. It must be stout, with moments that sum to at most
+/// this many times the least, and its shift counts as a turn at this radius.
+pub const STOUT: f64 = 8.0;
+pub const LOOSE_SIZE: f64 = 0.05;
+/// Among fewer trees than this, knocks are rare and another solve is cheap.
+pub const MANY_BODIES: usize = 16;
 /// A correction is scaled down so that it turns no body further than its linearization holds.
 pub const LARGEST_CORRECTION: f64 = 0.5;
 /// A step in which a body turns further is split: past a quarter turn, the iteration has more than one answer.
@@ -32,6 +38,9 @@ pub const PATH_PIECE: f64 = 0.05;
 /// While a loop is open, its redundant rows are not quite redundant and would lock it. So they yield by this share
 /// of their mobility for each metre or radian of the opening.
 pub const YIELDING: f64 = 1e-2;
+/// A closure's row that differs from a blend of the others by less than this share is left to them, once it has
+/// failed to close. It may then open by twice as many metres or radians.
+pub const NEARLY_REDUNDANT: f64 = 1e-5;
 /// A speed below this is round-off.
 pub const STILL: f64 = 1e-11;
 
@@ -50,6 +59,8 @@ pub const PATIENCE: usize = 8;
 pub const MOST_HALVINGS: u32 = 14;
 /// …and this often for friction that does not converge, since only fewer contacts in reach can help that.
 pub const HALVINGS_FOR_FRICTION: u32 = 3;
+/// An island with more rows than this always has some contact about to jam, so halving would only multiply its cost.
+pub const MOST_HALVED_ROWS: usize = 600;
 /// Error control gives up on a step after this many pieces, about a second of work on a small skeleton.
 pub const MOST_PIECES: u32 = 200_000;
 /// No tolerance can be met that is within a few digits of the round-off in a position.
@@ -80,6 +91,8 @@ pub const SLIDING: f64 = 1e-5;
 pub const SLOWEST_IMPACT: f64 = 1e-3;
 /// An overlap of more than this share of a shape's size is no small error of a step.
 pub const DEEP: f64 = 0.02;
+/// A slider cannot undo such an overlap if it parts the shapes by less than this share of its travel.
+pub const FLATTEST_PARTING: f64 = 0.01;
 /// A hard stop that is passed by this much, or an overlap whose parting is slowed to this share, is reported.
 pub const FORCED: f64 = 1e-3;
 /// A soft contact has its static friction at this slip, unless told otherwise: a load that it holds creeps by under

@@ -1,55 +1,31 @@
 //! Making accelerations, velocities and positions keep the rows, by the least change in the metric of mass.
-//!
-//! For `k` rows this takes `k` solves with the tree's factors and one dense system of size `k`.
 
-use nalgebra::{DMatrix, DVector};
-
-use super::span::dot;
-use super::{Rows, Span};
+use super::Rows;
+use super::correction::{Correction, largest};
 use crate::error::Result;
 use crate::fail;
 use crate::kinematics::Frames;
 use crate::minimal::Dynamics;
 use crate::model::Model;
-use crate::spatial::{Twist, Wrench};
+use crate::spatial::Twist;
 
 /// The most, in metres or radians, that a row may be open at the start of a run or after a step.
-const OPEN: f64 = 1e-6;
+pub(super) const OPEN: f64 = 1e-6;
 const CLOSED: f64 = 1e-14;
 
 #[derive(Clone, Debug)]
 pub struct Closures {
     pub rows: Rows,
-    span: Span,
-    locked: Vec<bool>,
+    correction: Correction,
     /// Per row, what a correction must undo.
     misses: Vec<f64>,
-    components: Vec<f64>,
-    /// `Q M⁻¹ Qᵀ`, padded with ones on the diagonal so that its size never changes.
-    mobility: DMatrix<f64>,
-    forces: DVector<f64>,
-    /// The last correction, and what it does to each link.
-    change: Vec<f64>,
-    wrenches: Vec<Wrench>,
     twists: Vec<Twist>,
 }
 
 impl Closures {
     pub fn new(model: &Model) -> Self {
-        let rows = Rows::new(model);
-        let size = rows.all.len().min(model.nv);
-        Self {
-            rows,
-            span: Span::default(),
-            locked: model.joint_inertia.iter().map(|inertia| inertia.is_infinite()).collect(),
-            misses: Vec::new(),
-            components: Vec::new(),
-            mobility: DMatrix::zeros(size, size),
-            forces: DVector::zeros(size),
-            change: vec![0.0; model.nv],
-            wrenches: model.per_link(Wrench::ZERO),
-            twists: model.per_link(Twist::ZERO),
-        }
+        let (rows, correction) = (Rows::new(model), Correction::new(model));
+        Self { rows, correction, misses: Vec::new(), twists: model.per_link(Twist::ZERO) }
     }
 
     /// Refuses a start with an open row. Returns a warning if its velocity would open one.
@@ -70,7 +46,7 @@ impl Closures {
             );
         }
         frames.twists(model, v, &mut twists);
-        let fastest = v.iter().fold(0.0, |fastest, rate| rate.abs().max(fastest));
+        let fastest = largest(v);
         let opening = rows.all.iter().position(|row| row.rate(&twists, v).abs() > 1e-6 + 1e-4 * fastest);
         Ok(opening.map(|row| {
             format!(
@@ -90,11 +66,17 @@ impl Closures {
             *acceleration = dynamics.accelerations[link] + dynamics.twists[link];
         }
         self.misses.iter_mut().zip(&self.rows.all).for_each(|(miss, row)| *miss += row.rate(&self.twists, a));
-        self.undo_misses(model, dynamics);
-        a.iter_mut().zip(&self.change).for_each(|(a, change)| *a += change);
+        let change = self.correction.undo(
+            model,
+            (&dynamics.frames, &dynamics.tree),
+            &self.rows,
+            &self.misses,
+            largest(a),
+        );
+        a.iter_mut().zip(&change.rates).for_each(|(a, change)| *a += change);
         for link in 0..model.links.len() {
-            dynamics.twists[link] += self.twists[link];
-            dynamics.wrenches[link] += self.wrenches[link];
+            dynamics.twists[link] += change.twists[link];
+            dynamics.wrenches[link] += change.wrenches[link];
         }
     }
 
@@ -113,15 +95,27 @@ impl Closures {
             }
             self.misses.clear();
             self.misses.extend(self.rows.positional().iter().map(|row| row.error));
-            self.undo_misses(model, dynamics);
-            model.advance(q, &self.change, 1.0);
+            let change = self.correction.undo(
+                model,
+                (&dynamics.frames, &dynamics.tree),
+                &self.rows,
+                &self.misses,
+                1.0,
+            );
+            model.advance(q, &change.rates, 1.0);
             previous = error;
         }
         dynamics.frames.twists(model, v, &mut self.twists);
         self.misses.clear();
         self.misses.extend(self.rows.all.iter().map(|row| row.rate(&self.twists, v)));
-        self.undo_misses(model, dynamics);
-        v.iter_mut().zip(&self.change).for_each(|(v, change)| *v += change);
+        let change = self.correction.undo(
+            model,
+            (&dynamics.frames, &dynamics.tree),
+            &self.rows,
+            &self.misses,
+            largest(v),
+        );
+        v.iter_mut().zip(&change.rates).for_each(|(v, change)| *v += change);
     }
 
     /// After [`Self::settle`], the widest gap in metres, or an error that names what stayed open.
@@ -136,39 +130,5 @@ impl Closures {
             );
         }
         Ok(self.rows.gap())
-    }
-
-    /// Finds the `change` that takes `misses` from the rows that have one. It is NaN if the mass is singular.
-    fn undo_misses(&mut self, model: &Model, dynamics: &Dynamics) {
-        let (frames, tree) = (&dynamics.frames, &dynamics.tree);
-        self.span.clear(model.nv);
-        for row in &self.rows.all[..self.misses.len()] {
-            self.span.add(row.error, &self.locked, |entries| row.add_gradient(model, frames, entries));
-        }
-        self.span.factor();
-
-        self.mobility.fill_with_identity();
-        for (column, vector) in self.span.basis().enumerate() {
-            self.change.copy_from_slice(vector);
-            self.wrenches.fill(Wrench::ZERO);
-            tree.solve(model, frames, &mut self.wrenches, &mut self.change, &mut self.twists);
-            for (row, other) in self.span.basis().enumerate().skip(column) {
-                self.mobility[(row, column)] = dot(other, &self.change);
-            }
-        }
-        self.span.components(&self.misses, &mut self.components);
-        self.forces.fill(0.0);
-        self.forces.as_mut_slice()[..self.span.rank()].copy_from_slice(&self.components);
-        // The factorization takes the matrix and hands it back, so nothing is allocated.
-        let factor = nalgebra::Cholesky::new_unchecked(std::mem::take(&mut self.mobility));
-        factor.solve_mut(&mut self.forces);
-        self.mobility = factor.unpack_dirty();
-
-        self.change.fill(0.0);
-        self.wrenches.fill(Wrench::ZERO);
-        self.span.distribute(self.forces.as_mut_slice(), |row, impulse| {
-            self.rows.all[row].apply(-impulse, &mut self.wrenches, &mut self.change);
-        });
-        tree.solve(model, frames, &mut self.wrenches, &mut self.change, &mut self.twists);
     }
 }

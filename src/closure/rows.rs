@@ -214,6 +214,18 @@ impl Rows {
         }
     }
 
+    /// The errors of the loops and couplings, along the rows of a nearby placement. A loop's own rows may differ from
+    /// those by a turn that is not small.
+    pub fn errors_along(&self, other: &Self, errors: &mut Vec<f64>) {
+        errors.clear();
+        for (own, other) in self.joints.iter().zip(&other.joints) {
+            let parts = own.axes[own.freedoms..].iter().zip(&self.all[errors.len()..]);
+            let miss = parts.fold(Twist::ZERO, |sum, (axis, row)| sum + *axis * row.error);
+            errors.extend(other.axes[other.freedoms..].iter().map(|axis| axis.dot(miss)));
+        }
+        errors.extend(self.positional()[errors.len()..].iter().map(|row| row.error));
+    }
+
     /// The widest opening of any loop, in metres.
     pub fn gap(&self) -> f64 {
         self.joints.iter().fold(0.0, |widest, joint| joint.gap.max(widest))

@@ -50,9 +50,14 @@ impl Span {
     }
 
     pub fn factor(&mut self) {
+        self.factor_above(ROUNDING + (PER_ERROR * self.largest_error).min(CAP));
+    }
+
+    /// Chooses the rows that stick out by more than `least`.
+    pub fn factor_above(&mut self, least: f64) {
         self.order.clear();
         self.order.extend(0..self.scales.len());
-        self.choose_rows(ROUNDING + (PER_ERROR * self.largest_error).min(CAP));
+        self.choose_rows(least);
     }
 
     /// After [`Self::factor`], also chooses the rows that only the errors made it take for redundant.
@@ -98,6 +103,11 @@ impl Span {
 
     pub fn rank(&self) -> usize {
         self.rank
+    }
+
+    /// In the order of their choice.
+    pub fn chosen(&self) -> &[usize] {
+        &self.order[..self.rank]
     }
 
     /// The rows of `Q`.

@@ -7,7 +7,8 @@ use super::*;
 use crate::shape::{Geometry, Mesh};
 use crate::spatial::{Mat3, Quat};
 
-const SURFACE: Surface = Surface { sticking: 1.0, sliding: 1.0, restitution: 0.0 };
+const SURFACE: Surface =
+    Surface { sticking: 1.0, sliding: 1.0, restitution: 0.0, twisting: 0.0, rolling: 0.0 };
 
 fn random_vector(rng: &mut Pcg64, size: f64) -> Vec3 {
     Vec3::from_slice(&[(); 3].map(|()| rng.random_range(-size..size)))

@@ -1,6 +1,7 @@
 //! The points that may touch in a step: finding them, posing their rows, and what they leave.
 
 use super::filter::Filter;
+use super::lever::cannot_part;
 use super::paired::Paired;
 use super::point::{Geometry, Point, slowest_impact};
 use super::{Iterate, Touching};
@@ -88,7 +89,9 @@ impl Contacts {
     pub fn begin(&mut self, is_second: bool) {
         self.aimed = false;
         if is_second {
-            self.points.iter_mut().for_each(|point| point.earlier = point.record.force);
+            self.points.iter_mut().for_each(|point| {
+                (point.earlier, point.earlier_torque) = (point.record.force, point.record.torque)
+            });
         } else {
             self.margins.fill(-1.0);
         }
@@ -156,8 +159,17 @@ impl Contacts {
             });
             points.extend(pair.iter().map(|&Contact { touch, .. }| {
                 let (place, zero) = (touch.far_point() - detector.centre(colliders[1]), Vec3::ZERO);
-                let record =
-                    Touching { links, touch, mean: zero, force: zero, colliders, place, sliding: false };
+                let record = Touching {
+                    links,
+                    touch,
+                    mean: zero,
+                    force: zero,
+                    mean_torque: zero,
+                    torque: zero,
+                    colliders,
+                    place,
+                    sliding: false,
+                };
                 Point::new(at, record, surface, ease_b / (ease_a + ease_b))
             }));
             for old in earlier.iter().take_while(|old| old.colliders == colliders) {
@@ -165,8 +177,18 @@ impl Contacts {
                 let own = first + nearest(places, old.place);
                 let point = &mut points[own];
                 point.record.force += old.force;
+                point.record.torque += old.torque;
                 point.record.sliding = old.sliding && (point.record.sliding || at.lead.is_some());
-                point.earlier += if at.lead.is_some() { old.force } else { Vec3::ZERO };
+                if at.lead.is_some() {
+                    point.earlier += old.force;
+                    point.earlier_torque += old.torque;
+                }
+            }
+            for point in &mut points[first..] {
+                let touch = &point.record.touch;
+                if touch.gap < -DEEP * b.size() && cannot_part(model, start, links, touch) {
+                    point.let_go();
+                }
             }
             let bounces =
                 |point: &&mut Point| surface.restitution > 0.0 && point.approach.abs() > slowest_impact(at);
@@ -218,16 +240,20 @@ impl Contacts {
     /// Adds a group for each point. `free` is the correction without any rows.
     pub fn add_rows(&self, at: &Iterate, free: &[Twist], rows: &mut Rows) {
         for (index, point) in self.points.iter().enumerate() {
-            let (Touching { links, touch, force, .. }, [normal, x, y]) = (point.record, point.geometry.axes);
+            let (Touching { links, touch, .. }, [normal, x, y]) = (point.record, point.geometry.axes);
             let velocity = point.geometry.relative(links.map(|link| at.motion[link]));
             let slack = normal.dot(velocity) - point.least - point.easing * (at.elapsed / at.length);
-            let (slip, impulse) = (velocity - point.seeming_slip(at), force * at.length);
-            let impulses = [normal.dot(impulse).max(0.0), x.dot(impulse), y.dot(impulse)];
+            let slack = if point.is_let_go { f64::MAX } else { slack };
+            let slip = velocity - point.seeming_slip(at);
+            let spin = at.motion[links[1]].angular - at.motion[links[0]].angular;
             let freely =
                 point.geometry.relative(links.map(|link| free[link].motion_at(at.guess.links[link].com)));
-            let group = point.push(index, at.guess, [slack, x.dot(slip), y.dot(slip)], impulses, rows);
+            let group =
+                point.push(index, at.guess, ([slack, x.dot(slip), y.dot(slip)], spin), at.length, rows);
             // A point that is not expected to close is left out until it does.
-            group.included = slack + normal.dot(freely) < 0.0 || point.is_loaded() || touch.gap <= CLOSED[1];
+            group.included = slack + normal.dot(freely) < 0.0
+                || point.is_loaded()
+                || (touch.gap <= CLOSED[1] && !point.is_let_go);
         }
     }
 
@@ -238,8 +264,19 @@ impl Contacts {
         point.record.force =
             parts.fold(Vec3::ZERO, |sum, (row, axis)| sum + axis * (row.impulse / at.length));
         let slack = |k: usize| own[k].value + rows.rate(at.model, group, k, change, &[]);
-        point.slack = slack(0);
-        point.slip = if own.len() > 1 { (slack(1).powi(2) + slack(2).powi(2)).sqrt() } else { f64::INFINITY };
+        (point.slack, point.slip, point.loss, point.record.torque) =
+            (slack(0), f64::INFINITY, 0.0, Vec3::ZERO);
+        if own.len() > 1 {
+            let [x, y] = [slack(1), slack(2)];
+            point.slip = (x * x + y * y).sqrt();
+            // In a jam, what is left of the normal's slack does as much work as the slips, and cancels theirs.
+            point.loss =
+                -(point.slack * own[0].impulse + x * own[1].impulse + y * own[2].impulse) / at.length;
+        }
+        for (k, row) in own.iter().enumerate().skip(3) {
+            point.record.torque += rows.sides(group, k)[1].angular * (row.impulse / at.length);
+            point.loss -= slack(k) * row.impulse / at.length;
+        }
     }
 
     /// Whether a point's island must keep its contacts in the projection, because the speed that the stage has left at
@@ -303,8 +340,11 @@ impl Contacts {
         let is_closed = point.is_loaded() || point.slack * at.length < -CLOSED[0];
         // An open point may go on closing as fast as its gap allows.
         values[0] += if is_closed { STILL - restitution * point.leaving } else { point.slack };
-        let impulses = std::array::from_fn(|k| solved.get(k).map_or(0.0, |row| row.impulse));
-        point.push(index, end, values, impulses, rows);
+        let own = point
+            .push(index, end, (values, central[1].angular - central[0].angular), at.length, rows)
+            .rows
+            .clone();
+        rows.rows[own].iter_mut().zip(solved).for_each(|(row, solved)| row.impulse = solved.impulse);
     }
 
     /// Lists what the points leave for the next stage. This one has `weight` in the mean force.
@@ -321,19 +361,23 @@ impl Contacts {
                 events.easing = true;
                 events.within_tree = (a == b).then_some(point.record.links).or(events.within_tree);
             }
-            if sliding && point.slip.is_finite() {
-                events.friction += point.record.force.cross(point.geometry.axes[0]).norm() * point.slip;
-            }
+            events.friction += point.loss;
             events.release |=
                 held && (point.slack > SLOWEST_IMPACT || (sliding && loaded && !point.record.sliding));
             point.record.sliding = sliding;
             point.record.mean = point.record.force * weight + point.earlier * (1.0 - weight);
+            point.record.mean_torque = point.record.torque * weight + point.earlier_torque * (1.0 - weight);
             let gap = point.record.touch.gap;
             if loaded || held || gap < CLOSED[0] || (gap <= CLOSED[1] && point.slack < SLIDING) {
                 records.push(point.record);
             }
         }
-        Ok(events)
+        Ok(Events { friction: events.friction.max(0.0), ..events })
+    }
+
+    /// Two links whose overlap the joints cannot undo.
+    pub fn inseparable(&self) -> Option<[usize; 2]> {
+        self.points.iter().find(|point| point.is_let_go).map(|point| point.record.links)
     }
 
     /// The speed at which a point's overlap is to be undone.

@@ -7,6 +7,7 @@
 mod candidates;
 mod easing;
 mod filter;
+mod lever;
 mod paired;
 mod point;
 mod touching;

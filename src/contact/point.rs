@@ -49,17 +49,22 @@ pub struct Point {
     /// The normal speed at which the shapes come together at the step's start, and whether a load is then an impact.
     pub approach: f64,
     pub struck: bool,
+    /// Whether its shapes overlap for good, and so exert nothing on each other.
+    pub is_let_go: bool,
     /// The least normal speed after an impact.
     pub leaving: f64,
     /// For the derivatives: the `pull` of a bounce, and any touches at the guess and at the end that it was moved to.
     pub pull: Option<f64>,
     pub seen: Option<Touch>,
     pub turned: Option<Touch>,
-    /// The force of the first stage, while the second is solved.
+    /// The force and the torque of the first stage, while the second is solved.
     pub earlier: Vec3,
+    pub earlier_torque: Vec3,
     /// By how much the last solve exceeded the least normal speed, and its speed of slip.
     pub slack: f64,
     pub slip: f64,
+    /// The power that its friction took, in watts.
+    pub loss: f64,
 }
 
 /// The approach above which a load is an impact.
@@ -84,18 +89,26 @@ impl Point {
             easing: ((CLOSED[0] - touch.gap) / (SHAPE_EASING_TIME + at.horizon)).clamp(0.0, EASING_SPEED),
             approach,
             struck: approach > slowest_impact(at),
+            is_let_go: false,
             leaving: 0.0,
             pull: None,
             seen: None,
             turned: None,
             earlier: Vec3::ZERO,
+            earlier_torque: Vec3::ZERO,
             slack: f64::INFINITY,
             slip: 0.0,
+            loss: 0.0,
         }
     }
 
     pub fn is_sliding(&self) -> bool {
         self.record.sliding
+    }
+
+    pub fn let_go(&mut self) {
+        (self.record.force, self.record.torque) = (Vec3::ZERO, Vec3::ZERO);
+        (self.is_let_go, self.easing) = (true, 0.0);
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -140,27 +153,46 @@ impl Point {
         };
     }
 
-    /// Adds the rows, for links at `frames`, with these `values` along the normal and the tangents.
+    /// The axes of the rows for twisting and rolling, which follow those of the cone.
+    #[inline(always)]
+    fn spin_axes(&self) -> &[Vec3] {
+        let Surface { twisting, rolling, .. } = self.surface;
+        &self.geometry.axes[usize::from(twisting == 0.0)..if rolling > 0.0 { 3 } else { 1 }]
+    }
+
+    /// Adds the rows, for links at `frames`, with these `values` along the normal and the tangents. The links turn
+    /// against each other at `spin`. The last impulses of a stage of `length` are the first guess.
     #[inline(always)]
     pub fn push<'r>(
         &self,
         index: usize,
         frames: &Frames,
-        values: [f64; 3],
-        impulses: [f64; 3],
+        (values, spin): ([f64; 3], Vec3),
+        length: f64,
         rows: &'r mut Rows,
     ) -> &'r mut Group {
-        let (Geometry { axes, arms }, links) = (self.geometry, self.record.links);
+        let (Geometry { axes, arms }, Touching { links, force, torque, .. }) = (self.geometry, self.record);
         let [a, b] = [0, 1].map(|side| frames.links[links[side]].com + arms[side]);
         let friction = if self.record.sliding { self.surface.sliding } else { self.surface.sticking };
-        let row = |k: usize| {
+        let pushing = |k: usize| {
             let bounds = [if k == 0 { 0.0 } else { f64::NEG_INFINITY }, f64::INFINITY];
             let sides = [Wrench::new(axes[k].cross(a), -axes[k]), Wrench::new(b.cross(axes[k]), axes[k])];
-            (Row { value: values[k], compliance: 0.0, bounds, impulse: impulses[k] }, sides)
+            let impulse = (axes[k].dot(force) * length).max(bounds[0]);
+            (Row { value: values[k], compliance: 0.0, bounds, impulse }, sides)
         };
-        let count = if friction > 0.0 { 3 } else { 1 };
-        let group = rows.push(Source::Contact(index), links.map(End::Link), (0..count).map(row));
-        group.friction = friction;
+        let turning = |&axis: &Vec3| {
+            let row = Row { impulse: axis.dot(torque) * length, ..Row::rigid(axis.dot(spin)) };
+            (row, [-axis, axis].map(Wrench::rotation))
+        };
+        let (source, ends) = (Source::Contact(index), links.map(End::Link));
+        if friction == 0.0 || self.spin_axes().is_empty() {
+            let group = rows.push(source, ends, (0..if friction > 0.0 { 3 } else { 1 }).map(pushing));
+            group.friction = friction;
+            return group;
+        }
+        let group = rows.push(source, ends, (0..3).map(pushing).chain(self.spin_axes().iter().map(turning)));
+        (group.friction, group.twisting, group.rolling) =
+            (friction, self.surface.twisting, self.surface.rolling);
         group
     }
 

@@ -13,6 +13,9 @@ pub struct Touching {
     /// On the second link, in world axes: the mean over the step, and that of its last stage.
     pub mean: Vec3,
     pub(super) force: Vec3,
+    /// The same for the torque of twisting and rolling friction.
+    pub mean_torque: Vec3,
+    pub(super) torque: Vec3,
     pub(super) colliders: [usize; 2],
     /// From the second collider's centre to the point; the nearest in the next step is the same contact.
     pub(super) place: Vec3,
@@ -28,6 +31,8 @@ impl Touching {
     /// A point of a soft contact, which is only for the user.
     pub fn soft(links: [usize; 2], touch: Touch, force: Vec3) -> Self {
         Self {
+            mean_torque: Vec3::ZERO,
+            torque: Vec3::ZERO,
             links,
             touch,
             mean: force,
@@ -50,13 +55,19 @@ impl Touched {
         let earlier = self.0.len();
         reserve(&mut self.0, contacts.len())?;
         for contact in contacts {
-            let mean = contact.mean * share;
+            let (mean, mean_torque) = (contact.mean * share, contact.mean_torque * share);
             let first = self.0[..earlier].partition_point(|old| old.colliders < contact.colliders);
             let mut own =
                 self.0[first..earlier].iter_mut().take_while(|old| old.colliders == contact.colliders);
             match own.find(|old| (old.place - contact.place).norm() < 0.2 * old.place.norm()) {
-                Some(old) => *old = Touching { mean: old.mean + mean, ..*contact },
-                None => self.0.push(Touching { mean, ..*contact }),
+                Some(old) => {
+                    *old = Touching {
+                        mean: old.mean + mean,
+                        mean_torque: old.mean_torque + mean_torque,
+                        ..*contact
+                    }
+                }
+                None => self.0.push(Touching { mean, mean_torque, ..*contact }),
             }
         }
         if 0 < earlier && earlier < self.0.len() {

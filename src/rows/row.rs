@@ -107,12 +107,28 @@ pub struct Group {
     pub ends: Range<usize>,
     pub rows: Range<usize>,
     first_side: usize,
-    /// If positive, the three rows are a friction cone: the normal, then two tangents.
+    /// If positive, the first three rows are a friction cone: the normal, then two tangents.
     pub friction: f64,
+    /// If positive, a row for twisting follows, and then two for rolling. They are torques, of at most this many
+    /// metres times the normal's impulse.
+    pub twisting: f64,
+    pub rolling: f64,
     /// Compliance for all the rows, as a share of the largest of their mobilities.
     pub softness: f64,
     /// A group that is not included is passed over, and its impulses are zero.
     pub included: bool,
+}
+
+impl Group {
+    /// The kinds of friction that it has: their rows among its own, and their coefficients.
+    #[inline(always)]
+    pub fn discs(&self) -> impl Iterator<Item = (Range<usize>, f64)> {
+        let kinds = [(2, self.friction), (1, self.twisting), (2, self.rolling)].into_iter();
+        kinds.filter(|kind| kind.1 > 0.0).scan(1, |end, (count, coefficient)| {
+            *end += count;
+            Some((*end - count..*end, coefficient))
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -156,6 +172,8 @@ impl Rows {
             rows,
             first_side,
             friction: 0.0,
+            twisting: 0.0,
+            rolling: 0.0,
             softness: 0.0,
             included: true,
         });
@@ -192,15 +210,14 @@ impl Rows {
             let inside = |bound: f64| (impulse - bound).abs() > 1e-15 * impulse.abs();
             (slack >= -tolerance || !inside(upper)) && (slack <= tolerance || !inside(lower))
         };
-        match rows {
-            [normal, a, b] if group.friction > 0.0 => {
-                let radius = (1.0 + excess) * group.friction * normal.impulse;
-                holds(0)
-                    && a.impulse.powi(2) + b.impulse.powi(2) <= radius * radius
-                    && (radius == 0.0 || holds(1) && holds(2))
-            }
-            _ => (0..rows.len()).all(holds),
-        }
+        let mut plain = rows.len();
+        let sticks = |(own, coefficient): (Range<usize>, f64)| {
+            let radius = (1.0 + excess) * coefficient * rows[0].impulse;
+            plain = 1;
+            rows[own.clone()].iter().map(|row| row.impulse * row.impulse).sum::<f64>() <= radius * radius
+                && (radius == 0.0 || own.into_iter().all(holds))
+        };
+        group.discs().all(sticks) && (0..plain).all(holds)
     }
 
     /// Adds `scale` times the impulses of a group's rows to the loads on links and joints.

@@ -6,35 +6,65 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 
+use super::island::{ANCHORED, Part};
 use super::{End, Group, Rows, System};
 use crate::linalg::lcp::{Quad, add_scaled, scaled};
+use crate::model::Model;
 use crate::spatial::{Twist, Vec3};
 
 /// Six components, each with a lane for every row.
 type Lanes = [Quad; 6];
 
 const ZERO: Lanes = [[0.0; 4]; 6];
-/// Marks a link that cannot move.
-pub const ANCHORED: usize = usize::MAX;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Sweep {
-    /// The columns of `Z` that the rows use, each with a lane for every row.
-    pub entries: Vec<(usize, Quad)>,
+    /// Per link, its first column in its island's `Z`.
+    columns: Vec<usize>,
+    /// `D^-½`.
+    root_inverse: Vec<f64>,
+    entries: Vec<(usize, Quad)>,
     /// The links that the paths have reached, each once, and the wrenches on them.
     heads: Vec<(usize, Lanes)>,
 }
 
-/// Fills the entries for up to four of a group's rows, the `block`. `columns` holds the first column of each link,
-/// and `root_inverse` is `D^-½`.
+impl Sweep {
+    pub fn new(model: &Model) -> Self {
+        let (columns, root_inverse) = (model.per_link(ANCHORED), vec![0.0; model.nv]);
+        Self { columns, root_inverse, entries: Vec::new(), heads: Vec::new() }
+    }
+
+    /// Starts on an island, and returns its number of columns.
+    pub fn number(&mut self, system: &System, part: &Part) -> usize {
+        let mut count = 0;
+        for &link in part.links {
+            self.columns[link] = count;
+            count += system.model.links[link].nv;
+            for freedom in system.model.links[link].freedoms() {
+                self.root_inverse[freedom] = system.tree.pivots[freedom].inverse.sqrt();
+            }
+        }
+        count
+    }
+
+    /// The columns that up to four of a group's rows use, each with a lane for every row.
+    #[inline]
+    pub fn entries(
+        &mut self,
+        system: &System,
+        rows: &Rows,
+        group: &Group,
+        block: Range<usize>,
+    ) -> &[(usize, Quad)] {
+        sweep(self, system, rows, group, block);
+        &self.entries
+    }
+}
+
 #[multiversion(targets("x86_64+avx2"))]
-pub fn sweep(
-    system: &System,
-    (rows, group, block): (&Rows, &Group, Range<usize>),
-    (columns, root_inverse): (&[usize], &[f64]),
-    scratch: &mut Sweep,
-) {
-    let (System { model, frames, tree, .. }, Sweep { entries, heads }) = (*system, scratch);
+fn sweep(scratch: &mut Sweep, system: &System, rows: &Rows, group: &Group, block: Range<usize>) {
+    let (System { model, frames, tree, .. }, Sweep { columns, root_inverse, entries, heads }) =
+        (*system, scratch);
     let (ends, mut has_joints) = (rows.ends(group), false);
     let side = |end: usize| {
         let mut lanes = ZERO;

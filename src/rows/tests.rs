@@ -1,4 +1,4 @@
-use super::{End, Islands, Row, Rows, Source, System};
+use super::{End, Islands, Row, Rows, Source, System, UNBOUNDED};
 use crate::error::Error;
 use crate::kinematics::Frames;
 use crate::model::Model;
@@ -69,7 +69,7 @@ impl Scene {
                     + rate(&self.twists, &self.rates)
                     + rate(&twists, &rates)
             };
-            assert!(rows.is_met(group, slack, tolerance, 1e-3), "{group:?}");
+            assert!(rows.is_met(group, slack, tolerance, 1e-3), "{group:?}: {}", slack(0));
         }
     }
 }
@@ -99,11 +99,81 @@ fn rows_on_any_ends_are_met() {
     }
 }
 
+/// Solves the rows by pivoting and without, and returns the largest difference in a rate.
+fn disagreement(scene: &Scene, rows: &Rows, tolerance: f64) -> f64 {
+    let [exact, sparse] = [true, false].map(|pivots| {
+        let (mut islands, mut rows) = (Islands::new(&scene.model), rows.clone());
+        islands.solvers.pivots = Some(pivots);
+        islands.solve(&scene.system(), &mut rows, |_| true, &mut || Ok(())).unwrap();
+        assert!(islands.unmet.is_empty() && islands.worst_error().0 <= 1e-3);
+        scene.check(&islands, &rows, tolerance);
+        islands.rates
+    });
+    exact.iter().zip(sparse).fold(0.0, |largest, (a, b)| (a - b).abs().max(largest))
+}
+
+#[test]
+fn the_sparse_solver_meets_redundant_equations_as_pivoting_does() {
+    for seed in 0..60 {
+        let mut random = Random::new(seed);
+        let (scene, mut rows) = (Scene::new(&mut random, 25), Rows::default());
+        for index in 0..3 * seed as usize % 40 {
+            // Standing still meets every rigid row.
+            let compliance = if index % 4 == 0 { 10f64.powf(random.between(-9.0, 3.0)) } else { 0.0 };
+            scene.push(
+                &mut random,
+                &mut rows,
+                [1 + index % 4, 1 + index % 5],
+                Row { compliance, ..Row::rigid(0.0) },
+            );
+        }
+        let apart = disagreement(&scene, &rows, 1e-7);
+        assert!(apart < 1e-5, "seed {seed}: {apart}");
+    }
+}
+
+#[test]
+fn the_sparse_solver_meets_bounds_as_pivoting_does() {
+    for seed in 0..60 {
+        let mut random = Random::new(seed);
+        let (scene, mut rows) = (Scene::new(&mut random, 25), Rows::default());
+        for index in 0..30 {
+            let bounds = [UNBOUNDED, [0.0, f64::INFINITY], [-0.3, 0.2]][index % 3];
+            let value = if index % 3 == 0 { 0.0 } else { random.between(0.0, 0.5) };
+            scene.push(
+                &mut random,
+                &mut rows,
+                [1 + index % 4, 1 + index % 2],
+                Row { bounds, ..Row::rigid(value) },
+            );
+        }
+        let apart = disagreement(&scene, &rows, 1e-7);
+        assert!(apart < 1e-5, "seed {seed}: {apart}");
+    }
+}
+
+#[test]
+fn both_solvers_name_the_rows_that_contradict_each_other() {
+    let mut random = Random::new(3);
+    let (scene, mut rows) = (Scene::new(&mut random, 25), Rows::default());
+    let freedom = |k: usize| End::on_freedom(&scene.model, k, 1.0);
+    for (k, value) in [(0, 1.0), (1, 1.0), (0, 2.0)] {
+        rows.push(Source::Coupling(k), [freedom(k).0], [(Row::rigid(value), [freedom(k).1])]);
+    }
+    for (pivots, lower) in [(true, f64::NEG_INFINITY), (false, f64::NEG_INFINITY), (true, 0.0), (false, 0.0)]
+    {
+        let (mut islands, mut rows) = (Islands::new(&scene.model), rows.clone());
+        (islands.solvers.pivots, rows.rows[0].bounds[0]) = (Some(pivots), lower);
+        islands.solve(&scene.system(), &mut rows, |_| true, &mut || Ok(())).unwrap();
+        assert_eq!(islands.unmet, [0, 2]);
+    }
+}
+
 #[test]
 fn a_long_solve_can_be_stopped() {
     let mut random = Random::new(0);
     let (scene, mut rows) = (Scene::new(&mut random, 60), Rows::default());
-    (0..200).for_each(|_| {
+    (0..2000).for_each(|_| {
         scene.push(&mut random, &mut rows, [2, 3], Row { compliance: 0.01, ..Row::rigid(0.1) })
     });
     let stopped = Islands::new(&scene.model)

@@ -40,15 +40,20 @@ pub struct Surface {
     pub sticking: f64,
     pub sliding: f64,
     pub restitution: f64,
+    /// In metres: the greatest torques about the normal and across it, over the normal force.
+    pub twisting: f64,
+    pub rolling: f64,
 }
 
 impl Surface {
-    /// The law between two surfaces: the smaller friction and the larger restitution.
+    /// The law between two surfaces: the smaller friction, and the larger of the rest.
     pub fn against(&self, other: &Self) -> Self {
         Self {
             sticking: self.sticking.min(other.sticking),
             sliding: self.sliding.min(other.sliding),
             restitution: self.restitution.max(other.restitution),
+            twisting: self.twisting.max(other.twisting),
+            rolling: self.rolling.max(other.rolling),
         }
     }
 }

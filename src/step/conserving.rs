@@ -1,12 +1,14 @@
 //! The method "conserving": RATTLE with a Moser-Veselov rotation, on the tree's factorization.
 //!
 //! Joint impulses act at the step's two ends, where the joints are closed, so they cancel in the total linear
-//! and angular momentum. The factors of one step's end serve as the next step's frozen Newton matrix.
+//! and angular momentum. The factors of one step's end serve as the next step's frozen Newton matrix. The
+//! impulses of loops and couplings act at the same two instants.
 
 use super::chord::{Chord, Largest, widest_gap};
-use super::floating::{Carry, is_free_root, root_shift};
+use super::floating::{Carry, is_free_root, root_shift, tied_trees};
 use super::pieces::{Attempt, Iterative, Notes, Pause, Step};
 use super::state::{Point, State};
+use crate::closure::Held;
 use crate::element::{Forces, Power, Scene};
 use crate::error::Result;
 use crate::kinematics::Frames;
@@ -42,6 +44,9 @@ pub struct Conserving {
     /// Each link's momentum in mid-step, about its centre of mass.
     flying: Vec<Wrench>,
     carry: Vec<Carry>,
+    /// Per tree, whether a loop or a coupling may change its momentum.
+    tied: Vec<bool>,
+    held: Option<Box<Held>>,
     applied: Applied,
     impulses: Vec<Wrench>,
     rates: Vec<f64>,
@@ -65,6 +70,8 @@ impl Conserving {
             joint_kicks: vec![0.0; model.nv],
             flying: twists.clone(),
             carry: vec![Carry::default(); model.trees.len()],
+            tied: tied_trees(model),
+            held: model.has_closures().then(|| Box::new(Held::new(model))),
             applied: Applied { wrenches: twists.clone(), torques: vec![0.0; model.nv], books: Power::ZERO },
             impulses: twists.clone(),
             rates: vec![0.0; model.nv],
@@ -101,8 +108,8 @@ impl Conserving {
         let moving = (&self.twists[..], &state.v[..]);
         self.applied.add_half(step, (&self.start, &state.q), moving, &mut self.kicked, &mut self.joint_kicks);
         self.carry.copy_from_slice(&state.memory.carry);
-        for (tree, carry) in model.trees.iter().zip(&mut self.carry) {
-            if carry.watch(step, tree, (&self.applied.wrenches, &self.applied.torques)) {
+        for ((tree, carry), tied) in model.trees.iter().zip(&mut self.carry).zip(&self.tied) {
+            if !tied && carry.watch(step, tree, (&self.applied.wrenches, &self.applied.torques)) {
                 carry.restore_momentum(tree, &mut self.kicked);
             }
         }
@@ -135,6 +142,10 @@ impl Conserving {
             *impulse = self.joint_kicks[freedom] - resistance * self.chord.rates[freedom];
         }
         self.tree.solve(model, &self.start, &mut self.impulses, &mut self.rates, &mut self.twists);
+        if let Some(held) = &mut self.held {
+            held.follow(model, &self.guess, &self.chord.q);
+            held.close(model, (&self.start, &self.tree), dt, &mut self.twists, &mut self.rates);
+        }
         for (index, twist) in self.twists[..model.world()].iter().enumerate() {
             change.include(twist.dot(*twist) * (dt * dt), index);
         }
@@ -175,6 +186,10 @@ impl Conserving {
         for (rate, mean) in self.rates.iter_mut().zip(&self.chord.rates) {
             *rate += mean;
         }
+        if let Some(held) = &mut self.held {
+            held.follow(model, &self.start, &self.chord.q);
+            held.project(model, (&self.start, &self.tree), &mut self.twists, &mut self.rates);
+        }
     }
 
     /// Moves the state to the end of the step.
@@ -209,6 +224,7 @@ impl Iterative for Conserving {
         if !std::mem::replace(&mut self.start_is_factored, false) || self.damped {
             self.factor(model, dt);
         }
+        self.held.iter_mut().for_each(|held| held.begin(model, &self.start, &state.q));
         self.kick(step, state);
         self.chord.predict(&state.v, &state.memory.trend, dt);
         self.chord.follow(model, &state.q, dt);
@@ -236,8 +252,9 @@ impl Iterative for Conserving {
                 if let Some(link) = model.diverged(&self.chord.q, &self.rates) {
                     return Ok(Attempt::Failed { link });
                 }
+                let Some(loop_gap) = self.held.as_ref().map_or(Some(0.0), |held| held.gap()) else { break };
                 self.commit(step, state);
-                (state.joint_gap, self.start_is_factored) = (gap.size, true);
+                (state.joint_gap, self.start_is_factored) = (gap.size.max(loop_gap), true);
                 now.forget();
                 return Ok(Attempt::Done { error: 0.0 });
             }
@@ -246,6 +263,10 @@ impl Iterative for Conserving {
             pause()?;
         }
         Ok(Attempt::Failed { link: last.link })
+    }
+
+    fn explain(&self, model: &Model) -> Option<String> {
+        self.held.as_ref()?.explain(model)
     }
 }
 

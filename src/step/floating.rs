@@ -43,6 +43,21 @@ impl Carry {
     }
 }
 
+/// For each tree, whether a loop ties it to anything else, or a coupling holds its root.
+pub fn tied_trees(model: &Model) -> Vec<bool> {
+    let tree_of = |link: usize| model.trees.partition_point(|tree| tree.end <= link);
+    let mut tied = vec![false; model.trees.len() + 1];
+    for [a, b] in model.loops.iter().map(|closure| closure.ends.map(|end| tree_of(end.link))) {
+        tied[a] |= a != b;
+        tied[b] |= a != b;
+    }
+    for coordinate in model.couplings.iter().flat_map(|coupling| [coupling.follower, coupling.leader]) {
+        let link = model.link_of_freedom[coordinate.v];
+        tied[tree_of(link)] |= model.links[link].parent == model.world();
+    }
+    tied
+}
+
 pub fn is_free_root(model: &Model, link: &Link) -> bool {
     link.path == Path::Free && link.parent == model.world()
 }

@@ -47,7 +47,7 @@ impl Method {
         if self.is_implicit() {
             return Ok(());
         }
-        let closures = CLOSURES.iter().filter(|_| self == Self::Conserving);
+        let closures = CLOSURES.iter().filter(|part| self == Self::Conserving && part.name == "rolling");
         let all = Elements::PARTS.iter().chain([&CONTACTS]).chain(closures);
         let missed: Vec<&Part> = all.filter(|part| (part.is_rigid)(model)).collect();
         if !missed.is_empty() {

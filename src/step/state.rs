@@ -58,6 +58,8 @@ pub struct Memory {
     pub z_rates: Vec<f64>,
     /// The force of each row of the loops, couplings and rolling contacts.
     pub closures: Vec<f64>,
+    /// Whether some of those rows were left to the others, which nearly imply them.
+    pub has_weak_rows: bool,
     /// In ascending order of their colliders.
     pub contacts: Vec<Touching>,
     /// One for each tree.
@@ -94,7 +96,8 @@ impl State {
 
     /// Like `clone_from`, but sure to keep its allocations.
     pub(super) fn copy_from(&mut self, other: &Self) {
-        let Memory { trend, tensions, age, slots, z_rates, closures, contacts, carry } = &other.memory;
+        let Memory { trend, tensions, age, slots, z_rates, closures, has_weak_rows, contacts, carry } =
+            &other.memory;
         self.q.clone_from(&other.q);
         self.v.clone_from(&other.v);
         self.z.clone_from(&other.z);
@@ -105,6 +108,7 @@ impl State {
         self.memory.slots.clone_from(slots);
         self.memory.z_rates.clone_from(z_rates);
         self.memory.closures.clone_from(closures);
+        self.memory.has_weak_rows = *has_weak_rows;
         self.memory.contacts.clone_from(contacts);
         self.memory.carry.clone_from(carry);
     }

@@ -14,7 +14,7 @@ class NativeShape:
         *,
         pose: ArrayLike,
         density: float,
-        surface: tuple[float, float, float],
+        surface: tuple[float, float, float, float, float],
         collide: bool,
         softness: tuple[float, float] | None,
     ) -> Self: ...

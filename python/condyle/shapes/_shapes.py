@@ -18,6 +18,8 @@ class _Keywords(TypedDict, total=False):
     pose: ArrayLike | None
     density: float
     friction: ArrayLike
+    twisting_friction: float
+    rolling_friction: float
     restitution: float
     color: ArrayLike | None
     collide: bool
@@ -30,6 +32,8 @@ _DEFAULTS = {
     "pose": None,
     "density": 1000.0,
     "friction": 1.0,
+    "twisting_friction": 0.0,
+    "rolling_friction": 0.0,
     "restitution": 0.0,
     "color": None,
     "collide": True,
@@ -45,6 +49,8 @@ class Shape(Value):
     pose: the shape's frame in its body's, `(4, 4)` or a translation `(3,)`; by default the body's own.
     density: in kg/m³, 1000 by default. It counts where the body's mass, centre or inertia is not given.
     friction: Coulomb's coefficient or `(static, sliding)`, 1 by default. A pair of shapes uses the smaller.
+    twisting_friction, rolling_friction: in metres, the greatest torque about a contact's normal and across
+        it, over the normal force; 0 by default. A pair uses the larger, unless it has no `friction`.
     restitution: the share of its speed that an impact gives back, 0 by default. A pair uses the larger.
     color: RGB or RGBA from 0 to 1, or a CSS name or hex string. It is kept as RGBA.
     collide: if false, the shape is drawn and weighed but touches nothing outside a `ContactPair`.
@@ -57,6 +63,8 @@ class Shape(Value):
     pose: Array
     density: float
     friction: float | tuple[float, float]
+    twisting_friction: float
+    rolling_friction: float
     restitution: float
     color: tuple[float, ...] | None
     collide: bool
@@ -76,6 +84,9 @@ class Shape(Value):
         pose = as_pose((0, 0, 0) if given["pose"] is None else given["pose"], "pose")
         density = as_number(given["density"], "density", least=0)
         static, sliding = _as_friction(given["friction"])
+        twisting, rolling = (
+            as_number(given[name], name, least=0) for name in ("twisting_friction", "rolling_friction")
+        )
         restitution = as_number(given["restitution"], "restitution", least=0)
         if restitution > 1:
             raise InputError(f"restitution must be at most 1, got {restitution:g}")
@@ -90,9 +101,11 @@ class Shape(Value):
             raise InputError("dissipation is for a soft shape, so give a stiffness too")
         if restitution and stiffness is not None:
             raise InputError("a soft shape bounces as its dissipation allows, so it takes no restitution")
+        if (twisting or rolling) and stiffness is not None:
+            raise InputError("a soft shape takes no twisting_friction or rolling_friction")
         softness = None if stiffness is None else (stiffness, dissipation)
         faces = () if own.get("faces") is None else own["faces"]
-        surface = (static, sliding, restitution)
+        surface = (static, sliding, restitution, twisting, rolling)
         native = NativeShape(
             kind,
             numbers,
@@ -110,6 +123,8 @@ class Shape(Value):
             pose=None if np.array_equal(pose, np.eye(4)) else pose,
             density=density,
             friction=static if static == sliding else (static, sliding),
+            twisting_friction=twisting,
+            rolling_friction=rolling,
             restitution=restitution,
             color=None if given["color"] is None else as_color(given["color"]),
             collide=collide,

@@ -27,7 +27,7 @@ impl PyShape {
         faces: &Bound<'_, PyAny>,
         pose: &Bound<'_, PyAny>,
         density: f64,
-        surface: (f64, f64, f64),
+        surface: [f64; 5],
         collide: bool,
         softness: Option<(f64, f64)>,
     ) -> PyResult<Self> {
@@ -40,8 +40,8 @@ impl PyShape {
             ("Mesh", vertices) => Geometry::Mesh(Arc::new(read_mesh(vertices, faces, collide)?)),
             (_, sizes) => fail!(Model, "there is no shape {kind:?} with {} sizes", sizes.len()),
         };
-        let (sticking, sliding, restitution) = surface;
-        let surface = Surface { sticking, sliding, restitution };
+        let [sticking, sliding, restitution, twisting, rolling] = surface;
+        let surface = Surface { sticking, sliding, restitution, twisting, rolling };
         let pose = Array::read(pose, "pose")?.pose()?;
         let softness = softness.map(|(stiffness, dissipation)| Softness { stiffness, dissipation });
         Ok(Self { shape: Arc::new(Shape { geometry, pose, density, surface, collide, softness }) })

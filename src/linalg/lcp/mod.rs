@@ -7,7 +7,6 @@
 mod cones;
 mod factor;
 mod pivoting;
-mod sweeps;
 #[cfg(test)]
 mod tests;
 
@@ -21,13 +20,7 @@ pub use factor::{Quad, add_scaled, scaled};
 use pivoting::BoxLcp;
 pub(crate) use pivoting::refill;
 
-/// Problems with more rows than this are solved by Gauss-Seidel sweeps instead of pivoting.
-pub const MOST_PIVOTED_ROWS: usize = 600;
-const LARGE_SWEEPS: usize = 300;
-/// Where cones are slow to be met, pivoting and sweeps take turns with growing effort, here in sweeps per row.
-const EFFORTS: [usize; 5] = [1, 3, 9, 27, 81];
 const FIRST_PIVOTS: usize = 40;
-const MOST_SWEEPS: usize = 2000;
 /// The relative error to which cones are met.
 pub const TOLERANCE: f64 = 1e-4;
 /// The relative error that is let pass when that is not reached. Contacts that wedge each other can be this close to having no answer.
@@ -118,7 +111,7 @@ impl Problem {
         self.cones.push(Cone { normal, friction });
     }
 
-    #[inline(always)]
+    #[cfg(test)]
     fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let (span, lane) = self.places[row].clone();
         self.entries[span].iter().map(move |(column, values)| (*column, values[lane % 4]))
@@ -151,7 +144,7 @@ fn yardstick(x: f64, scale: f64, largest: f64) -> f64 {
 pub struct Outcome {
     /// The largest relative error left in a row or cone.
     pub error: f64,
-    /// Linearizations of the cones, or sweeps.
+    /// Linearizations of the cones.
     pub iterations: usize,
 }
 
@@ -163,50 +156,16 @@ pub struct Solver {
     /// `Zᵀ`, dense with a spare quad in each row, and the quads of each of its rows that are not zero.
     transposed: Vec<Quad>,
     spans: Vec<Range<usize>>,
-    /// `Zᵀ x`.
-    image: Vec<f64>,
-    swept: Vec<f64>,
     anchor: Vec<f64>,
     shortfall: Vec<f64>,
 }
 
 impl Solver {
-    /// Leaves the answer in each row's `x`.
-    pub fn solve(&mut self, problem: &mut Problem) -> Outcome {
-        if problem.rows.len() > MOST_PIVOTED_ROWS {
-            return self.sweep(problem, LARGE_SWEEPS);
-        }
-        let mut outcome = Outcome::default();
-        for (round, effort) in EFFORTS.into_iter().enumerate() {
-            // Without cones pivoting is sure to end, unless round-off makes it cycle.
-            let size = problem.rows.len();
-            self.lcp.budget =
-                if problem.cones.is_empty() { 100 + 20 * size } else { FIRST_PIVOTS * (round + 1) };
-            let Outcome { error, iterations } = self.pivot(problem);
-            outcome = Outcome { error, iterations: outcome.iterations + iterations };
-            if error <= ACCEPTABLE || error.is_nan() {
-                break;
-            }
-            // The sweeps go on from where they were, so that a failed try by Newton does not set them back.
-            if round > 0 {
-                problem.rows.iter_mut().zip(&self.swept).for_each(|(row, &x)| row.x = x);
-            }
-            outcome.error = self.sweep(problem, (effort * size.max(24)).min(MOST_SWEEPS)).error;
-            if outcome.error <= ACCEPTABLE {
-                break;
-            }
-            self.swept.clear();
-            self.swept.extend(problem.rows.iter().map(|row| row.x));
-        }
-        outcome
-    }
-
-    fn sweep(&mut self, problem: &mut Problem, most_sweeps: usize) -> Outcome {
-        refill(&mut self.shortfall, problem.rows.len(), 0.0);
-        sweeps::solve(problem, &mut self.image, most_sweeps)
-    }
-
-    fn pivot(&mut self, problem: &mut Problem) -> Outcome {
+    /// Leaves the best answer that a bounded number of pivots finds in each row's `x`.
+    /// Slacks that are `negligible` count as zero.
+    pub fn solve(&mut self, problem: &mut Problem, negligible: f64) -> Outcome {
+        // Without cones pivoting is sure to end, unless round-off makes it cycle.
+        self.lcp.budget = if problem.cones.is_empty() { 100 + 20 * problem.rows.len() } else { FIRST_PIVOTS };
         refill(&mut self.shortfall, problem.rows.len(), 0.0);
         load(self, problem);
         self.cones.reset(problem);
@@ -223,7 +182,7 @@ impl Solver {
                 self.anchor[index] = row.x;
                 worst = worst.max(self.shortfall[index].abs());
             }
-            if pass.error > ACCEPTABLE || worst < NEGLIGIBLE_SLACK || worst > 0.5 * last {
+            if pass.error > ACCEPTABLE || worst < negligible || worst > 0.5 * last {
                 break;
             }
             last = worst;

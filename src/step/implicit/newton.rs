@@ -5,6 +5,7 @@
 
 use super::equations::Equations;
 use super::inertia::Inertial;
+use super::loose;
 use super::placement::{Placed, Placement};
 use super::rows::Beside;
 use super::stage::Lane;
@@ -224,7 +225,7 @@ impl Newton {
         }
         self.chord.follow(model, &self.origin, problem.length);
 
-        self.beside.begin(problem.via.is_some());
+        self.beside.begin(problem.via.is_some(), last.has_weak_rows);
     }
 
     /// The link of a ball joint that turns so far that it may pass right through its cone's stop.
@@ -376,7 +377,7 @@ impl Lane<'_> {
     /// Moves the chord by the solve, unless that is no answer.
     pub(super) fn correct(&mut self) -> bool {
         let Self { newton, problem, to, progress, .. } = self;
-        let (Newton { equations, beside, chord, placed, origin, .. }, memory) =
+        let (Newton { equations, beside, chord, placed, origin, inertial, shadow, .. }, memory) =
             (&mut **newton, &mut to.state.memory);
         let (model, length, worst) = (problem.step.model, problem.length, progress.worst.size);
         *self.solves += progress.rounds.count as u64;
@@ -385,10 +386,17 @@ impl Lane<'_> {
         }
         apart!(f64, {
             let stretch = placed.note(model, length, equations, &beside.rows, &mut memory.slots);
-            beside.remember(length, &mut memory.closures);
+            beside.remember(length, memory);
             chord.correct(model, &equations.rates, (LARGEST_CORRECTION / worst).min(1.0), length);
             chord.follow(model, origin, length);
-            progress.is_near = worst.max(stretch) <= CORRECTION.min(CORRECTION_SPEED * length);
+            let tolerance = CORRECTION.min(CORRECTION_SPEED * length);
+            let left = || loose::turn_left(model, &equations.twists, &inertial.motion, length);
+            let is_rough = !problem.second_order
+                && beside.contacts.is_some()
+                && loose::are_many(model)
+                && shadow.is_none();
+            progress.is_loose = worst > tolerance && is_rough && left() <= tolerance;
+            progress.is_near = stretch <= tolerance && (worst <= tolerance || progress.is_loose);
         });
         true
     }

@@ -6,6 +6,7 @@
 //! bounces. The speed that undid an overlap is gone with the mean.
 
 use super::equations::Equations;
+use super::loose;
 use super::newton::{Newton, Outcome, Problem};
 use super::placement::{Place, Tracked};
 use super::stage::{Lane, Who, settle};
@@ -76,7 +77,11 @@ fn project(
             lane.progress.stale
         });
         let answered = open.without(jammed);
-        answered.each(lanes, |Lane { newton, to, .. }| {
+        answered.each(lanes, |Lane { newton, problem, to, progress, .. }| {
+            if progress.is_loose {
+                let Equations { twists, rates, .. } = &mut newton.equations;
+                loose::realign(problem.step.model, [&newton.guess, &to.frames], twists, rates);
+            }
             for ((v, mean), change) in
                 to.state.v.iter_mut().zip(&newton.chord.rates).zip(&newton.equations.rates)
             {

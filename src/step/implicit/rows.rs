@@ -8,19 +8,28 @@ use crate::closure;
 use crate::contact::{Contacts, Iterate, Touching, has_contacts, restrain};
 use crate::error::Result;
 use crate::kinematics::Frames;
-use crate::linalg::lcp::{ACCEPTABLE, MOST_PIVOTED_ROWS};
+use crate::linalg::lcp::ACCEPTABLE;
 use crate::model::Model;
 use crate::rows::{Group, Island, Islands, Row, Rows, Source};
 use crate::spatial::Twist;
 use crate::step::pieces::Pause;
+use crate::step::state::Memory;
 use crate::step::warnings::describe_link;
-use crate::tolerances::{GAP, YIELDING};
+use crate::tolerances::{GAP, MOST_HALVED_ROWS, NEARLY_REDUNDANT, YIELDING};
+
+/// Nearly redundant rows are looked for once the closures have failed to close this often in a stage.
+const FAILURES: usize = 2;
+/// The compliance of such a row, at which it exerts nothing.
+const SLACK_ROW: f64 = 1e30;
 
 /// Scratch for one model. No result depends on its past.
 #[derive(Clone)]
 pub struct Beside {
     pub contacts: Option<Contacts>,
     pub closures: Option<closure::Rows>,
+    /// The closures' rows that this stage leaves to the others, and how often it has failed to close them all.
+    weak: closure::Weak,
+    failures: usize,
     /// It is made when the first row comes.
     islands: Option<Box<Islands>>,
     pub rows: Rows,
@@ -44,6 +53,8 @@ impl Beside {
         Self {
             contacts: has_contacts(model).then(|| Contacts::new(model)),
             closures: model.has_closures().then(|| closure::Rows::new(model)),
+            weak: closure::Weak::default(),
+            failures: 0,
             islands: None,
             rows: Rows::default(),
             closed: 0,
@@ -57,9 +68,13 @@ impl Beside {
         }
     }
 
+    /// `had_weak_rows` is whether the stage before had any.
     #[inline(always)]
-    pub fn begin(&mut self, is_second: bool) {
+    pub fn begin(&mut self, is_second: bool, had_weak_rows: bool) {
+        self.weak.forget();
+        self.failures = if had_weak_rows { FAILURES } else { 0 };
         self.contacts.iter_mut().for_each(|contacts| contacts.begin(is_second));
+        self.islands.iter_mut().for_each(|islands| islands.begin());
         self.unmet.clear();
         self.wedged = None;
     }
@@ -75,15 +90,23 @@ impl Beside {
         forces: &[f64],
     ) {
         self.rows.truncate(0);
-        let Self { closures: Some(closures), rows, twists, .. } = self else { return };
+        let Self { closures: Some(closures), rows, twists, weak, failures, .. } = self else { return };
         closures.place(model, guess, q);
         closures.add_to(model, rows);
+        if *failures == FAILURES {
+            weak.find(model, guess, closures);
+            *failures += 1;
+        }
         if !model.rollings.is_empty() {
             guess.twists(model, rates, twists);
         }
         for index in 0..rows.groups.len() {
             let (group, mut opening) = (rows.groups[index].clone(), 0.0f64);
             for (k, row) in group.rows.clone().enumerate() {
+                if weak.has(row) {
+                    rows.rows[row] = Row { compliance: SLACK_ROW, ..Row::rigid(0.0) };
+                    continue;
+                }
                 let error = rows.rows[row].value;
                 let is_rolling = matches!(group.source, Source::Rolling(_));
                 rows.rows[row].value =
@@ -152,6 +175,7 @@ impl Beside {
         self.unmet.clear();
         self.unmet.extend(islands.unmet.iter().map(|&group| named(rows, &rows.groups[group])));
         if let Some(contacts) = contacts {
+            *wedged = wedged.or_else(|| contacts.inseparable());
             for (index, group) in rows.groups[*tied..].iter().enumerate() {
                 contacts.keep(index, at, (rows, group), &equations.twists);
             }
@@ -167,8 +191,10 @@ impl Beside {
 
     /// Notes the closures' forces, as the first guess of the next solve.
     #[inline(always)]
-    pub fn remember(&self, length: f64, forces: &mut Vec<f64>) {
+    pub fn remember(&self, length: f64, memory: &mut Memory) {
         if let Some(last) = self.rows.groups[..self.closed].last() {
+            let forces = &mut memory.closures;
+            memory.has_weak_rows = self.weak.any();
             forces.clear();
             forces.extend(self.rows.rows[..last.rows.end].iter().map(|row| row.impulse / length));
         }
@@ -177,15 +203,17 @@ impl Beside {
     /// The widest gap of a loop at a stage's `end`, in metres, or `None` if a closure needs another iteration.
     #[inline(always)]
     pub fn gap(&mut self, model: &Model, end: &Frames, q: &[f64]) -> Option<f64> {
-        let Self { closures: Some(closures), projected, .. } = self else { return Some(0.0) };
+        let Self { closures: Some(closures), projected, weak, .. } = self else { return Some(0.0) };
         closures.place(model, end, q);
         // Coordinates that have wound up far are coarser than the tolerance.
         let tolerance = 0.1 * GAP + 1e-14 * q.iter().fold(0.0, |largest, q| q.abs().max(largest));
         projected.truncate(0);
         closures.add_to(model, projected);
+        let allowed = |row: usize| if weak.has(row) { 2.0 * NEARLY_REDUNDANT } else { tolerance };
         let is_open =
-            |group: &&Group| projected.rows[group.rows.clone()].iter().any(|row| row.value.abs() > tolerance);
+            |group: &&Group| group.rows.clone().any(|row| projected.rows[row].value.abs() > allowed(row));
         self.unmet.extend(projected.groups.iter().filter(is_open).map(|group| named(projected, group)));
+        self.failures += usize::from(!self.unmet.is_empty());
         self.unmet.is_empty().then(|| closures.gap())
     }
 
@@ -199,7 +227,7 @@ impl Beside {
         Some((
             link,
             error,
-            islands.each().any(|island| island.error > ACCEPTABLE && size(&island) <= MOST_PIVOTED_ROWS),
+            islands.each().any(|island| island.error > ACCEPTABLE && size(&island) <= MOST_HALVED_ROWS),
         ))
     }
 
@@ -244,6 +272,7 @@ impl Beside {
     }
 
     /// Poses the rows of the projection, and takes their impulses out of the `equations`, since it finds them anew.
+    /// The closures' stay in: those of redundant rows cancel only where the stage found them.
     ///
     /// Links at `end` have `twists` and joints `rates` before it. `turn` is how far `end` is from the guess.
     pub fn pose_projection(
@@ -282,7 +311,7 @@ impl Beside {
             let solved = &rows.rows[rows.groups[self.tied + index].rows.clone()];
             contacts.add_projected((index, solved), at, (end, twists), restitution, projected);
         }
-        for group in &projected.groups {
+        for group in &projected.groups[self.closed..] {
             projected.load(at.model, group, -1.0, &mut equations.wrenches, &mut equations.torques);
         }
         !projected.groups.is_empty()
@@ -291,8 +320,13 @@ impl Beside {
     /// Adds the projection's impulses to the tree's solve. Returns whether they are an answer.
     pub fn project(&mut self, at: &Iterate, equations: &mut Equations, pause: Pause) -> Result<bool> {
         let Some(islands) = &mut self.islands else { return Ok(true) };
+        let closed = self.rows.groups[..self.closed].last().map_or(0, |group| group.rows.end);
+        self.projected.rows[..closed].iter_mut().for_each(|row| row.impulse = 0.0);
         islands.clear();
         islands.solve(&equations.system(at.model, at.guess), &mut self.projected, |_| true, pause)?;
+        for (row, staged) in self.projected.rows[..closed].iter_mut().zip(&self.rows.rows) {
+            row.impulse += staged.impulse;
+        }
         equations.add(islands);
         Ok(islands.unmet.is_empty() && islands.worst_error().0 <= ACCEPTABLE)
     }

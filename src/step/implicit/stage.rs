@@ -38,6 +38,8 @@ pub struct Progress {
     /// Whether that correction was within the tolerance, and whether no other can help.
     pub is_near: bool,
     pub is_hopeless: bool,
+    /// Whether it was within the tolerance only because the bodies that it turned are loose.
+    pub is_loose: bool,
     pub outcome: Outcome,
     /// Whether the next solve must factor the tree anew, and whether it has rows beside it.
     pub stale: bool,

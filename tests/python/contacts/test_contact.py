@@ -120,16 +120,18 @@ def raft(load):
     return on_floor(*cubes, loose("plate", cd.Box((1.2, 1.2, 0.1)), (0.5, 0.5, 0.15), mass=load))
 
 
-def test_a_large_island_is_swept_to_rest():
-    simulation = run(raft(10), 0.1)
+@pytest.mark.parametrize("load", [10, 1e5])
+def test_a_large_island_stays_at_rest(load):
+    simulation = run(raft(load), 0.1)
     assert len(simulation.contacts) > 200
-    assert np.abs(simulation.q - simulation.skeleton.neutral()).max() < 1e-5
-    assert floor_force(simulation)[2] == pytest.approx(46 * G, rel=0.01)
+    assert np.abs(simulation.q - simulation.skeleton.neutral()).max() < 1e-7
+    assert floor_force(simulation)[2] == pytest.approx((36 + load) * G, rel=1e-4)
 
 
-def test_sweeps_that_do_not_converge_say_so():
-    with pytest.warns(cd.CondyleWarning, match="body 'cube0'.* did not converge"):
-        run(raft(1e5), DT)
+@pytest.mark.parametrize("method", ["sdirk2", "implicit"])
+def test_a_stack_of_a_hundred_does_not_sag(method):
+    simulation = run(on_floor(*(cube(f"box{k}", 0.05 + 0.1 * k) for k in range(100))), 0.5, method=method)
+    assert np.abs(simulation.q - simulation.skeleton.neutral()).max() < 1e-7
 
 
 def heap_in_a_bin(seed):

@@ -3,26 +3,9 @@
 import condyle as cd
 import numpy as np
 import pytest
-from contact_scenes import DT, G, loose, pose, run
+from contact_scenes import DT, X, Y, Z, bennett, geared, loose, parallelogram, pose, run
 from joint_zoo import every_kind
 from numpy.testing import assert_allclose, assert_array_equal
-
-X, Y, Z = np.eye(3)
-
-
-def parallelogram(copies=1, tilt=(0, 0, 0), load=1):
-    def bar(name, parent, place, along, mass=1):
-        rod = cd.Cylinder(1e-3, 1, pose=pose(along / 2, np.cross(Z, along) * np.pi / 2), collide=False)
-        return cd.Body(name, parent, joint=cd.Hinge(Y), in_parent=place, mass=mass, shapes=[rod])
-
-    base = pose(turn=tilt)
-    bars = [
-        bar("left", None, base, -Z),
-        bar("coupler", "left", -Z, X, load),
-        bar("right", None, base @ pose(X), -Z),
-    ]
-    closure = cd.Loop("coupler", X, "right", -Z, joint=cd.Hinge(Y))
-    return cd.Skeleton(bars, loops=[closure] * copies, gravity=base[:3, :3] @ (0, 0, -G))
 
 
 @pytest.mark.parametrize(("copies", "tilt"), [(1, (0, 0, 0)), (2, (0, 0, 0)), (2, (0.3, 0.5, -0.7))])
@@ -56,17 +39,8 @@ def test_the_four_bar_turns_and_stays_closed():
 
 @pytest.mark.parametrize("dt", [1e-3, 1 / 120, 1 / 60])
 def test_a_bennett_linkage_is_not_locked_by_its_redundant_rows(dt):
-    sides = [pose(np.sin(twist) * X, twist * X) for twist in (0.6, 1.1, 0.6, 1.1)]
-    bodies, parent, place = [], None, None
-    for name, side in zip("abc", sides, strict=False):
-        bodies.append(
-            cd.Body(name, parent, joint=cd.Hinge(Z), in_parent=place, mass=1, inertia=(0.1, 0.1, 0.1))
-        )
-        parent, place = name, side
-    closure = cd.Loop("c", place, None, np.linalg.inv(sides[3]), joint=cd.Hinge(Z))
-    linkage = cd.Skeleton(bodies, loops=[closure], gravity=(0, 0, 0))
-    q = linkage.assemble([2, 2.3, -2])
-    start = {"q": q, "v": linkage.assemble_velocity(q, [3, 0, 0], hold="a")}
+    linkage, start = bennett()
+    q = start["q"]
     exact = run(linkage, 2, method="rk4", **start).q - q
     motion = linkage.simulate(2, dt, **start)
     assert_allclose(motion.q[-1] - q, exact, rtol=0.2 * dt)
@@ -88,14 +62,6 @@ def test_a_loop_of_any_kind_holds_a_free_body_as_that_joint_does(name):
     simulation.restore(snapshot)
     simulation.step(n=50)
     assert_array_equal(simulation.q, first)
-
-
-def geared(function, **follower):
-    wheels = [
-        cd.Body("leader", joint=cd.Hinge(Z), mass=1, inertia=(1, 1, 1)),
-        cd.Body("follower", joint=cd.Hinge(Z, **follower), mass=1, inertia=(1, 1, 1)),
-    ]
-    return cd.Skeleton(wheels, couplings=[cd.Coupling("follower", "leader", function)])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """MJCF's rules for what collides, and with how much friction, restated for bodies and shapes."""
 
+from collections import Counter
 from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
@@ -12,8 +13,21 @@ from condyle.model._skeleton import Skeleton
 #: Every pair of kinds of surface is compared, so their number is bounded.
 _MOST_SURFACES = 500
 
+
+class Friction(NamedTuple):
+    """The coefficients of a geom or of a contact. The last two are in metres."""
+
+    sliding: float
+    twisting: float
+    rolling: float
+
+    def within(self, condim: float) -> "Friction":
+        """Those that act in a contact of this many dimensions."""
+        return Friction(*(own if condim >= least else 0.0 for own, least in zip(self, (3, 4, 6), strict=True)))
+
+
 #: For each geom in a <pair>, by name, the other geoms and the friction against each.
-Partners = dict[str, dict[str, float]]
+Partners = dict[str, dict[str, Friction]]
 
 
 class Surface(NamedTuple):
@@ -21,20 +35,20 @@ class Surface(NamedTuple):
 
     contype: int
     conaffinity: int
-    friction: float
+    friction: Friction
     condim: int
     priority: int
     is_static: bool
     #: Only for a geom that is in a <pair>: its name, and its partners with their frictions.
     name: str = ""
-    partners: frozenset[tuple[str, float]] = frozenset()
+    partners: frozenset[tuple[str, Friction]] = frozenset()
 
     @classmethod
     def of(cls, geom: Element, is_static: bool, partners: Partners) -> "Surface":
         defaults = {"contype": 1, "conaffinity": 1, "condim": 3, "priority": 0}
         integers = {key: int(geom.number(key, default)) for key, default in defaults.items()}
         friction, own = (
-            float(leading(geom, "friction", (1, 0, 0))[0]),
+            Friction(*map(float, leading(geom, "friction", (1, 0.005, 0.0001)))),
             frozenset(partners.get(geom.name, {}).items()),
         )
         return cls(
@@ -48,11 +62,12 @@ class Surface(NamedTuple):
         masks_agree = self.contype & other.conaffinity or other.contype & self.conaffinity
         return bool(masks_agree or self.is_paired_with(other)) and not (self.is_static and other.is_static)
 
-    def friction_on(self, other: "Surface") -> float:
+    def friction_on(self, other: "Surface") -> Friction:
         if self.is_paired_with(other):
             return dict(self.partners)[other.name]
         rulers = [each for each in (self, other) if each.priority == max(self.priority, other.priority)]
-        return max(each.friction for each in rulers) if max(each.condim for each in rulers) > 1 else 0.0
+        largest = Friction(*map(max, rulers[0].friction, rulers[-1].friction))
+        return largest.within(max(each.condim for each in rulers))
 
 
 def explicit_pairs(model: Model, geoms: set[str]) -> Partners:
@@ -65,45 +80,66 @@ def explicit_pairs(model: Model, geoms: set[str]) -> Partners:
                 raise pair.error(f"there is no geom named {min(missing)!r}")
             model.left_out.add("<pair> in <contact> that needs what is left out", pair.label)
             continue
-        condim, (along, across, *_) = pair.number("condim", 3), leading(pair, "friction", (1, 1, 0, 0, 0))
-        if condim > 3:
-            model.left_out.add("torsional and rolling friction (condim above 3)")
+        along, across, twisting, *rolling = map(float, leading(pair, "friction", (1, 1, 0.005, 0.0001, 0.0001)))
+        condim = pair.number("condim", 3)
         if condim > 1 and along != across:
             model.left_out.add("the second of a <pair>'s two sliding frictions", pair.label)
-        partners.setdefault(a, {})[b] = partners.setdefault(b, {})[a] = float(along) if condim > 1 else 0.0
+        if condim > 4 and rolling[0] != rolling[1]:
+            model.left_out.add("the second of a <pair>'s two rolling frictions", pair.label)
+        friction = Friction(along, twisting, rolling[0]).within(condim)
+        partners.setdefault(a, {})[b] = partners.setdefault(b, {})[a] = friction
     return partners
 
 
-def frictions(surfaces: set[Surface], model: Model) -> dict[Surface, float]:
+def frictions(geoms: list[Surface], model: Model) -> dict[Surface, Friction]:
     """The friction to give each surface that collides.
 
     MuJoCo takes the larger of a pair's frictions and we the smaller, so each gets the largest of any of its
-    pairs. That is exact for a robot on a floor, and is reported where it is not.
+    pairs. That is exact for a robot on a floor, and is reported where it is not. Against twisting and
+    rolling we take the larger too, but in MuJoCo one geom's condim also brings out the other's coefficients.
     """
     if not model.enabled("contact", "constraint"):
         return {}
+    surfaces = Counter(geoms)
     active = [surface for surface in surfaces if surface.contype or surface.conaffinity or surface.partners]
+    own = {surface: surface.friction.within(max(surface.condim, 3)) for surface in active}
     if len(active) > _MOST_SURFACES:
         model.left_out.add("the rule that a pair of geoms takes the larger friction")
-        return {surface: surface.friction for surface in active}
-    # A surface with a name is that of one geom, which does not meet itself.
-    pairs = [(a, b) for a, b in product(active, active) if a.meets(b) and not (a is b and a.name)]
-    result: dict[Surface, float] = {}
-    for a, b in pairs:
-        result[a] = max(result.get(a, 0.0), a.friction_on(b))
-    if any(min(result[a], result[b]) != a.friction_on(b) for a, b in pairs):
+        return own
+    # A single geom does not meet itself.
+    pairs = {
+        (a, b): a.friction_on(b) for a, b in product(active, active) if a.meets(b) and not (a is b and surfaces[a] == 1)
+    }
+    met: dict[Surface, list[Friction]] = {}
+    for (a, _), friction in pairs.items():
+        met.setdefault(a, []).append(friction)
+    # One that meets nothing in this file keeps its own, for a floor that is added later.
+    result = own | {a: own[a]._replace(sliding=max(each.sliding for each in met[a])) for a in met}
+    if any(min(result[a].sliding, result[b].sliding) != pair.sliding for (a, b), pair in pairs.items()):
         model.left_out.add("the lower friction of some pairs of geoms, since each shape has only one")
-    if any(surface.condim > 3 for surface in result):
-        model.left_out.add("torsional and rolling friction (condim above 3)")
-    # One that meets nothing in this file still collides with a floor that is added later.
-    return {surface: result.get(surface, surface.friction) for surface in active}
+
+    def is_exact(kind: str) -> bool:
+        return all(
+            max(getattr(result[a], kind), getattr(result[b], kind)) == getattr(pair, kind) or not pair.sliding
+            for (a, b), pair in pairs.items()
+        )
+
+    for kind in ("twisting", "rolling"):
+        if is_exact(kind):
+            continue
+        for a, others in met.items():
+            least = min((getattr(each, kind) for each in others if each.sliding), default=0.0)
+            result[a] = result[a]._replace(**{kind: least})
+        if not is_exact(kind):
+            model.left_out.add(f"the higher {kind} friction of some pairs of geoms, since each shape has only one")
+    return result
 
 
 def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) -> None:
     """Exclude the pairs of bodies of which no two geoms meet."""
     groups: dict[frozenset[Surface], list[str | None]] = {}
     for body, surfaces in colliding.items():
-        masks = frozenset(surface._replace(friction=0, condim=0, priority=0) for surface in surfaces)
+        masks = frozenset(surface._replace(friction=Friction(0, 0, 0), condim=0, priority=0) for surface in surfaces)
         groups.setdefault(masks, []).append(body)
     if sum(map(len, groups)) > _MOST_SURFACES:
         draft.left_out.add("contype and conaffinity, which have too many values")

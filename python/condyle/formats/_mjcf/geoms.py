@@ -167,8 +167,8 @@ class Geom:
                 return ellipsoid(self._size, **keywords)
         return Mesh(*self._assets.triangles(self.element), **keywords)
 
-    def shape(self, friction: float | None) -> Shape | None:
-        """The shape, which collides unless `friction` is None."""
+    def shape(self, friction: tuple[float, float, float] | None) -> Shape | None:
+        """The shape, which collides unless `friction`, against sliding, twisting and rolling, is None."""
         if self.kind in ("hfield", "sdf"):
             self._model.left_out.add(f"geoms of type {self.kind}", self.element.label)
             return None
@@ -180,7 +180,7 @@ class Geom:
             "collide": friction is not None,
         }
         if friction is not None:
-            keywords["friction"] = friction
+            keywords["friction"], keywords["twisting_friction"], keywords["rolling_friction"] = friction
         return Plane(**keywords) if self.kind == "plane" else self._solid(**keywords)
 
     def _color(self) -> Array | None:

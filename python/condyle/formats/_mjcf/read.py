@@ -116,7 +116,7 @@ def _shapes(geoms: dict[Node, list[Geom]], model: Model, draft: Draft) -> dict[N
         for node, own in geoms.items()
         for geom in own
     }
-    friction = frictions(set(surfaces.values()), model)
+    friction = frictions(list(surfaces.values()), model)
     shapes: dict[Node, list[Shape]] = {node: [] for node in geoms}
     colliding: dict[str | None, set[Surface]] = {}
     for node, own in geoms.items():

@@ -256,7 +256,9 @@ class _Writer:
             )
         if shape.collide:
             frictions = np.ravel(shape.friction)
-            attributes["friction"] = frictions[-1]
+            attributes["friction"] = frictions[-1], shape.twisting_friction, shape.rolling_friction
+            if shape.twisting_friction or shape.rolling_friction:
+                attributes["condim"] = 6 if shape.rolling_friction else 4
             if np.ptp(frictions) or shape.restitution:
                 self.notes.add("restitution and static friction", body or "world")
         else:

@@ -219,8 +219,8 @@ fn sides(
 }
 
 /// Which of a point's axes its `k`th row is along or about.
-fn axis_of(_point: &Point, k: usize) -> usize {
-    k % 3
+fn axis_of(point: &Point, k: usize) -> usize {
+    if k < 3 { k } else { k - 3 + usize::from(point.surface.twisting == 0.0) }
 }
 
 /// A point's coefficient of friction, whose value is `known`. It is the lesser of two shapes'.
@@ -282,6 +282,9 @@ impl Contact<'_> {
                 grip(context, contacts, index, group.friction),
                 HOLDING,
             );
+        }
+        for (own, coefficient) in group.discs().skip(1) {
+            system.slip(model, normal, normal + own.start..normal + own.end, Var::of(coefficient), HOLDING);
         }
         normal..normal + group.rows.len()
     }

@@ -1,0 +1,64 @@
+//! The solver for small islands: exact pivoting on the tree's Schur complement, as Ďurikovič and Numata pose it.
+
+use super::island::{CONTRADICTION, Outcome, Part, Task};
+use super::sweep::Sweep;
+use super::{Rows, System};
+use crate::error::Result;
+use crate::linalg::lcp::{self, ACCEPTABLE, Problem, Solver};
+
+#[derive(Clone, Default)]
+pub struct Dense {
+    problem: Problem,
+    solver: Solver,
+}
+
+impl Dense {
+    pub fn solve(&mut self, task: &mut Task, sweep: &mut Sweep, negligible: f64) -> Result<Outcome> {
+        let Task { system, rows, part, unmet, .. } = task;
+        self.pose(system, rows, part, sweep)?;
+        let (error, before) = (self.solver.solve(&mut self.problem, negligible).error, unmet.len());
+        let mut answers = self.problem.rows.iter().zip(self.solver.shortfall());
+        for &group in part.groups {
+            let mut is_met = true;
+            for (row, (answer, shortfall)) in
+                rows.rows[rows.groups[group].rows.clone()].iter_mut().zip(&mut answers)
+            {
+                row.impulse = answer.x;
+                is_met &= shortfall.abs() < CONTRADICTION;
+            }
+            unmet.extend((!is_met && error <= ACCEPTABLE).then_some(group));
+        }
+        Ok(Outcome { error, is_met: unmet.len() == before })
+    }
+
+    fn pose(&mut self, system: &System, rows: &Rows, part: &Part, sweep: &mut Sweep) -> Result<()> {
+        let System { model, twists, rates, .. } = *system;
+        // A size for the rows that cannot move the island.
+        let scale = 1e-3 / part.mass;
+        self.problem.reset(sweep.number(system, part));
+        for group in part.groups(rows) {
+            let first = self.problem.rows.len();
+            for start in (0..group.rows.len()).step_by(4) {
+                let block = start..group.rows.len().min(start + 4);
+                let entries = sweep.entries(system, rows, group, block.clone());
+                let posed = block.map(|k| {
+                    let row = &rows.rows[group.rows.start + k];
+                    let ([lower, upper], offset) =
+                        (row.bounds, row.value + rows.rate(model, group, k, twists, rates));
+                    lcp::Row { offset, compliance: row.compliance, lower, upper, x: row.impulse, scale }
+                });
+                self.problem.reserve_block(entries.len())?;
+                self.problem.push(posed, entries);
+            }
+            if group.friction > 0.0 {
+                self.problem.close_cone(group.friction);
+            } else if group.rows.len() > 1 {
+                self.problem.share_scale(first..self.problem.rows.len());
+            }
+            self.problem.rows[first..]
+                .iter_mut()
+                .for_each(|row| row.compliance += group.softness * row.scale);
+        }
+        Ok(())
+    }
+}
