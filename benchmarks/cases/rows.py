@@ -1,6 +1,7 @@
 """Growth with the number of loops, couplings, springs and contacts, under "implicit" at a step of 2 ms."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from importlib.metadata import files
 from itertools import pairwise
@@ -22,7 +23,9 @@ Scene = tuple[cd.Skeleton, Array, Array]
 
 def bar(name: str, parent: str | None, place: Array, along: Array) -> cd.Body:
     inertia = 1e-3 * (1.01 - np.abs(along))
-    return cd.Body(name, parent, joint=cd.Hinge(Y), in_parent=place, mass=1, com=0.05 * along, inertia=inertia)
+    return cd.Body(
+        name, parent, joint=cd.Hinge(Y), in_parent=place, mass=1, com=0.05 * along, inertia=inertia
+    )
 
 
 def ladder(count: int) -> Scene:
@@ -55,7 +58,9 @@ def lying(count: int) -> Scene:
     capsule = cd.Capsule(0.02, 0.05, pose=along_x)
     bodies = [cd.Body("link0", joint=cd.Free(), in_parent=0.02 * Z, shapes=[capsule])]
     for k in range(1, count):
-        bodies.append(cd.Body(f"link{k}", f"link{k - 1}", joint=cd.Ball(), in_parent=0.1 * X, shapes=[capsule]))
+        bodies.append(
+            cd.Body(f"link{k}", f"link{k - 1}", joint=cd.Ball(), in_parent=0.1 * X, shapes=[capsule])
+        )
     skeleton = cd.Skeleton(bodies, world=[cd.Plane()])
     return skeleton, skeleton.neutral(), np.zeros(skeleton.nv)
 
@@ -95,8 +100,9 @@ def growth(
         )
 
 
-def against_lcaba(count: int) -> Result:
-    skeleton, q, v = scene = ladder(count)
+def against_lcaba(count: int, few: int) -> Result:
+    """Pinocchio gets only a `few` loops, since its memory grows with their cube."""
+    skeleton, q, v = ladder(few)
     twin, models = to_pinocchio(skeleton), pin.StdVec_RigidConstraintModel()
     for loop in skeleton.loops:
         a, b = (twin.model.getJointId(body) for body in (loop.body_a, loop.body_b))
@@ -112,8 +118,9 @@ def against_lcaba(count: int) -> Result:
 
     ours = skeleton.forward_dynamics(q, v)[twin.v_order]
     require_equal("the ladder's accelerations", ours, theirs(), 1e-4 * np.abs(ours).max())
-    work = f"{count:,} loops of a ladder, forward dynamics"
-    return compare(work, accelerating(scene), "Pinocchio `lcaba`", theirs, at_least=1, repeats=7)
+    work = f"{count:,} loops of a ladder, forward dynamics, for each"
+    peer = f"Pinocchio `lcaba`, {few}"
+    return compare(work, accelerating(ladder(count)), peer, theirs, units=(count, few), at_least=1, repeats=7)
 
 
 def legs() -> Scene:
@@ -129,7 +136,9 @@ def legs() -> Scene:
             bar(f"toes_{side}", f"heel_{side}", 0.1 * X, X),
         ]
     loose = cd.Skeleton(bodies)
-    couplings = [cd.Coupling(f"kneecap_{side}", f"shank_{side}", cd.Polynomial([0, 0.7, 0.1])) for side in "lr"]
+    couplings = [
+        cd.Coupling(f"kneecap_{side}", f"shank_{side}", cd.Polynomial([0, 0.7, 0.1])) for side in "lr"
+    ]
     tied, q = loose.replace(couplings=couplings), loose.neutral()
     return tied, q, tied.assemble_velocity(q, np.random.default_rng(0).normal(size=loose.nv))
 
@@ -141,10 +150,14 @@ def knee() -> Result:
 
 
 def springs(count: int, stiffness: float) -> Result:
-    """Between the tips of a row of pendulums. Each starts a little stretched or pressed."""
-    bodies, lengths = pendulums(count + 1), np.random.default_rng(0).uniform(0.099, 0.101, count)
+    """Between the centres of free bodies of 1 kg in a row. Each starts a little stretched or pressed."""
+    places, lengths = 0.1 * np.arange(count + 1), np.random.default_rng(0).uniform(0.099, 0.101, count)
+    bodies = [
+        cd.Body(f"ball{k}", joint=cd.Free(default=[x, 0, 0, 0, 0, 0, 1]), mass=1, inertia=(1e-3, 1e-3, 1e-3))
+        for k, x in enumerate(places)
+    ]
     between = [
-        cd.Spring(a.name, -0.1 * Z, b.name, -0.1 * Z, stiffness=stiffness, length=length)
+        cd.Spring(a.name, 0 * X, b.name, 0 * X, stiffness=stiffness, length=length)
         for (a, b), length in zip(pairwise(bodies), lengths, strict=True)
     ]
     race = Race(cd.Skeleton(bodies, springs=between), [(np.zeros(0), 20)])
@@ -179,7 +192,9 @@ def pile(count: int, steps: int = 750) -> Result:
         places.append([simulation.body_poses[:, :3, 3], data.xpos[1:].copy()])
     slip = 1e3 * np.median(np.linalg.norm(np.subtract(places[-1], places[-steps // 50]), axis=-1), axis=-1)
     depth = 1e3 * np.max(depths, axis=0)
-    note = f"slip {slip[0]:.2g} mm against {slip[1]:.2g}; penetration {depth[0]:.2g} mm against {depth[1]:.2g}"
+    note = (
+        f"slip {slip[0]:.2g} mm against {slip[1]:.2g}; penetration {depth[0]:.2g} mm against {depth[1]:.2g}"
+    )
     ours, theirs = seconds / steps
     work = f"{count} boxes fall into a pile, {steps * DT:g} s"
     return Result(work, "MuJoCo", ours, theirs, [theirs / ours], 0.5, note)
@@ -188,20 +203,29 @@ def pile(count: int, steps: int = 750) -> Result:
 def hand_with_cube() -> cd.Skeleton:
     """The Allegro hand, palm up, with a spring and a damper in each joint."""
     (path,) = (file for file in files("example-robot-data") or () if file.name == "allegro_right_hand.urdf")
-    hand = cd.load(str(path.locate()))
+    with warnings.catch_warnings():
+        # The inertias of its fingertips are doubtful.
+        warnings.simplefilter("ignore", cd.CondyleWarning)
+        hand = cd.load(str(path.locate()))
     assert isinstance(hand, cd.Skeleton)
     driven = [
-        body.replace(joint=body.joint.replace(stiffness=1, damping=0.05, friction=0)) if body.joint.nv else body
+        body.replace(joint=body.joint.replace(stiffness=1, damping=0.05, friction=0))
+        if body.joint.nv
+        else body
         for body in hand.bodies
     ]
-    cube = cd.Body("cube", joint=cd.Free(), in_parent=(0.045, 0, 0), shapes=[cd.Box((0.06, 0.06, 0.06), density=400)])
+    cube = cd.Body(
+        "cube", joint=cd.Free(), in_parent=(0.045, 0, 0), shapes=[cd.Box((0.06, 0.06, 0.06), density=400)]
+    )
     return hand.replace(bodies=[*driven, cube], gravity=-9.81 * X)
 
 
 def allegro(steps: int = 500) -> Result:
-    """Each step counts with the least of its times in three equal runs, which leaves out the system's pauses."""
+    """Each step counts with its least time in three equal runs, which leaves out the system's pauses."""
     skeleton, rng = hand_with_cube(), np.random.default_rng(0)
-    low, high = np.concatenate([np.reshape(body.joint.limits, (-1, 2)) for body in skeleton.bodies[:-1] if body.joint.nv]).T
+    low, high = np.concatenate(
+        [np.reshape(body.joint.limits, (-1, 2)) for body in skeleton.bodies[:-1] if body.joint.nv]
+    ).T
     q = skeleton.neutral()
     q[: len(low)] = np.clip(0, low, high)
     targets = np.tile(q, (steps // 10, 1))
@@ -223,13 +247,13 @@ def allegro(steps: int = 500) -> Result:
 
 def run() -> Iterator[Result]:
     yield from growth("loops of a ladder", ladder, (1000, 30))
-    yield against_lcaba(1000)
+    yield against_lcaba(1000, 60)
     yield from growth("separate couplings", lambda count: coupled(count, False), (1000, 100))
     yield from growth("chained couplings", lambda count: coupled(count, True), (1000, 100))
     yield knee()
     yield from growth("links lying on a floor", lying, (200, 20), at_most=2.5, forward=False)
-    yield springs(1000, 100)
-    yield springs(1000, 10_000)
+    yield springs(1000, 1000)
+    yield springs(1000, 100_000)
     yield pile(100)
     yield pile(300)
     yield allegro()

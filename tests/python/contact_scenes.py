@@ -2,11 +2,13 @@
 
 import condyle as cd
 import numpy as np
+import pytest
 from scipy.spatial.transform import Rotation
 
 DT = 2e-3
 G = 9.81
 X, Y, Z = np.eye(3)
+each_method = pytest.mark.parametrize("method", ["sdirk2", "implicit"])
 
 
 def pose(position=(0, 0, 0), turn=(0, 0, 0)):

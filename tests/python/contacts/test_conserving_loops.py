@@ -14,8 +14,14 @@ def ring():
     for k, side in enumerate(sides):
         joint, parent, place = (cd.Ball(), f"bar{k - 1}", sides[k - 1]) if k else (cd.Free(), None, 0 * X)
         inertia = (0.1, 0.12, 0.15)
-        bodies.append(cd.Body(f"bar{k}", parent, joint=joint, in_parent=place, mass=1 + k, com=side / 2, inertia=inertia))
-    return cd.Skeleton(bodies, loops=[cd.Loop("bar3", -Y, "bar0", 0 * X, joint=cd.Hinge(Z))], gravity=(0, 0, 0))
+        bodies.append(
+            cd.Body(
+                f"bar{k}", parent, joint=joint, in_parent=place, mass=1 + k, com=side / 2, inertia=inertia
+            )
+        )
+    return cd.Skeleton(
+        bodies, loops=[cd.Loop("bar3", -Y, "bar0", 0 * X, joint=cd.Hinge(Z))], gravity=(0, 0, 0)
+    )
 
 
 def moving(name):
@@ -32,7 +38,9 @@ def moving(name):
 def test_the_order_is_two_and_the_energy_does_not_drift(name):
     skeleton, start = moving(name)
     exact = run(skeleton, 1, dt=2e-3, method="rk4", **start).q
-    coarse, fine = (np.abs(run(skeleton, 1, dt, method="conserving", **start).q - exact).max() for dt in (0.01, 0.005))
+    coarse, fine = (
+        np.abs(run(skeleton, 1, dt, method="conserving", **start).q - exact).max() for dt in (0.01, 0.005)
+    )
     assert coarse / fine == pytest.approx(4, rel=0.05)
     motion = skeleton.simulate(40, 0.01, method="conserving", **start)
     error = np.abs(motion.energy - motion.energy[0])
@@ -55,7 +63,9 @@ def test_a_loop_of_any_kind_holds_a_free_body_as_that_joint_does(name):
     free = loose("body", box, joint.transform(joint.neutral))
     closed = tree.replace(bodies=[free], loops=[cd.Loop(None, np.eye(4), "body", np.eye(4), joint=joint)])
     v, pose = np.linspace(0.5, 1, tree.nv), tree.body_poses(tree.neutral())[0]
-    twist = np.linalg.solve(closed.jacobian(closed.neutral(), "body"), tree.jacobian(tree.neutral(), "body") @ v)
+    twist = np.linalg.solve(
+        closed.jacobian(closed.neutral(), "body"), tree.jacobian(tree.neutral(), "body") @ v
+    )
     simulation = run(closed, 0.1, dt=1e-3, v=twist, method="conserving")
     snapshot = simulation.snapshot()
     simulation.step(n=100)

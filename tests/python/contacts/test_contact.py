@@ -3,7 +3,7 @@ import pickle
 import condyle as cd
 import numpy as np
 import pytest
-from contact_scenes import DT, G, cube, floor_force, loose, on_floor, pose, run
+from contact_scenes import DT, G, cube, each_method, floor_force, loose, on_floor, pose, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 SHAPES = [
@@ -21,20 +21,23 @@ def heap(count, seed=0):
     return on_floor(*(loose(f"body{k}", SHAPES[k % 5], place) for k, place in enumerate(places)))
 
 
-def test_a_light_box_carries_a_heavy_one():
-    simulation = run(on_floor(cube("light", 0.05), cube("heavy", 0.15, mass=1000)), 5)
+@each_method
+def test_a_light_box_carries_a_heavy_one(method):
+    simulation = run(on_floor(cube("light", 0.05), cube("heavy", 0.15, mass=1000)), 5, method=method)
     assert np.abs(simulation.q - simulation.skeleton.neutral()).max() < 1e-6
     assert_allclose(floor_force(simulation), [0, 0, 9819.81], atol=1e-3)
 
 
-def test_a_heavy_box_that_is_dropped_does_not_crush_a_light_one():
-    motion = on_floor(cube("light", 0.05), cube("heavy", 0.35, mass=1000)).simulate(1, DT)
+@each_method
+def test_a_heavy_box_that_is_dropped_does_not_crush_a_light_one(method):
+    motion = on_floor(cube("light", 0.05), cube("heavy", 0.35, mass=1000)).simulate(1, DT, method=method)
     assert (motion.body_poses[:, :, 2, 3] - [0.05, 0.15]).min() > -1e-6
 
 
 @pytest.mark.parametrize("shape", [cd.Box((0.1, 0.1, 0.1)), cd.Cylinder(0.06, 0.1)])
 @pytest.mark.parametrize("disorder", [0, 1])
-def test_a_stack_of_ten_stands(shape, disorder):
+@each_method
+def test_a_stack_of_ten_stands(method, shape, disorder):
     rng = np.random.default_rng(1)
     places = [
         pose(
@@ -43,16 +46,19 @@ def test_a_stack_of_ten_stands(shape, disorder):
         )
         for k in range(10)
     ]
-    simulation = run(on_floor(*(loose(f"body{k}", shape, place) for k, place in enumerate(places))), 1)
+    simulation = run(
+        on_floor(*(loose(f"body{k}", shape, place) for k, place in enumerate(places))), 1, method=method
+    )
     assert_allclose(simulation.body_poses[:, 2, 3], 0.05 + 0.1 * np.arange(10), atol=1e-5)
     assert_allclose(simulation.body_poses[:, :2, 3], np.array(places)[:, :2, 3], atol=1e-5)
     assert np.abs(simulation.v).max() < 1e-6
 
 
 @pytest.mark.parametrize("height", [0.05, 0.3, 1.0, 1.013, 5.0])
-def test_a_ball_rebounds_to_the_square_of_its_restitution(height):
+@each_method
+def test_a_ball_rebounds_to_the_square_of_its_restitution(method, height):
     ball = on_floor(loose("ball", cd.Sphere(0.05, restitution=0.8), (0, 0, 0.05 + height)))
-    motion = ball.simulate(2.2 * np.sqrt(2 * height / G), DT)
+    motion = ball.simulate(2.2 * np.sqrt(2 * height / G), DT, method=method)
     above = height + motion.q[:, 2]
     assert above[np.argmin(above) :].max() == pytest.approx(0.64 * height, rel=0.002)
     assert above.min() > -1e-9
@@ -128,7 +134,7 @@ def test_a_large_island_stays_at_rest(load):
     assert floor_force(simulation)[2] == pytest.approx((36 + load) * G, rel=1e-4)
 
 
-@pytest.mark.parametrize("method", ["sdirk2", "implicit"])
+@each_method
 def test_a_stack_of_a_hundred_does_not_sag(method):
     simulation = run(on_floor(*(cube(f"box{k}", 0.05 + 0.1 * k) for k in range(100))), 0.5, method=method)
     assert np.abs(simulation.q - simulation.skeleton.neutral()).max() < 1e-7

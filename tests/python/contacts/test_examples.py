@@ -1,10 +1,14 @@
+from functools import partial
+
 import condyle as cd
 import numpy as np
 import pytest
-from contact_scenes import DT, G, floor_force
+from contact_scenes import DT, G, each_method, floor_force
 
 
-def test_the_hand_lifts_the_ball_and_holds_it():
+@each_method
+def test_the_hand_lifts_the_ball_and_holds_it(method, monkeypatch):
+    monkeypatch.setattr("condyle.examples._contact.Simulation", partial(cd.Simulation, method=method))
     simulation, control = cd.examples.grasp()
     lift = simulation.run(1.5, control=control)
     assert lift.body_poses[-1, -1, 2, 3] - lift.body_poses[0, -1, 2, 3] == pytest.approx(0.1, abs=1e-4)

@@ -1,7 +1,7 @@
 import condyle as cd
 import numpy as np
 import pytest
-from contact_scenes import DT, G, cube, loose, on_floor, pose, run
+from contact_scenes import DT, G, cube, each_method, loose, on_floor, pose, run
 from numpy.testing import assert_allclose
 
 
@@ -13,11 +13,14 @@ def slope(degrees, heading, shape):
 
 
 @pytest.mark.parametrize("heading", [0, 0.4, np.pi / 4, 2, 4])
-def test_a_box_holds_on_25_degrees_and_slides_on_30(heading):
+@each_method
+def test_a_box_holds_on_25_degrees_and_slides_on_30(method, heading):
     box = cd.Box((0.1, 0.1, 0.1), friction=0.5)
-    assert np.linalg.norm(run(slope(25, heading, box)[0], 10).q[:3]) < 1e-9
+    assert np.linalg.norm(run(slope(25, heading, box)[0], 10, method=method).q[:3]) < 1e-9
     skeleton, downhill = slope(30, heading, box)
-    assert_allclose(run(skeleton, 1).v, [0, 0, 0, *(G * (0.5 - 0.5 * np.sqrt(0.75)) * downhill)], atol=1e-4)
+    assert_allclose(
+        run(skeleton, 1, method=method).v, [0, 0, 0, *(G * (0.5 - 0.5 * np.sqrt(0.75)) * downhill)], atol=1e-4
+    )
 
 
 def test_static_friction_holds_what_sliding_friction_cannot_stop():
@@ -51,13 +54,16 @@ def test_a_sliding_body_ends_up_rolling(shape, share):
     assert motion.v[-1, 1] == pytest.approx(2 * share / 0.05, rel=1e-5)
 
 
-def test_a_pinched_sphere_does_not_creep():
+@each_method
+def test_a_pinched_sphere_does_not_creep(method):
     pad = cd.Box((0.02, 0.1, 0.1), friction=0.5)
     jaws = [
         cd.Body(f"jaw{side}", joint=cd.Slider((-side, 0, 0)), in_parent=(0.04 * side, 0, 0), shapes=[pad])
         for side in (-1, 1)
     ]
-    simulation = cd.Simulation(cd.Skeleton([*jaws, loose("ball", cd.Sphere(0.03), (0, 0, 0), mass=0.1)]), DT)
+    simulation = cd.Simulation(
+        cd.Skeleton([*jaws, loose("ball", cd.Sphere(0.03), (0, 0, 0), mass=0.1)]), DT, method=method
+    )
     simulation.step([5, 5, 0, 0, 0, 0, 0, 0], n=5000)
     assert np.linalg.norm(simulation.q[2:5]) < 1e-9
     assert_allclose(

@@ -3,11 +3,10 @@
 import condyle as cd
 import numpy as np
 import pytest
-from contact_scenes import DT, G, loose, on_floor, pose, run
+from contact_scenes import DT, G, each_method, loose, on_floor, pose, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 RADIUS = 0.05
-each_method = pytest.mark.parametrize("method", ["sdirk2", "implicit"])
 
 
 def ball(**surface):
@@ -53,7 +52,9 @@ def test_two_fingertips_hold_a_pen_level(method, share, holds):
         cd.Body(f"tip{side}", joint=cd.Slider((-side, 0, 0)), in_parent=(0.015 * side, 0, 0), shapes=[tip])
         for side in (-1, 1)
     ]
-    pen = loose("pen", cd.Capsule(0.005, 0.14, pose=pose((0, arm, 0), (np.pi / 2, 0, 0))), (0, 0, 0), mass=mass)
+    pen = loose(
+        "pen", cd.Capsule(0.005, 0.14, pose=pose((0, arm, 0), (np.pi / 2, 0, 0))), (0, 0, 0), mass=mass
+    )
     simulation = cd.Simulation(cd.Skeleton([*fingers, pen]), DT, method=method)
     simulation.step([squeeze, squeeze, 0, 0, 0, 0, 0, 0], n=100)
     assert abs(simulation.q[5]) < 1e-7 if holds else simulation.q[5] < -0.05
@@ -93,7 +94,11 @@ def test_the_coefficients_are_saved(tmp_path, ending):
         ('condim="6" friction="1 0.03"', 'friction="1 0.01 0.02"', ""),
         ('priority="1" friction="1 0.03 0.04"', 'condim="6" friction="1 0.01 0.02"', ""),
         ('condim="4" priority="1"', 'condim="6" friction="1 0.01 0.02"', ""),
-        ("", 'contype="0" conaffinity="0"', '<pair geom1="a" geom2="b" condim="6" friction="1 1 0.2 0.1 0.1"/>'),
+        (
+            "",
+            'contype="0" conaffinity="0"',
+            '<pair geom1="a" geom2="b" condim="6" friction="1 1 0.2 0.1 0.1"/>',
+        ),
     ],
 )
 def test_condim_and_friction_mean_what_they_do_in_mujoco(tmp_path, floor, own, pair):

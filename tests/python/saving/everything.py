@@ -24,7 +24,7 @@ def everything():
     shapes = [
         cd.Sphere(0.05, color="red"),
         cd.Capsule(0.02, 0.1, friction=(0.8, 0.6)),
-        cd.Cylinder(0.03, 0.1, restitution=0.3),
+        cd.Cylinder(0.03, 0.1, restitution=0.3, twisting_friction=0.01, rolling_friction=0.002),
         cd.Box((0.1, 0.05, 0.02), pose=(0, 0.1, 0), density=500),
         cd.Mesh(corners, collide=False),
         cd.Sphere(0.04, name="pad", stiffness=1e6, dissipation=1),

@@ -23,7 +23,9 @@ class Friction(NamedTuple):
 
     def within(self, condim: float) -> "Friction":
         """Those that act in a contact of this many dimensions."""
-        return Friction(*(own if condim >= least else 0.0 for own, least in zip(self, (3, 4, 6), strict=True)))
+        return Friction(
+            *(own if condim >= least else 0.0 for own, least in zip(self, (3, 4, 6), strict=True))
+        )
 
 
 #: For each geom in a <pair>, by name, the other geoms and the friction against each.
@@ -80,7 +82,9 @@ def explicit_pairs(model: Model, geoms: set[str]) -> Partners:
                 raise pair.error(f"there is no geom named {min(missing)!r}")
             model.left_out.add("<pair> in <contact> that needs what is left out", pair.label)
             continue
-        along, across, twisting, *rolling = map(float, leading(pair, "friction", (1, 1, 0.005, 0.0001, 0.0001)))
+        along, across, twisting, *rolling = map(
+            float, leading(pair, "friction", (1, 1, 0.005, 0.0001, 0.0001))
+        )
         condim = pair.number("condim", 3)
         if condim > 1 and along != across:
             model.left_out.add("the second of a <pair>'s two sliding frictions", pair.label)
@@ -108,7 +112,9 @@ def frictions(geoms: list[Surface], model: Model) -> dict[Surface, Friction]:
         return own
     # A single geom does not meet itself.
     pairs = {
-        (a, b): a.friction_on(b) for a, b in product(active, active) if a.meets(b) and not (a is b and surfaces[a] == 1)
+        (a, b): a.friction_on(b)
+        for a, b in product(active, active)
+        if a.meets(b) and not (a is b and surfaces[a] == 1)
     }
     met: dict[Surface, list[Friction]] = {}
     for (a, _), friction in pairs.items():
@@ -131,7 +137,9 @@ def frictions(geoms: list[Surface], model: Model) -> dict[Surface, Friction]:
             least = min((getattr(each, kind) for each in others if each.sliding), default=0.0)
             result[a] = result[a]._replace(**{kind: least})
         if not is_exact(kind):
-            model.left_out.add(f"the higher {kind} friction of some pairs of geoms, since each shape has only one")
+            model.left_out.add(
+                f"the higher {kind} friction of some pairs of geoms, since each shape has only one"
+            )
     return result
 
 
@@ -139,7 +147,9 @@ def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) ->
     """Exclude the pairs of bodies of which no two geoms meet."""
     groups: dict[frozenset[Surface], list[str | None]] = {}
     for body, surfaces in colliding.items():
-        masks = frozenset(surface._replace(friction=Friction(0, 0, 0), condim=0, priority=0) for surface in surfaces)
+        masks = frozenset(
+            surface._replace(friction=Friction(0, 0, 0), condim=0, priority=0) for surface in surfaces
+        )
         groups.setdefault(masks, []).append(body)
     if sum(map(len, groups)) > _MOST_SURFACES:
         draft.left_out.add("contype and conaffinity, which have too many values")
