@@ -38,8 +38,8 @@ pub const PATH_PIECE: f64 = 0.05;
 /// While a loop is open, its redundant rows are not quite redundant and would lock it. So they yield by this share
 /// of their mobility for each metre or radian of the opening.
 pub const YIELDING: f64 = 1e-2;
-/// A closure's row that differs from a blend of the others by less than this share is left to them, once it has
-/// failed to close. It may then open by twice as many metres or radians.
+/// A closure's row that differs from a blend of the others by less than this share is left to them.
+/// It may then open by twice as many metres or radians.
 pub const NEARLY_REDUNDANT: f64 = 1e-5;
 /// A speed below this is round-off.
 pub const STILL: f64 = 1e-11;

@@ -50,7 +50,17 @@ impl Span {
     }
 
     pub fn factor(&mut self) {
-        self.factor_above(ROUNDING + (PER_ERROR * self.largest_error).min(CAP));
+        self.factor_above(self.doubt());
+    }
+
+    /// How far a redundant row may stick out.
+    fn doubt(&self) -> f64 {
+        ROUNDING + (PER_ERROR * self.largest_error).min(CAP)
+    }
+
+    /// After [`Self::factor_above`], also chooses the rows that [`Self::factor`] would.
+    pub fn admit_independent_rows(&mut self) {
+        self.choose_rows(self.doubt());
     }
 
     /// Chooses the rows that stick out by more than `least`.

@@ -21,22 +21,25 @@ impl Weak {
         self.is_weak.clear();
     }
 
-    /// Finds them among rows that are placed at `frames`, unless there are too many to tell.
+    /// Finds them among rows that are placed at `frames`, unless there are too many to tell. Rows that are redundant
+    /// where they hold, and independent only by being open, count if weak ones are `expected`.
     #[cold]
-    pub fn find(&mut self, model: &Model, frames: &Frames, rows: &Rows) {
+    pub fn find(&mut self, model: &Model, frames: &Frames, rows: &Rows, expected: bool) {
         self.forget();
-        if rows.all.len().pow(2).saturating_mul(model.nv) > MOST_PICKING {
+        if model.loops.is_empty() || rows.all.len().pow(2).saturating_mul(model.nv) > MOST_PICKING {
             return;
         }
         self.locked.clear();
         self.locked.extend(model.joint_inertia.iter().map(|inertia| inertia.is_infinite()));
         self.span.clear(model.nv);
         for row in &rows.all {
-            self.span.add(0.0, &self.locked, |entries| row.add_gradient(model, frames, entries));
+            self.span.add(if expected { 0.0 } else { row.error }, &self.locked, |entries| {
+                row.add_gradient(model, frames, entries)
+            });
         }
         self.span.factor_above(NEARLY_REDUNDANT);
         let strong = self.span.rank();
-        self.span.admit_weak_rows();
+        self.span.admit_independent_rows();
         if self.span.rank() > strong {
             self.is_weak.resize(rows.all.len(), true);
             self.span.chosen()[..strong].iter().for_each(|&row| self.is_weak[row] = false);

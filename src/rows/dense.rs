@@ -1,6 +1,6 @@
 //! The solver for small islands: exact pivoting on the tree's Schur complement, as Ďurikovič and Numata pose it.
 
-use super::island::{CONTRADICTION, Outcome, Part, Task};
+use super::island::{CONTRADICTION, Outcome, Part, Task, is_void};
 use super::sweep::Sweep;
 use super::{Rows, System};
 use crate::error::Result;
@@ -54,6 +54,12 @@ impl Dense {
                 self.problem.close_cone(group.friction);
             } else if group.rows.len() > 1 {
                 self.problem.share_scale(first..self.problem.rows.len());
+                for index in first..self.problem.rows.len() {
+                    let (mobility, row) = (self.problem.diagonal(index), &mut self.problem.rows[index]);
+                    if is_void(mobility, row.scale, row.offset) {
+                        row.offset = 0.0;
+                    }
+                }
             }
             self.problem.rows[first..]
                 .iter_mut()

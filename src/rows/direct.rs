@@ -1,6 +1,6 @@
 //! The solver for a few independent equations, such as a knee's couplings: Cholesky on their Schur complement.
 
-use super::island::Task;
+use super::island::{Task, is_void};
 use super::sweep::Sweep;
 use crate::linalg::lcp::refill;
 
@@ -43,6 +43,10 @@ impl Direct {
             }
             for (i, own) in (first..row).zip(&rows.rows[group.rows.clone()]) {
                 let mut scaled = lower[i];
+                if is_void(scaled[i], largest, impulses[i]) {
+                    (lower[i], inverses[i], impulses[i]) = ([0.0; MOST_ROWS], 0.0, 0.0);
+                    continue;
+                }
                 scaled[i] += own.compliance + group.softness * largest;
                 for j in 0..i {
                     scaled[j] -= (0..j).map(|k| scaled[k] * lower[j][k]).sum::<f64>();

@@ -2,6 +2,7 @@
 
 use super::{End, Group, Rows, System};
 use crate::error::Result;
+use crate::linalg::lcp::NEGLIGIBLE_SLACK;
 use crate::spatial::{Twist, Wrench};
 
 /// Marks a link that cannot move.
@@ -12,6 +13,14 @@ pub const CONTRADICTION: f64 = 1e-5;
 pub const EXACT_SLACK: f64 = 1e-14;
 /// In m/s. Slower speeds do not make the tolerances any tighter.
 pub const SLOWEST: f64 = 1e-5;
+/// A rigid row with less than this share of its group's mobility is one of round-off alone, as are those that leave
+/// the plane of a flat linkage. If it also asks for nothing, it gets no impulse: that would be noise, magnified.
+const VOID: f64 = 1e-24;
+
+pub fn is_void(mobility: f64, largest: f64, slack: f64) -> bool {
+    mobility < VOID * largest && slack.abs() < NEGLIGIBLE_SLACK
+}
+
 /// About a millisecond's work, in the units of [`Pace::spend`].
 const WORK_PER_PAUSE: usize = 500_000;
 

@@ -157,6 +157,12 @@ impl Islands {
     /// Starts on a new problem. Until the next, a heap is not solved more closely than it was at first.
     pub fn begin(&mut self) {
         self.allowed.fill(0.0);
+        self.solvers.is_strained = false;
+    }
+
+    /// Says that the problem keeps coming back, so that repeating an answer matters more than speed.
+    pub fn strain(&mut self) {
+        self.solvers.is_strained = true;
     }
 
     /// Forgets the response.

@@ -8,7 +8,7 @@ use super::sparse::Sparse;
 use super::sweep::Sweep;
 use super::{Group, UNBOUNDED};
 use crate::error::Result;
-use crate::linalg::lcp::{ACCEPTABLE, NEGLIGIBLE_SLACK};
+use crate::linalg::lcp::{ACCEPTABLE, NEGLIGIBLE_SLACK, TOLERANCE};
 use crate::model::Model;
 
 /// An island whose rows the guess misses by less than this may need no new impulses.
@@ -17,6 +17,8 @@ const STEADY: f64 = 1e-7;
 const PIVOTED_SLACK: f64 = 3e-11;
 /// Pivoting is the faster up to this many rows, and a few more for each link up to the second number.
 const PIVOTED_ROWS: [usize; 2] = [24, 72];
+/// It is the surer judge of a jam, and still affordable with this many.
+const MOST_PIVOTED_ROWS: usize = 150;
 /// Sweeps pay while the path from a group's ends to the world has no more links than this, on average.
 const SWEPT_DEPTH: usize = 30;
 /// Sweeps are too slow to reach a miss below this, in m/s.
@@ -42,6 +44,9 @@ pub struct Solvers {
     sparse: Sparse,
     /// Per link, how many lead from the world to it.
     depths: Vec<usize>,
+    /// Whether the caller's own iteration is slow to converge. A jam has many answers, and it then needs the same one
+    /// each time.
+    pub is_strained: bool,
     /// Lets a test say whether to pivot.
     #[cfg(test)]
     pub pivots: Option<bool>,
@@ -62,6 +67,12 @@ struct Census {
     has_equations: bool,
 }
 
+impl Census {
+    fn may_pivot(&self) -> bool {
+        self.rows <= MOST_PIVOTED_ROWS && !self.has_spin
+    }
+}
+
 impl Solvers {
     pub fn new(model: &Model) -> Self {
         let mut depths = model.per_link(0);
@@ -73,6 +84,7 @@ impl Solvers {
             relaxation: Relaxation::default(),
             sparse: Sparse::default(),
             depths,
+            is_strained: false,
             #[cfg(test)]
             pivots: None,
         }
@@ -106,7 +118,16 @@ impl Solvers {
             task.respond();
             return Ok(SOLVED);
         }
-        let outcome = self.sparse.solve(task, *task.allowed)?;
+        if pivots && self.is_strained {
+            return self.leave_jam(task, &census);
+        }
+        let (before, mut outcome) = (task.unmet.len(), self.sparse.solve(task, *task.allowed)?);
+        if !outcome.is_met && census.may_pivot() {
+            task.unmet.truncate(before);
+            forget_guess(task);
+            outcome = self.dense.solve(task, &mut self.sweep, NEGLIGIBLE_SLACK)?;
+            task.respond();
+        }
         if outcome.error > ACCEPTABLE { self.leave_jam(task, &census) } else { Ok(outcome) }
     }
 
@@ -114,14 +135,13 @@ impl Solvers {
     fn is_swept_closely(&mut self, task: &mut Task, census: &Census) -> Result<bool> {
         self.relaxation.pose(task.system, task.rows, &task.part, &mut self.sweep)?;
         if self.relaxation.is_wedged(task.part.mass) {
-            for &group in task.part.groups {
-                task.rows.rows[task.rows.groups[group].rows.clone()]
-                    .iter_mut()
-                    .for_each(|row| row.impulse = row.bounds[0].max(0.0).min(row.bounds[1]));
-            }
+            forget_guess(task);
             self.relaxation.pose(task.system, task.rows, &task.part, &mut self.sweep)?;
         }
         let first = self.relaxation.sweep(task.rows, task.pace)?;
+        if self.is_strained && !census.has_equations && self.relaxation.error() <= TOLERANCE {
+            return Ok(true);
+        }
         let disturbance = first.miss.max(first.slip).min(3.0 * self.relaxation.approach());
         if task.part.limbs < HEAP || census.has_equations {
             *task.allowed = 0.0;
@@ -147,7 +167,7 @@ impl Solvers {
         let mut error = f64::INFINITY;
         for (round, sweeps) in JAM_SWEEPS.into_iter().enumerate() {
             if round > 0 {
-                let outcome = match census.rows <= 2 * PIVOTED_ROWS[1] && !census.has_spin {
+                let outcome = match census.may_pivot() {
                     true => self.dense.solve(task, &mut self.sweep, NEGLIGIBLE_SLACK)?,
                     false => self.sparse.solve(task, *task.allowed)?,
                 };
@@ -191,7 +211,14 @@ impl Solvers {
         }
         let per_link = if task.part.limbs >= HEAP { 1 } else { 4 };
         let most = (PIVOTED_ROWS[0] + per_link * task.part.links.len()).min(PIVOTED_ROWS[1]);
-        !census.has_spin && census.rows <= most
+        !census.has_spin && census.rows <= if self.is_strained { MOST_PIVOTED_ROWS } else { most }
+    }
+}
+
+fn forget_guess(task: &mut Task) {
+    for &group in task.part.groups {
+        let own = &mut task.rows.rows[task.rows.groups[group].rows.clone()];
+        own.iter_mut().for_each(|row| row.impulse = row.bounds[0].max(0.0).min(row.bounds[1]));
     }
 }
 

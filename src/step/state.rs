@@ -58,7 +58,7 @@ pub struct Memory {
     pub z_rates: Vec<f64>,
     /// The force of each row of the loops, couplings and rolling contacts.
     pub closures: Vec<f64>,
-    /// Whether some of those rows were left to the others, which nearly imply them.
+    /// Whether the run has met rows among those that the others nearly imply.
     pub has_weak_rows: bool,
     /// In ascending order of their colliders.
     pub contacts: Vec<Touching>,

@@ -111,7 +111,11 @@ impl Problem {
         self.cones.push(Cone { normal, friction });
     }
 
-    #[cfg(test)]
+    /// A row's entry of `Z Zᵀ`.
+    pub fn diagonal(&self, row: usize) -> f64 {
+        self.entries(row).map(|(_, value)| value * value).sum()
+    }
+
     fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let (span, lane) = self.places[row].clone();
         self.entries[span].iter().map(move |(column, values)| (*column, values[lane % 4]))

@@ -194,6 +194,7 @@ impl Newton {
         self.place_elements(&problem, &mut memory);
         self.placed.survey(&mut memory.slots);
         start.state.memory.slots = memory.slots;
+        start.state.memory.has_weak_rows = self.beside.has_weak_rows(step.model, &self.guess);
     }
 
     /// Sets the stage's starting values, the chord to the first guess of its end, and the `memory` that it starts with.

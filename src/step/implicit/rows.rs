@@ -21,6 +21,8 @@ use crate::tolerances::{GAP, MOST_HALVED_ROWS, NEARLY_REDUNDANT, YIELDING};
 const FAILURES: usize = 2;
 /// The compliance of such a row, at which it exerts nothing.
 const SLACK_ROW: f64 = 1e30;
+/// A stage that solves its rows more often than this may be hopping between the answers of a jam.
+const EASY_SOLVES: usize = 5;
 
 /// Scratch for one model. No result depends on its past.
 #[derive(Clone)]
@@ -30,6 +32,10 @@ pub struct Beside {
     /// The closures' rows that this stage leaves to the others, and how often it has failed to close them all.
     weak: closure::Weak,
     failures: usize,
+    /// Whether the run has had such rows.
+    had_weak_rows: bool,
+    /// How often this stage has solved its rows.
+    solves: usize,
     /// It is made when the first row comes.
     islands: Option<Box<Islands>>,
     pub rows: Rows,
@@ -55,6 +61,8 @@ impl Beside {
             closures: model.has_closures().then(|| closure::Rows::new(model)),
             weak: closure::Weak::default(),
             failures: 0,
+            had_weak_rows: false,
+            solves: 0,
             islands: None,
             rows: Rows::default(),
             closed: 0,
@@ -68,15 +76,24 @@ impl Beside {
         }
     }
 
-    /// `had_weak_rows` is whether the stage before had any.
+    /// `had_weak_rows` is whether any stage before had them.
     #[inline(always)]
     pub fn begin(&mut self, is_second: bool, had_weak_rows: bool) {
         self.weak.forget();
+        (self.had_weak_rows, self.solves) = (had_weak_rows, 0);
         self.failures = if had_weak_rows { FAILURES } else { 0 };
         self.contacts.iter_mut().for_each(|contacts| contacts.begin(is_second));
         self.islands.iter_mut().for_each(|islands| islands.begin());
         self.unmet.clear();
         self.wedged = None;
+    }
+
+    /// After [`Self::close`] at a run's `start`: whether the closures have nearly redundant rows there.
+    #[cold]
+    pub fn has_weak_rows(&mut self, model: &Model, start: &Frames) -> bool {
+        self.weak.forget();
+        self.closures.iter().for_each(|closures| self.weak.find(model, start, closures, false));
+        self.weak.any()
     }
 
     /// Starts the rows anew with those of the closures, at a `guess` with the joints' `q` and `u*`. `forces` are their
@@ -94,7 +111,7 @@ impl Beside {
         closures.place(model, guess, q);
         closures.add_to(model, rows);
         if *failures == FAILURES {
-            weak.find(model, guess, closures);
+            weak.find(model, guess, closures, self.had_weak_rows);
             *failures += 1;
         }
         if !model.rollings.is_empty() {
@@ -138,6 +155,10 @@ impl Beside {
         let islands = self.islands.get_or_insert_with(|| Box::new(Islands::new(at.model)));
         let system = &equations.system(at.model, at.guess);
         islands.clear();
+        self.solves += 1;
+        if self.solves > EASY_SOLVES {
+            islands.strain();
+        }
         if let Some(contacts) = contacts {
             contacts.find(at, [system.twists, &islands.twists], last)?;
             rows.truncate(*tied);
@@ -194,7 +215,7 @@ impl Beside {
     pub fn remember(&self, length: f64, memory: &mut Memory) {
         if let Some(last) = self.rows.groups[..self.closed].last() {
             let forces = &mut memory.closures;
-            memory.has_weak_rows = self.weak.any();
+            memory.has_weak_rows = self.had_weak_rows || self.weak.any();
             forces.clear();
             forces.extend(self.rows.rows[..last.rows.end].iter().map(|row| row.impulse / length));
         }
