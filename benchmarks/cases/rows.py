@@ -111,16 +111,19 @@ def against_lcaba(count: int, few: int) -> Result:
     datas = pin.StdVec_RigidConstraintData()
     datas.extend([model.createData() for model in models])
     pin.computeJointMinimalOrdering(twin.model, twin.data, models)
-    state, settings = (q[twin.q_order], v[twin.v_order], 0 * v), pin.ProximalSettings(1e-8, 1e-8, 10)
+    state, settings = (q[twin.q_order], v[twin.v_order], 0 * v), pin.ProximalSettings(1e-8, 1e-6, 10)
 
     def theirs() -> Array:
         return np.asarray(pin.lcaba(twin.model, twin.data, *state, models, datas, settings))
 
     ours = skeleton.forward_dynamics(q, v)[twin.v_order]
-    require_equal("the ladder's accelerations", ours, theirs(), 1e-4 * np.abs(ours).max())
+    require_equal("the ladder's accelerations", ours, theirs(), 1e-5 * np.abs(ours).max())
+    note = f"the two differ by {np.abs(ours - theirs()).max() / np.abs(ours).max():.0e} of the largest."
     work = f"{count:,} loops of a ladder, forward dynamics, for each"
     peer = f"Pinocchio `lcaba`, {few}"
-    return compare(work, accelerating(ladder(count)), peer, theirs, units=(count, few), at_least=1, repeats=7)
+    return compare(
+        work, accelerating(ladder(count)), peer, theirs, units=(count, few), at_least=1, repeats=7, note=note
+    )
 
 
 def legs() -> Scene:

@@ -84,13 +84,13 @@ impl Balance {
             self.needed[site.link] -= wrench.force_from(middle.lever(site));
         }
         // Soft contacts are elements.
-        for (link, point, force) in
+        for (link, point, wrench) in
             simulation.contacts().iter().filter(|contact| !contact.is_soft()).flat_map(sides)
         {
             // A step holds a contact's arm from the centre of mass as it was at the start.
             let start = &ends[0].frames.links[link];
             let lever = point - start.origin - start.com + middle.links[link].com;
-            self.needed[link] -= Wrench::translation(force).force_from(lever);
+            self.needed[link] -= wrench.force_from(lever);
         }
         self.take_elements(simulation, ends);
         self.pass_inwards(simulation, middle);

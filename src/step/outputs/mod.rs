@@ -194,11 +194,12 @@ impl Outputs {
     fn sum_contacts(&self, simulation: &Simulation, wrenches: &mut [f64]) {
         let model = simulation.model();
         for contact in simulation.contacts() {
-            for (link, point, force) in sides(contact).into_iter().filter(|&(link, ..)| link != model.world())
+            for (link, point, wrench) in
+                sides(contact).into_iter().filter(|&(link, ..)| link != model.world())
             {
                 let body = model.body_of_link[link];
                 let lever = point - self.frames_of(contact).pose(&model.body_sites[body]).translation;
-                let parts = Wrench::translation(force).force_from(lever).to_array();
+                let parts = wrench.force_from(lever).to_array();
                 wrenches[6 * body..].iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
             }
         }
@@ -221,8 +222,9 @@ impl Outputs {
     }
 }
 
-/// For each side of a contact: its link, the point, and the force on it.
-fn sides(contact: &Touching) -> [(usize, Vec3, Vec3); 2] {
+/// For each side of a contact: its link, the point, and the wrench on it there.
+fn sides(contact: &Touching) -> [(usize, Vec3, Wrench); 2] {
     let point = (contact.touch.point + contact.touch.far_point()) * 0.5;
-    [(contact.links[0], point, -contact.mean), (contact.links[1], point, contact.mean)]
+    let wrench = Wrench::new(contact.mean_torque, contact.mean);
+    [(contact.links[0], point, -wrench), (contact.links[1], point, wrench)]
 }

@@ -32,7 +32,9 @@ def test_a_ladder_of_loops_moves_as_in_minimal_coordinates(method):
     expected = basis @ np.linalg.solve(basis.T @ tree.mass_matrix(q) @ basis, loads)
     assert_allclose(ladder.forward_dynamics(q, q), expected, atol=1e-7)
     motion = ladder.simulate(0.1, 1e-3, q=q, method=method)
-    assert_allclose(motion.q[-1], run(ladder, 0.1, 1e-3, q=q, method="rk4").q, atol=1e-4 if method == "sdirk2" else 2e-3)
+    assert_allclose(
+        motion.q[-1], run(ladder, 0.1, 1e-3, q=q, method="rk4").q, atol=1e-4 if method == "sdirk2" else 2e-3
+    )
     assert motion.joint_gap.max() < 1e-8
 
 

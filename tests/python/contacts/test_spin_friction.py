@@ -60,6 +60,12 @@ def test_two_fingertips_hold_a_pen_level(method, share, holds):
     assert abs(simulation.q[5]) < 1e-7 if holds else simulation.q[5] < -0.05
 
 
+def test_the_torque_is_in_the_contact_wrenches():
+    simulation = run(on_floor(ball(twisting_friction=1e-3)), 0.1, v=[0, 0, 10, 0, 0, 0])
+    weight = simulation.skeleton.mass * G
+    assert_allclose(simulation.contact_wrenches[0], [0, 0, -1e-3 * weight, 0, 0, weight], atol=1e-4)
+
+
 def test_a_restored_run_repeats_its_torques():
     simulation = run(on_floor(ball(rolling_friction=1e-3, twisting_friction=1e-3)), 0.1, v=[3, 2, 9, 1, 0, 0])
     snapshot = simulation.snapshot()
