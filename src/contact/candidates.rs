@@ -237,6 +237,18 @@ impl Contacts {
         }
     }
 
+    /// Takes back the aim of the points that followed their shapes to the guess, and says whether there were any. In a
+    /// jam, what the shapes' curves add to the gaps may have no answer, whereas standing still meets those of the start.
+    pub fn aim_from_start(&mut self, at: &Iterate) -> bool {
+        let any = self.points.iter().any(|point| point.seen.is_some());
+        self.counts[1] += u64::from(any);
+        for point in self.points.iter_mut().filter(|point| point.seen.is_some()) {
+            point.geometry = Geometry::new(&point.record.touch, at.start, point.record.links, point.share);
+            point.aim_from_start(at);
+        }
+        any
+    }
+
     /// Adds a group for each point. `free` is the correction without any rows.
     pub fn add_rows(&self, at: &Iterate, free: &[Twist], rows: &mut Rows) {
         for (index, point) in self.points.iter().enumerate() {

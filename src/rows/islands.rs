@@ -157,12 +157,17 @@ impl Islands {
     /// Starts on a new problem. Until the next, a heap is not solved more closely than it was at first.
     pub fn begin(&mut self) {
         self.allowed.fill(0.0);
-        self.solvers.is_strained = false;
+        (self.solvers.is_strained, self.solvers.is_frozen) = (false, false);
     }
 
     /// Says that the problem keeps coming back, so that repeating an answer matters more than speed.
     pub fn strain(&mut self) {
         self.solvers.is_strained = true;
+    }
+
+    /// While they are frozen, islands with friction keep their impulses and only report their error.
+    pub fn freeze(&mut self, is_frozen: bool) {
+        self.solvers.is_frozen = is_frozen;
     }
 
     /// Forgets the response.

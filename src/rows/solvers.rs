@@ -47,6 +47,8 @@ pub struct Solvers {
     /// Whether the caller's own iteration is slow to converge. A jam has many answers, and it then needs the same one
     /// each time.
     pub is_strained: bool,
+    /// Whether even that has not helped. Contacts then keep their impulses, and the error is reported.
+    pub is_frozen: bool,
     /// Lets a test say whether to pivot.
     #[cfg(test)]
     pub pivots: Option<bool>,
@@ -85,6 +87,7 @@ impl Solvers {
             sparse: Sparse::default(),
             depths,
             is_strained: false,
+            is_frozen: false,
             #[cfg(test)]
             pivots: None,
         }
@@ -97,6 +100,12 @@ impl Solvers {
         // A guess is kept only if it is as good as a solve. Without bounds, a solve is exact and costs little more.
         if census.has_bounds && still_holds(task, if pivots { PIVOTED_SLACK } else { NEGLIGIBLE_SLACK }) {
             return Ok(SOLVED);
+        }
+        if self.is_frozen && census.has_cones && !census.has_equations {
+            self.relaxation.pose(task.system, task.rows, &task.part, &mut self.sweep)?;
+            self.relaxation.sweep(task.rows, task.pace)?;
+            task.respond();
+            return Ok(Outcome { error: self.relaxation.error(), is_met: true });
         }
         if pivots {
             let is_few = !census.has_bounds && census.rows <= direct::MOST_ROWS;

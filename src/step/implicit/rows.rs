@@ -23,6 +23,8 @@ const FAILURES: usize = 2;
 const SLACK_ROW: f64 = 1e30;
 /// A stage that solves its rows more often than this may be hopping between the answers of a jam.
 const EASY_SOLVES: usize = 5;
+/// After this many iterations, it stays with the answer that it has.
+const HOPPING: usize = 24;
 
 /// Scratch for one model. No result depends on its past.
 #[derive(Clone)]
@@ -34,7 +36,8 @@ pub struct Beside {
     failures: usize,
     /// Whether the run has had such rows.
     had_weak_rows: bool,
-    /// How often this stage has solved its rows.
+    /// How often this stage has posed its rows, and solved them.
+    iterations: usize,
     solves: usize,
     /// It is made when the first row comes.
     islands: Option<Box<Islands>>,
@@ -62,6 +65,7 @@ impl Beside {
             weak: closure::Weak::default(),
             failures: 0,
             had_weak_rows: false,
+            iterations: 0,
             solves: 0,
             islands: None,
             rows: Rows::default(),
@@ -80,7 +84,7 @@ impl Beside {
     #[inline(always)]
     pub fn begin(&mut self, is_second: bool, had_weak_rows: bool) {
         self.weak.forget();
-        (self.had_weak_rows, self.solves) = (had_weak_rows, 0);
+        (self.had_weak_rows, self.iterations, self.solves) = (had_weak_rows, 0, 0);
         self.failures = if had_weak_rows { FAILURES } else { 0 };
         self.contacts.iter_mut().for_each(|contacts| contacts.begin(is_second));
         self.islands.iter_mut().for_each(|islands| islands.begin());
@@ -107,6 +111,7 @@ impl Beside {
         forces: &[f64],
     ) {
         self.rows.truncate(0);
+        self.iterations += 1;
         let Self { closures: Some(closures), rows, twists, weak, failures, .. } = self else { return };
         closures.place(model, guess, q);
         closures.add_to(model, rows);
@@ -155,6 +160,7 @@ impl Beside {
         let islands = self.islands.get_or_insert_with(|| Box::new(Islands::new(at.model)));
         let system = &equations.system(at.model, at.guess);
         islands.clear();
+        islands.freeze(self.iterations > HOPPING);
         self.solves += 1;
         if self.solves > EASY_SOLVES {
             islands.strain();
@@ -167,10 +173,11 @@ impl Beside {
         islands.solve(system, rows, |_| true, pause)?;
         while let Some(contacts) = contacts {
             let restrained = restrain(at, islands, contacts, rows, wedged);
-            if !restrained && !islands.unmet.is_empty() {
+            let is_unmet = !restrained && !islands.unmet.is_empty();
+            if is_unmet && !contacts.aim_from_start(at) {
                 break;
             }
-            if restrained || contacts.find(at, [system.twists, &islands.twists], last)? {
+            if restrained || is_unmet || contacts.find(at, [system.twists, &islands.twists], last)? {
                 if !restrained {
                     rows.truncate(*tied);
                     contacts.add_rows(at, system.twists, rows);
@@ -344,6 +351,7 @@ impl Beside {
         let closed = self.rows.groups[..self.closed].last().map_or(0, |group| group.rows.end);
         self.projected.rows[..closed].iter_mut().for_each(|row| row.impulse = 0.0);
         islands.clear();
+        islands.freeze(false);
         islands.solve(&equations.system(at.model, at.guess), &mut self.projected, |_| true, pause)?;
         for (row, staged) in self.projected.rows[..closed].iter_mut().zip(&self.rows.rows) {
             row.impulse += staged.impulse;
