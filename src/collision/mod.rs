@@ -95,9 +95,19 @@ impl Collider {
         centre.norm() + twist.angular.norm() * self.convex.reach
     }
 
+    /// A bound on how far the surface goes along its normal in a small move of its centre, unless that is within `limit`.
+    #[inline(always)]
+    pub fn travel_beyond(&self, moved: Twist, limit: f64) -> Option<f64> {
+        let (shift, swing) =
+            (moved.linear.norm_squared(), moved.angular.norm_squared() * self.convex.reach.powi(2));
+        let may_exceed = 2.0 * (shift + swing) > limit * limit.abs();
+        may_exceed.then(|| shift.sqrt() + swing.sqrt()).filter(|&travel| travel > limit)
+    }
+
+    #[inline(always)]
     fn bounds(&self, pose: &Pose, margin: f64) -> Aabb {
         let size = |v: Vec3| Vec3::new(v.x.abs(), v.y.abs(), v.z.abs());
-        let [x, y, z] = pose.rotation.columns().map(size);
+        let (x, y, z) = (size(pose.rotation.x), size(pose.rotation.y), size(pose.rotation.z));
         let all = Vec3::new(1.0, 1.0, 1.0);
         let core = match self.convex.core {
             Core::Segment(half) => z * half,

@@ -3,8 +3,9 @@
 use super::filter::Filter;
 use super::lever::cannot_part;
 use super::paired::Paired;
-use super::point::{Geometry, Point, slowest_impact};
+use super::point::{Geometry, Point, central, slowest_impact};
 use super::{Iterate, Touching};
+use crate::apart;
 use crate::collision::{Collider, Contact, Detector, Scene, Touch};
 use crate::error::{Result, require_memory, reserve};
 use crate::kinematics::Frames;
@@ -37,6 +38,10 @@ pub struct Contacts {
     detector: Detector,
     /// Per collider, how far it may move in this step without meeting a shape that was not looked at.
     margins: Vec<f64>,
+    /// Per collider, from its link's origin to its centre at the step's start.
+    arms: Vec<Vec3>,
+    /// Per link, the mass of its tree. That of the world is infinite.
+    masses: Vec<f64>,
     found: Vec<Contact>,
     points: Vec<Point>,
     /// Whether the points have been aimed for this stage.
@@ -55,7 +60,13 @@ impl Contacts {
     pub fn new(model: &Model) -> Self {
         let filter = Filter::new(model);
         let (scene, paired) = Paired::new(model, &filter);
+        let mut masses = model.per_link(f64::INFINITY);
+        for tree in &model.trees {
+            masses[tree.clone()].fill(model.links[tree.clone()].iter().map(|link| link.mass).sum());
+        }
         Self {
+            masses,
+            arms: vec![Vec3::ZERO; scene.colliders().len()],
             margins: vec![0.0; scene.colliders().len()],
             scene,
             filter,
@@ -101,23 +112,10 @@ impl Contacts {
     ///
     /// `changes` correct the guess: the first is that without any rows. `last` is what the stage before left.
     pub fn find(&mut self, at: &Iterate, changes: [&[Twist]; 2], last: &[Touching]) -> Result<bool> {
-        let mut widened = false;
-        for (collider, margin) in self.scene.colliders().iter().zip(&mut self.margins) {
-            let (link, frame) = (collider.link, &at.start.links[collider.link]);
-            let central = match at.lead {
-                Some(lead) => lead[link] + at.motion[link] * at.length,
-                None => at.motion[link] * at.horizon,
-            };
-            let time = if at.lead.is_some() { at.length } else { at.horizon };
-            let moved = central.motion_at(-frame.com) + (changes[0][link] + changes[1][link]) * time;
-            let travel = collider.speed(&frame.rotation, moved);
-            if travel > *margin {
-                (*margin, widened) = (2.0 * travel + 0.01 * collider.size(), true);
-            }
-        }
+        let widened = apart!(f64, self.widen(at, changes));
         if widened {
             self.counts[0] += 1;
-            self.detect(at, last, changes[0])?;
+            apart!(f64, self.detect(at, last, changes[0]))?;
         }
         if !std::mem::replace(&mut self.aimed, true) || widened {
             self.counts[1] += 1;
@@ -126,6 +124,29 @@ impl Contacts {
         Ok(widened)
     }
 
+    /// Widens the margins that the shapes' travel exceeds, and says whether there were any.
+    #[inline(always)]
+    fn widen(&mut self, at: &Iterate, [free, held]: [&[Twist]; 2]) -> bool {
+        let (time, mut widened) = (if at.lead.is_some() { at.length } else { at.horizon }, false);
+        for ((collider, margin), arm) in
+            self.scene.colliders().iter().zip(&mut self.margins).zip(&mut self.arms)
+        {
+            let (link, frame) = (collider.link, &at.start.links[collider.link]);
+            if *margin < 0.0 {
+                *arm = frame.rotation * collider.centre();
+            }
+            let mut moved = (at.motion[link].motion_at(-frame.com) + free[link] + held[link]) * time;
+            if let Some(lead) = at.lead {
+                moved += lead[link].motion_at(-frame.com);
+            }
+            if let Some(travel) = collider.travel_beyond(moved.motion_at(*arm), *margin) {
+                (*margin, widened) = (2.0 * travel + 0.01 * collider.size(), true);
+            }
+        }
+        widened
+    }
+
+    #[inline(always)]
     fn detect(&mut self, at: &Iterate, last: &[Touching], free: &[Twist]) -> Result<()> {
         let Self { scene, filter, paired, detector, margins, found, points, supported, .. } = self;
         let Iterate { model, start, .. } = *at;
@@ -251,15 +272,19 @@ impl Contacts {
 
     /// Adds a group for each point. `free` is the correction without any rows.
     pub fn add_rows(&self, at: &Iterate, free: &[Twist], rows: &mut Rows) {
+        apart!(f64, self.push_rows(at, free, rows))
+    }
+
+    #[inline(always)]
+    fn push_rows(&self, at: &Iterate, free: &[Twist], rows: &mut Rows) {
         for (index, point) in self.points.iter().enumerate() {
             let (Touching { links, touch, .. }, [normal, x, y]) = (point.record, point.geometry.axes);
-            let velocity = point.geometry.relative(links.map(|link| at.motion[link]));
+            let velocity = point.geometry.relative([at.motion[links[0]], at.motion[links[1]]]);
             let slack = normal.dot(velocity) - point.least - point.easing * (at.elapsed / at.length);
             let slack = if point.is_let_go { f64::MAX } else { slack };
             let slip = velocity - point.seeming_slip(at);
             let spin = at.motion[links[1]].angular - at.motion[links[0]].angular;
-            let freely =
-                point.geometry.relative(links.map(|link| free[link].motion_at(at.guess.links[link].com)));
+            let freely = point.geometry.relative(central(at.guess, links, free));
             let group =
                 point.push(index, at.guess, ([slack, x.dot(slip), y.dot(slip)], spin), at.length, rows);
             // A point that is not expected to close is left out until it does.
@@ -270,6 +295,7 @@ impl Contacts {
     }
 
     /// Notes the impulses of a point's `group`, and the slacks that the links' `change` leaves in it.
+    #[inline(always)]
     pub fn keep(&mut self, index: usize, at: &Iterate, (rows, group): (&Rows, &Group), change: &[Twist]) {
         let (point, own) = (&mut self.points[index], &rows.rows[group.rows.clone()]);
         let parts = own.iter().zip(point.geometry.axes);
@@ -296,7 +322,15 @@ impl Contacts {
     pub fn needs_projection(&self, index: usize, at: &Iterate) -> bool {
         let point = &self.points[index];
         let accurate = at.second_order && (at.lead.is_none() || point.record.touch.gap > -CLOSED[0]);
-        point.is_loaded() && (point.struck || point.easing > 0.0 || accurate)
+        // A load that is well above what the parting takes will soon have taken back its speed.
+        let eases = || {
+            let [a, b] = point.record.links;
+            let impulse = point.record.force.dot(point.geometry.axes[0]) * at.length;
+            at.second_order
+                || point.easing > slowest_impact(at)
+                || impulse < 2.0 * self.masses[a].min(self.masses[b]) * point.easing
+        };
+        point.is_loaded() && (point.struck || accurate || (point.easing > 0.0 && eases()))
     }
 
     /// Whether the stage put an impact on a point.
@@ -326,7 +360,7 @@ impl Contacts {
                 continue;
             };
             let turned = Geometry::new(touch, end, links, point.share);
-            let central = links.map(|link| twists[link].motion_at(end.links[link].com));
+            let central = central(end, links, twists);
             let [before, after] = [point.geometry, turned].map(|at| at.relative(central).dot(at.axes[0]));
             if point.leaving > 0.0 {
                 // The same energy is given back along the new normal.
@@ -347,7 +381,7 @@ impl Contacts {
         rows: &mut Rows,
     ) {
         let point = &self.points[index];
-        let central = point.record.links.map(|link| twists[link].motion_at(end.links[link].com));
+        let central = central(end, point.record.links, twists);
         let mut values = point.geometry.axes.map(|axis| axis.dot(point.geometry.relative(central)));
         let is_closed = point.is_loaded() || point.slack * at.length < -CLOSED[0];
         // An open point may go on closing as fast as its gap allows.

@@ -19,13 +19,12 @@ pub struct Geometry {
 
 impl Geometry {
     /// `share` places the point between the first shape's surface and the second's.
+    #[inline(always)]
     pub fn new(touch: &Touch, frames: &Frames, links: [usize; 2], share: f64) -> Self {
         let (Mat3 { x, y, z }, point) =
             (Mat3::with_z_axis(touch.normal), touch.point + touch.normal * (share * touch.gap));
-        Self {
-            axes: [z, x, y],
-            arms: links.map(|link| point - frames.links[link].origin - frames.links[link].com),
-        }
+        let (a, b) = (&frames.links[links[0]], &frames.links[links[1]]);
+        Self { axes: [z, x, y], arms: [point - a.origin - a.com, point - b.origin - b.com] }
     }
 
     /// The second side's velocity less the first's, for twists about the centres of mass.
@@ -67,17 +66,24 @@ pub struct Point {
     pub loss: f64,
 }
 
+/// The `twists` of two links about their centres of mass.
+#[inline(always)]
+pub fn central(frames: &Frames, [a, b]: [usize; 2], twists: &[Twist]) -> [Twist; 2] {
+    [twists[a].motion_at(frames.links[a].com), twists[b].motion_at(frames.links[b].com)]
+}
+
 /// The approach above which a load is an impact.
+#[inline(always)]
 pub fn slowest_impact(at: &Iterate) -> f64 {
     SLOWEST_IMPACT + 2.0 * at.model.gravity.norm() * at.horizon
 }
 
 impl Point {
+    #[inline(always)]
     pub fn new(at: &Iterate, mut record: Touching, surface: Surface, share: f64) -> Self {
         let Touching { links, touch, .. } = record;
         let geometry = Geometry::new(&touch, at.start, links, share);
-        let velocity =
-            geometry.relative(links.map(|link| at.initial[link].motion_at(at.start.links[link].com)));
+        let velocity = geometry.relative(central(at.start, links, at.initial));
         let approach = -velocity.dot(touch.normal);
         record.sliding = (velocity + touch.normal * approach).norm() > SLIDING;
         Self {
@@ -172,7 +178,7 @@ impl Point {
         rows: &'r mut Rows,
     ) -> &'r mut Group {
         let (Geometry { axes, arms }, Touching { links, force, torque, .. }) = (self.geometry, self.record);
-        let [a, b] = [0, 1].map(|side| frames.links[links[side]].com + arms[side]);
+        let (a, b) = (frames.links[links[0]].com + arms[0], frames.links[links[1]].com + arms[1]);
         let friction = if self.record.sliding { self.surface.sliding } else { self.surface.sticking };
         let pushing = |k: usize| {
             let bounds = [if k == 0 { 0.0 } else { f64::NEG_INFINITY }, f64::INFINITY];

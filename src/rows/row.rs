@@ -152,7 +152,7 @@ impl Rows {
     }
 
     /// Adds a group. Each row comes with a side for each of the `ends`.
-    #[inline]
+    #[inline(always)]
     pub fn push<S: IntoIterator<Item = Wrench>>(
         &mut self,
         source: Source,
@@ -163,7 +163,9 @@ impl Rows {
         self.ends.extend(ends);
         for (row, sides) in rows {
             self.rows.push(row);
-            self.sides.extend(sides);
+            for side in sides {
+                self.sides.push(side);
+            }
         }
         let (ends, rows, index) = (first_end..self.ends.len(), first_row..self.rows.len(), self.groups.len());
         self.groups.push(Group {
@@ -194,8 +196,11 @@ impl Rows {
     /// `G` of a group's `k`th row, times the velocity at which links have `twists` and joints have `rates`.
     #[inline(always)]
     pub fn rate(&self, model: &Model, group: &Group, k: usize, twists: &[Twist], rates: &[f64]) -> f64 {
-        let sides = self.ends(group).iter().zip(self.sides(group, k));
-        sides.fold(0.0, |sum, (end, side)| sum + end.rate(model, *side, twists, rates))
+        let mut sum = 0.0;
+        for (end, side) in self.ends(group).iter().zip(self.sides(group, k)) {
+            sum += end.rate(model, *side, twists, rates);
+        }
+        sum
     }
 
     /// Whether a group's impulses meet their conditions with no slip, given its `k`th row's `slack` without its
@@ -231,9 +236,10 @@ impl Rows {
         torques: &mut [f64],
     ) {
         for (index, end) in self.ends(group).iter().enumerate() {
-            let rows = self.rows[group.rows.clone()].iter().enumerate();
-            let total =
-                rows.fold(Wrench::ZERO, |sum, (k, row)| sum + self.sides(group, k)[index] * row.impulse);
+            let mut total = Wrench::ZERO;
+            for (k, row) in self.rows[group.rows.clone()].iter().enumerate() {
+                total += self.sides[group.first_side + k * group.ends.len() + index] * row.impulse;
+            }
             end.load(model, total * scale, wrenches, torques);
         }
     }

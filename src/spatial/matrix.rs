@@ -102,6 +102,7 @@ impl Mat3 {
     }
 
     /// A rotation whose third column is the unit vector `z`. For a coordinate axis, it cycles the axes.
+    #[inline]
     pub fn with_z_axis(z: Vec3) -> Self {
         let guide = Self::guide_across(z);
         let x = guide - z * z.dot(guide);

@@ -42,19 +42,28 @@ fn flat_mut<T: Lanes, W: Numbers<T>>(wide: &mut [W]) -> &mut [T] {
     unsafe { wide.align_to_mut().1 }
 }
 
-/// Copies `one` into a lane.
-fn put<T: Lanes, W: Numbers<T>>(wide: &mut [W], lane: usize, one: &[W::One]) {
-    T::insert(flat_mut(wide), lane, unsafe { one.align_to().1 });
+/// Copies an array of each of some lanes into the `wide` one. One array for all lanes stays in the nearest cache.
+fn put<T: Lanes, W: Numbers<T>>(
+    wide: &mut [W],
+    lanes: &mut [Lane],
+    who: Who,
+    array: impl for<'l> Fn(&'l Lane) -> &'l [W::One],
+) {
+    for (index, lane) in who.among(lanes) {
+        T::insert(flat_mut(wide), index, unsafe { array(lane).align_to().1 });
+    }
 }
 
-/// Copies a lane into `one`.
-fn take<T: Lanes, W: Numbers<T>>(wide: &[W], lane: usize, one: &mut [W::One]) {
-    T::unpack(flat(wide), lane, unsafe { one.align_to_mut().1 });
-}
-
-fn take_frames<T: Lanes>(wide: &Frames<T>, lane: usize, one: &mut Frames) {
-    take::<T, _>(&wide.links, lane, &mut one.links);
-    take::<T, _>(&wide.axes, lane, &mut one.axes);
+/// The opposite of [`put`].
+fn take<T: Lanes, W: Numbers<T>>(
+    wide: &[W],
+    lanes: &mut [Lane],
+    who: Who,
+    array: impl for<'l> Fn(&'l mut Lane) -> &'l mut [W::One],
+) {
+    for (index, lane) in who.among(lanes) {
+        T::unpack(flat(wide), index, unsafe { array(lane).align_to_mut().1 });
+    }
 }
 
 /// What the sweeps read of a [`Point`].
@@ -70,10 +79,10 @@ impl<T: Lanes> Links<T> {
         Self { frames: Frames::new(model).links, momenta: twists.clone(), twists }
     }
 
-    fn put(&mut self, lane: usize, point: &Point) {
-        put::<T, _>(&mut self.frames, lane, &point.frames.links);
-        put::<T, _>(&mut self.twists, lane, &point.twists);
-        put::<T, _>(&mut self.momenta, lane, &point.momenta);
+    fn put(&mut self, lanes: &mut [Lane], who: Who, point: impl for<'l> Fn(&'l Lane) -> &'l Point) {
+        put::<T, _>(&mut self.frames, lanes, who, |lane| &point(lane).frames.links);
+        put::<T, _>(&mut self.twists, lanes, who, |lane| &point(lane).twists);
+        put::<T, _>(&mut self.momenta, lanes, who, |lane| &point(lane).momenta);
     }
 
     fn moving(&self) -> Moving<'_, T> {
@@ -130,28 +139,26 @@ impl<T: Lanes> Abreast<T> {
         }
     }
 
-    fn show_guess(&mut self, index: usize, lane: &mut Lane) {
-        if !self.shown.has(index) {
-            self.shown = self.shown.and(Who::only(index));
-            let inertial = &mut lane.newton.inertial;
-            take::<T, _>(&self.inertial.motion, index, &mut inertial.motion);
-            if lane.problem.via.is_some() {
-                inertial.lead.resize(self.inertial.lead.len(), Twist::ZERO);
-                take::<T, _>(&self.inertial.lead, index, &mut inertial.lead);
-            }
-            take_frames(&self.guess, index, &mut lane.newton.guess);
-        }
+    fn show_guess(&mut self, lanes: &mut [Lane], who: Who) {
+        let who = who.without(self.shown);
+        self.shown = self.shown.and(who);
+        take::<T, _>(&self.guess.links, lanes, who, |lane| &mut lane.newton.guess.links);
+        take::<T, _>(&self.guess.axes, lanes, who, |lane| &mut lane.newton.guess.axes);
+        take::<T, _>(&self.inertial.motion, lanes, who, |lane| &mut lane.newton.inertial.motion);
+        let second = who.sift(lanes, |lane| lane.problem.via.is_some());
+        second.each(lanes, |lane| lane.newton.inertial.lead.resize(self.inertial.lead.len(), Twist::ZERO));
+        take::<T, _>(&self.inertial.lead, lanes, second, |lane| &mut lane.newton.inertial.lead);
     }
 }
 
 impl<T: Lanes> Sweeps for Abreast<T> {
     fn begin(&mut self, lanes: &mut [Lane], who: Who) {
         let problem = lanes[who.first()].problem;
-        for (index, Lane { newton, problem, .. }) in who.among(lanes) {
-            self.from.put(index, problem.from);
-            problem.via.into_iter().for_each(|via| self.via.put(index, via));
-            T::insert(&mut self.q, index, &newton.chord.q);
+        self.from.put(lanes, who, |lane| lane.problem.from);
+        if problem.via.is_some() {
+            self.via.put(lanes, who, |lane| lane.problem.via.unwrap_or(lane.problem.from));
         }
+        put::<T, T>(&mut self.q, lanes, who, |lane| &lane.newton.chord.q);
         let (from, via) = (self.from.moving(), problem.via.map(|_| self.via.moving()));
         apart!(T, {
             let turn = self.inertial.begin(&problem, from, via);
@@ -172,33 +179,21 @@ impl<T: Lanes> Sweeps for Abreast<T> {
             who.among(lanes).for_each(|(index, lane)| lane.open_iteration(turn.lane(index)));
         });
         self.shown = self.shown.without(who);
-        for (index, lane) in who.among(lanes) {
-            if lane.reads_links() {
-                self.show_guess(index, lane);
-            }
-            if lane.progress.owns_blocks {
-                take::<T, _>(&self.wrenches, index, &mut lane.newton.equations.wrenches);
-                take::<T, _>(&self.blocks, index, &mut lane.newton.equations.blocks);
-            }
-        }
+        let (readers, owners) =
+            (who.sift(lanes, |lane| lane.reads_links()), who.sift(lanes, |lane| lane.progress.owns_blocks));
+        self.show_guess(lanes, readers);
+        take::<T, _>(&self.wrenches, lanes, owners, |lane| &mut lane.newton.equations.wrenches);
+        take::<T, _>(&self.blocks, lanes, owners, |lane| &mut lane.newton.equations.blocks);
     }
 
     fn solve(&mut self, lanes: &mut [Lane], who: Who) {
         let (model, stale) = (lanes[0].problem.step.model, who.sift(lanes, |lane| lane.progress.stale));
-        for (index, Lane { newton, progress, .. }) in lanes.iter().enumerate() {
-            if who.has(index) {
-                T::insert(&mut self.torques, index, &newton.equations.rates);
-            }
-            if stale.has(index) {
-                put::<T, _>(&mut self.tree.joint_rows, index, &newton.equations.tree.joint_rows);
-            }
-            if progress.owns_wrenches {
-                put::<T, _>(&mut self.wrenches, index, &newton.equations.wrenches);
-            }
-            if progress.owns_blocks && !stale.is_empty() {
-                put::<T, _>(&mut self.blocks, index, &newton.equations.blocks);
-            }
-        }
+        put::<T, T>(&mut self.torques, lanes, who, |lane| &lane.newton.equations.rates);
+        put::<T, _>(&mut self.tree.joint_rows, lanes, stale, |lane| &lane.newton.equations.tree.joint_rows);
+        let owners = Who::all_that(lanes, |lane| lane.progress.owns_wrenches);
+        put::<T, _>(&mut self.wrenches, lanes, owners, |lane| &lane.newton.equations.wrenches);
+        let owners = Who::all_that(lanes, |lane| lane.progress.owns_blocks && !stale.is_empty());
+        put::<T, _>(&mut self.blocks, lanes, owners, |lane| &lane.newton.equations.blocks);
         let Self { guess, tree, passed, rates, twists, .. } = self;
         passed.copy_from_slice(&self.wrenches);
         rates.copy_from_slice(&self.torques);
@@ -208,28 +203,24 @@ impl<T: Lanes> Sweeps for Abreast<T> {
             tree.blocks.copy_from_slice(&self.blocks);
             tree.factor_and_solve(model, guess, passed, rates, twists);
         }
-        for (index, lane) in who.among(lanes) {
-            T::unpack(&self.rates, index, &mut lane.newton.equations.rates);
-            if lane.progress.is_tied {
-                self.show_guess(index, lane);
-                take::<T, _>(&self.twists, index, &mut lane.newton.equations.twists);
-            }
-            let (equations, progress) = (&mut lane.newton.equations, &lane.progress);
-            if progress.has_rows {
-                take::<T, _>(&self.passed, index, &mut equations.passed);
-            }
-            if progress.has_rows && progress.stale {
-                take::<T, _>(&self.tree.pivots, index, &mut equations.tree.pivots);
-                take::<T, _>(&self.blocks, index, &mut equations.blocks);
-            }
+        take::<T, T>(&self.rates, lanes, who, |lane| &mut lane.newton.equations.rates);
+        let tied = who.sift(lanes, |lane| lane.progress.is_tied);
+        if tied.is_empty() {
+            return;
         }
+        self.show_guess(lanes, tied);
+        take::<T, _>(&self.twists, lanes, tied, |lane| &mut lane.newton.equations.twists);
+        let with_rows = tied.sift(lanes, |lane| lane.progress.has_rows);
+        take::<T, _>(&self.passed, lanes, with_rows, |lane| &mut lane.newton.equations.passed);
+        let factored = with_rows.sift(lanes, |lane| lane.progress.stale);
+        take::<T, _>(&self.tree.pivots, lanes, factored, |lane| &mut lane.newton.equations.tree.pivots);
+        take::<T, _>(&self.blocks, lanes, factored.without(owners), |lane| &mut lane.newton.equations.blocks);
     }
 
     fn measure_correction(&mut self, lanes: &mut [Lane], who: Who) {
-        for (index, lane) in lanes.iter().enumerate().filter(|(_, lane)| lane.progress.has_rows) {
-            put::<T, _>(&mut self.twists, index, &lane.newton.equations.twists);
-            put::<T, _>(&mut self.passed, index, &lane.newton.equations.passed);
-        }
+        let with_rows = Who::all_that(lanes, |lane| lane.progress.has_rows);
+        put::<T, _>(&mut self.twists, lanes, with_rows, |lane| &lane.newton.equations.twists);
+        put::<T, _>(&mut self.passed, lanes, with_rows, |lane| &lane.newton.equations.passed);
         let problem = lanes[0].problem;
         apart!(T, {
             let worst = largest_turns(problem.step.model, &self.twists, problem.length);
@@ -239,9 +230,7 @@ impl<T: Lanes> Sweeps for Abreast<T> {
 
     fn place_end(&mut self, lanes: &mut [Lane], who: Who) {
         let (problem, near) = (lanes[0].problem, who.sift(lanes, |lane| lane.progress.is_near));
-        for (index, lane) in who.among(lanes) {
-            T::insert(&mut self.q, index, &lane.newton.chord.q);
-        }
+        put::<T, T>(&mut self.q, lanes, who, |lane| &lane.newton.chord.q);
         self.end.place(problem.step.model, &self.q);
         if near.is_empty() {
             return;
@@ -250,7 +239,8 @@ impl<T: Lanes> Sweeps for Abreast<T> {
             let gap = widest_gaps(problem.step.model, &self.guess, &self.end, &self.twists, problem.length);
             near.among(lanes).for_each(|(index, lane)| lane.progress.gap = gap.lane(index));
         });
-        near.among(lanes).for_each(|(index, lane)| take_frames(&self.end, index, &mut lane.to.frames));
+        take::<T, _>(&self.end.links, lanes, near, |lane| &mut lane.to.frames.links);
+        take::<T, _>(&self.end.axes, lanes, near, |lane| &mut lane.to.frames.axes);
     }
 
     fn measure_tensions(&mut self, lanes: &mut [Lane], who: Who) {
@@ -285,34 +275,28 @@ impl<T: Lanes> Sweeps for Abreast<T> {
     }
 
     fn lend_blocks(&mut self, lanes: &mut [Lane], who: Who) {
-        for (index, lane) in who.among(lanes) {
-            self.show_guess(index, lane);
-            if !std::mem::replace(&mut lane.progress.owns_blocks, true) {
-                take::<T, _>(&self.blocks, index, &mut lane.newton.equations.blocks);
-            }
-        }
+        self.show_guess(lanes, who);
+        let new = who.sift(lanes, |lane| !std::mem::replace(&mut lane.progress.owns_blocks, true));
+        take::<T, _>(&self.blocks, lanes, new, |lane| &mut lane.newton.equations.blocks);
     }
 
     fn find_surplus(&mut self, lanes: &mut [Lane], who: Who) {
         let (Self { guess, end, inertial, twists, velocity, allowed, wrenches, .. }, model) =
             (self, lanes[0].problem.step.model);
-        who.among(lanes).for_each(|(index, lane)| T::insert(velocity, index, &lane.newton.chord.rates));
+        put::<T, T>(velocity, lanes, who, |lane| &lane.newton.chord.rates);
         apart!(T, inertial.find_surplus(model, [guess, end], (twists, velocity), allowed, wrenches));
-        for (index, lane) in who.among(lanes).filter(|(_, lane)| lane.progress.is_tied) {
-            take::<T, _>(&inertial.motion, index, &mut lane.newton.inertial.motion);
-            take::<T, _>(allowed, index, &mut lane.newton.allowed);
-            take::<T, _>(wrenches, index, &mut lane.newton.equations.wrenches);
-        }
+        let tied = who.sift(lanes, |lane| lane.progress.is_tied);
+        take::<T, _>(&inertial.motion, lanes, tied, |lane| &mut lane.newton.inertial.motion);
+        take::<T, _>(allowed, lanes, tied, |lane| &mut lane.newton.allowed);
+        take::<T, _>(wrenches, lanes, tied, |lane| &mut lane.newton.equations.wrenches);
     }
 
     fn move_links(&mut self, lanes: &mut [Lane], who: Who) {
         let (Self { end, velocity, allowed, momenta, .. }, model) = (self, lanes[0].problem.step.model);
-        who.among(lanes).for_each(|(index, lane)| T::insert(velocity, index, &lane.to.state.v));
+        put::<T, T>(velocity, lanes, who, |lane| &lane.to.state.v);
         move_links(model, end, velocity, allowed, momenta);
-        for (index, Lane { to, .. }) in who.among(lanes) {
-            take::<T, _>(allowed, index, &mut to.twists);
-            take::<T, _>(momenta, index, &mut to.momenta);
-            to.mark_placed();
-        }
+        take::<T, _>(allowed, lanes, who, |lane| &mut lane.to.twists);
+        take::<T, _>(momenta, lanes, who, |lane| &mut lane.to.momenta);
+        who.each(lanes, |lane| lane.to.mark_placed());
     }
 }

@@ -211,8 +211,10 @@ impl Equations {
 
     /// Adds the response to the rows' impulses to the tree's own.
     pub fn add(&mut self, islands: &Islands) {
-        self.passed.iter_mut().zip(&islands.wrenches).for_each(|(sum, part)| *sum += *part);
-        self.rates.iter_mut().zip(&islands.rates).for_each(|(sum, part)| *sum += *part);
-        self.twists.iter_mut().zip(&islands.twists).for_each(|(sum, part)| *sum += *part);
+        crate::apart!(f64, {
+            self.passed.iter_mut().zip(&islands.wrenches).for_each(|(sum, part)| *sum += *part);
+            self.rates.iter_mut().zip(&islands.rates).for_each(|(sum, part)| *sum += *part);
+            self.twists.iter_mut().zip(&islands.twists).for_each(|(sum, part)| *sum += *part);
+        })
     }
 }

@@ -4,6 +4,7 @@
 
 use super::equations::Equations;
 use super::placement::Placed;
+use crate::apart;
 use crate::closure;
 use crate::contact::{Contacts, Iterate, Touching, has_contacts, restrain};
 use crate::error::Result;
@@ -204,9 +205,12 @@ impl Beside {
         self.unmet.extend(islands.unmet.iter().map(|&group| named(rows, &rows.groups[group])));
         if let Some(contacts) = contacts {
             *wedged = wedged.or_else(|| contacts.inseparable());
-            for (index, group) in rows.groups[*tied..].iter().enumerate() {
-                contacts.keep(index, at, (rows, group), &equations.twists);
-            }
+            apart!(
+                f64,
+                for (index, group) in rows.groups[*tied..].iter().enumerate() {
+                    contacts.keep(index, at, (rows, group), &equations.twists);
+                }
+            );
         }
         Ok(())
     }
