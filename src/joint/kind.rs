@@ -17,23 +17,16 @@ macro_rules! kinds {
         #[allow(clippy::large_enum_variant, reason = "kinds are shared behind a pointer already")]
         pub enum Kind {
             $($(#[$doc])* $variant $(($data))?,)+
-            /// Other kinds one after another, each perhaps inverted.
-            Series(Series),
         }
 
-        // A series is taken apart from the rest, so that the inlined calls do not recurse.
         macro_rules! with_geometry {
-            ($kind:expr, $name:ident => $body:expr, $series:pat => $of_series:expr) => {
+            ($kind:expr, $name:ident => $body:expr) => {
                 match $kind {
                     $(Kind::$variant $(($field))? => {
                         let $name = $geometry;
                         $body
                     })+
-                    Kind::Series($series) => $of_series,
                 }
-            };
-            ($kind:expr, $name:ident => $body:expr) => {
-                with_geometry!($kind, $name => $body, $name => $body)
             };
         }
     };
@@ -51,6 +44,8 @@ kinds! {
     Surface(surface: Surface) => surface,
     Custom(custom: Custom) => custom,
     Elliptic(elliptic: Elliptic) => elliptic,
+    /// Other kinds one after another, each perhaps inverted.
+    Series(series: Series) => series,
 }
 
 impl Kind {
@@ -153,14 +148,14 @@ impl Kind {
         apart!(T, with_geometry!(self, geometry => geometry.pose(q)))
     }
 
+    /// [`Self::motion`] within a series. Inlining the larger kinds a second time would double the time to compile.
     #[inline(always)]
     pub(super) fn motion_of_part<T: Real>(&self, q: &[T], v: &[T]) -> Motion<T> {
-        with_geometry!(self, geometry => geometry.motion(q, v), _ => unreachable!("series are flat"))
-    }
-
-    #[inline(always)]
-    pub(super) fn pose_of_part<T: Real>(&self, q: &[T]) -> Pose<T> {
-        with_geometry!(self, geometry => geometry.pose(q), _ => unreachable!("series are flat"))
+        match *self {
+            Self::Hinge(axis) => Hinge(axis).motion(q, v),
+            Self::Slider(axis) => Slider(axis).motion(q, v),
+            _ => self.motion(q, v),
+        }
     }
 
     pub(super) fn nearest(&self, pose: &Pose, q: &mut [f64]) -> bool {

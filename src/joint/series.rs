@@ -134,7 +134,7 @@ impl Geometry for Series {
     fn pose<T: Real>(&self, q: &[T]) -> Pose<T> {
         let mut pose = Pose::IDENTITY;
         for part in self.parts.iter().rev() {
-            let own = part.kind.pose_of_part(&q[part.at_q..]);
+            let own = part.kind.pose(&q[part.at_q..]);
             pose = if part.inverted { own.inverse() } else { own } * pose;
         }
         pose
