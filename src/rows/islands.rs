@@ -160,6 +160,10 @@ impl Islands {
         (self.solvers.is_strained, self.solvers.is_frozen) = (false, false);
     }
 
+    pub fn set_first_order(&mut self, is_first_order: bool) {
+        self.solvers.is_first_order = is_first_order;
+    }
+
     /// Says that the problem keeps coming back, so that repeating an answer matters more than speed.
     pub fn strain(&mut self) {
         self.solvers.is_strained = true;

@@ -47,6 +47,8 @@ pub struct Solvers {
     /// Whether the caller's own iteration is slow to converge. A jam has many answers, and it then needs the same one
     /// each time.
     pub is_strained: bool,
+    /// Whether the method is of first order. It then keeps any guess whose slacks are negligible.
+    pub is_first_order: bool,
     /// Whether even that has not helped. Contacts then keep their impulses, and the error is reported.
     pub is_frozen: bool,
     /// Lets a test say whether to pivot.
@@ -87,6 +89,7 @@ impl Solvers {
             sparse: Sparse::default(),
             depths,
             is_strained: false,
+            is_first_order: false,
             is_frozen: false,
             #[cfg(test)]
             pivots: None,
@@ -98,7 +101,8 @@ impl Solvers {
         let census = self.count(task);
         let pivots = self.suits_pivoting(task, &census);
         // A guess is kept only if it is as good as a solve. Without bounds, a solve is exact and costs little more.
-        if census.has_bounds && still_holds(task, if pivots { PIVOTED_SLACK } else { NEGLIGIBLE_SLACK }) {
+        let kept_slack = if pivots && !self.is_first_order { PIVOTED_SLACK } else { NEGLIGIBLE_SLACK };
+        if census.has_bounds && still_holds(task, kept_slack) {
             return Ok(SOLVED);
         }
         if self.is_frozen && census.has_cones && !census.has_equations {
