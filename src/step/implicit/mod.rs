@@ -9,6 +9,7 @@ mod crossing;
 mod drag;
 mod equations;
 mod inertia;
+mod iteration;
 mod loose;
 mod newton;
 mod paths;
