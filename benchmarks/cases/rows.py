@@ -227,7 +227,7 @@ def allegro(steps: int = 500) -> Result:
     """Each step counts with its least time in three equal runs, which leaves out the system's pauses."""
     skeleton, rng = hand_with_cube(), np.random.default_rng(0)
     low, high = np.concatenate(
-        [np.reshape(body.joint.limits, (-1, 2)) for body in skeleton.bodies[:-1] if body.joint.nv]
+        [np.asarray(body.joint.limits).reshape(-1, 2) for body in skeleton.bodies[:-1] if body.joint.nv]
     ).T
     q = skeleton.neutral()
     q[: len(low)] = np.clip(0, low, high)
