@@ -17,8 +17,10 @@ use crate::tolerances::SOFT_SLIP;
 pub struct Pair {
     /// By their places in [`Model::shapes`].
     pub shapes: [usize; 2],
-    /// Static and sliding, in place of what the shapes give.
+    /// Static and sliding. Like the two after it, it takes the place of what the shapes give.
     pub friction: Option<[f64; 2]>,
+    pub twisting: Option<f64>,
+    pub rolling: Option<f64>,
     /// A shape without any is rigid, and so is a pair of two such.
     pub softness: [Option<Softness>; 2],
     pub viscous: f64,
@@ -30,12 +32,23 @@ impl Pair {
     /// With the law that the two shapes have by themselves.
     pub fn plain(shapes: [usize; 2], [a, b]: [&Shape; 2]) -> Self {
         let softness = [a.softness, b.softness];
-        Self { shapes, friction: None, softness, viscous: 0.0, slip_speed: SOFT_SLIP, smoothing: None }
+        Self {
+            shapes,
+            friction: None,
+            twisting: None,
+            rolling: None,
+            softness,
+            viscous: 0.0,
+            slip_speed: SOFT_SLIP,
+            smoothing: None,
+        }
     }
 
     pub fn surface(&self, [a, b]: [&Surface; 2]) -> Surface {
         let mut surface = a.against(b);
         [surface.sticking, surface.sliding] = self.friction.unwrap_or([surface.sticking, surface.sliding]);
+        surface.twisting = self.twisting.unwrap_or(surface.twisting);
+        surface.rolling = self.rolling.unwrap_or(surface.rolling);
         surface
     }
 

@@ -26,6 +26,7 @@ class ContactPair(Value):
 
     Args:
         friction: Coulomb's coefficient or `(static, sliding)`, in place of that which the shapes give.
+        twisting_friction, rolling_friction: Likewise, in metres, for a pair that is rigid.
         stiffness: In Pa, in place of the shapes' own: one number for both, or one for each, of which an
             infinite one is rigid. The rest is for a pair that is soft, by this or by its shapes.
         dissipation: In s/m, in place of the shapes' own.
@@ -38,6 +39,8 @@ class ContactPair(Value):
     shape_a: str
     shape_b: str
     friction: float | tuple[float, float] | None
+    twisting_friction: float | None
+    rolling_friction: float | None
     stiffness: float | tuple[float, float] | None
     dissipation: float | None
     viscous_friction: float
@@ -52,6 +55,8 @@ class ContactPair(Value):
         shape_b: str,
         *,
         friction: ArrayLike | None = None,
+        twisting_friction: float | None = None,
+        rolling_friction: float | None = None,
         stiffness: ArrayLike | None = None,
         dissipation: float | None = None,
         viscous_friction: float = 0,
@@ -65,8 +70,10 @@ class ContactPair(Value):
                 shape_a=as_name(shape_a, "shape_a"),
                 shape_b=as_name(shape_b, "shape_b"),
                 friction=_shortest(frictions),
+                twisting_friction=_optional(twisting_friction, "twisting_friction"),
+                rolling_friction=_optional(rolling_friction, "rolling_friction"),
                 stiffness=_shortest(stiffnesses),
-                dissipation=None if dissipation is None else as_number(dissipation, "dissipation", least=0),
+                dissipation=_optional(dissipation, "dissipation"),
                 viscous_friction=as_number(viscous_friction, "viscous_friction", least=0),
                 slip_speed=None if slip_speed is None else as_number(slip_speed, "slip_speed", above=0),
                 smoothing=None if smoothing is None else _as_smoothing(smoothing),
@@ -77,6 +84,10 @@ class ContactPair(Value):
         if self._stiffnesses is not None:
             return min(self._stiffnesses) < math.inf
         return a.stiffness is not None or b.stiffness is not None
+
+
+def _optional(given: float | None, name: str) -> float | None:
+    return None if given is None else as_number(given, name, least=0)
 
 
 def _shortest(pair: tuple[float, float] | None) -> float | tuple[float, float] | None:
@@ -130,6 +141,8 @@ def placed_pairs(
             soft = (pair.dissipation, pair.viscous_friction, pair.slip_speed, pair.smoothing)
             if any(soft) and not pair._is_soft(a, b):
                 raise InputError("dissipation, viscous_friction, slip_speed and smoothing need a stiffness")
+            if (pair.twisting_friction or pair.rolling_friction) and pair._is_soft(a, b):
+                raise InputError("a soft contact has no twisting_friction or rolling_friction")
         yield pair, places
 
 

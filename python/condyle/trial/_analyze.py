@@ -55,7 +55,10 @@ def analyze(
         raise InputError(f"loads must be what read_loads gives, got {type(loads).__name__}")
     skeleton, known, notes = motion.skeleton, motion.solved, Notes()
     options = as_flag(muscles, "muscles"), as_flag(passive, "passive"), as_number(reserve, "reserve", above=0)
-    recruiter = Recruiter(skeleton if loads is None else without_soft_contact(skeleton), *options, threads)
+    # Soft contacts carry the skeleton, unless measured loads take their place.
+    bare = without_soft_contact(skeleton)
+    is_carried = loads is None and bare is not skeleton
+    recruiter = Recruiter(skeleton if is_carried else bare, *options, threads)
     if "markers" in motion._measured and "filtered_a" not in motion._measured:
         notes.add("the motion is not filtered, so its accelerations are mostly noise; use motion.filtered(6)")
     if not known.all():
@@ -83,7 +86,8 @@ def analyze(
         margin, t = 1 / motion._measured.get("cutoff", np.inf), motion.t
         inner = rows[(t[rows] >= t[0] + margin) & (t[rows] <= t[-1] - margin)]
         judged = inner if len(inner) else rows
-        _doubt_support(motion, acting, judged, notes)
+        if not is_carried:
+            _doubt_support(motion, acting, judged, notes)
         _doubt_residuals(motion, acting, results["moments"][judged], notes)
         _doubt_reserves(recruiter, motion.t[rows], shortfalls[rows], results["moments"][rows], notes)
     lines = notes.lines() + beyond_measured_ranges(motion)

@@ -45,10 +45,11 @@ def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array
     sockets = _sockets(skeleton)
     radii = (_SYMBOL * lengths).tolist()
     heaviest = max((body.mass for body in skeleton.bodies), default=0.0)
-    shaped = {body.name for body in skeleton.bodies if body.shapes}
+    # A soft shape that touches only in pairs, such as a heel's in an OpenSim model, does not show its body.
+    shaped = {body.name for body in skeleton.bodies if any(s.collide or not s.stiffness for s in body.shapes)}
     # A path's frames explain a schematic, but only bristle out of a model that has shapes throughout.
     drawing.layers["frames"] = (
-        any(body.mass > 0 and not body.shapes for body in skeleton.bodies) or not shaped
+        any(body.mass > 0 and body.name not in shaped for body in skeleton.bodies) or not shaped
     )
     # Among many bodies with shapes, the few without are links of a joint, whose inertia is often made up.
     drawing.layers["inertia"] = len(shaped) <= 4 * (len(skeleton.bodies) - len(shaped))
@@ -59,7 +60,7 @@ def draw_skeleton(drawing: Drawing, skeleton: Skeleton, q: Array, lengths: Array
             _draw_shape(drawing, node, shape, color, 4 * lengths[index])
         # Among bodies with shapes, one that is massless or welded to them is a mere frame or sensor.
         is_detail = shaped and (body.mass == 0 or (body.joint.nv == 0 and body.parent in shaped))
-        is_schematic = not body.shapes and not is_detail
+        is_schematic = body.name not in shaped and not is_detail
         if is_schematic:
             _draw_inertia(drawing, node, body, color, 1.8 * radius * np.cbrt(body.mass / (heaviest or 1)))
             ends = np.array([body.in_child[:3, 3], *sockets[body.name]])

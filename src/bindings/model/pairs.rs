@@ -15,6 +15,8 @@ pub fn add_pair(model: &mut Model, item: &Item) -> PyResult<()> {
     };
     let mut pair = Pair::plain(places, [a, b]);
     pair.friction = given.getattr("_frictions")?.extract()?;
+    pair.twisting = given.getattr("twisting_friction")?.extract()?;
+    pair.rolling = given.getattr("rolling_friction")?.extract()?;
     if let Some(both) = given.getattr("_stiffnesses")?.extract::<Option<[f64; 2]>>()? {
         pair.softness = [0, 1].map(|k| {
             let dissipation = pair.softness[k].map_or(0.0, |own| own.dissipation);

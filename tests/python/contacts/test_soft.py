@@ -133,6 +133,7 @@ def test_soft_fingertips_lift_the_ball():
         (lambda: ball(stiffness=0), "stiffness"),
         (lambda: ball(stiffness=None), "give a stiffness"),
         (lambda: ball(restitution=0.5), "restitution"),
+        (lambda: ball(rolling_friction=0.01), "rolling_friction"),
         (lambda: cd.ContactPair("a", "b", smoothing=(0, 0, 1)), "smoothing"),
         (lambda: scene(ball(), contact_pairs=[cd.ContactPair("ball", "wall")]), "'wall'"),
         (lambda: scene(ball(), contact_pairs=[cd.ContactPair("ball", "ball")]), "both shapes"),
@@ -146,3 +147,20 @@ def test_soft_fingertips_lift_the_ball():
 def test_bad_contacts_are_refused(make, words):
     with pytest.raises(cd.ModelError, match=words):
         make()
+
+
+def test_a_friction_parameter_reaches_soft_contacts_and_pairs():
+    v = [0, 0, 0, 1, 0, 0]
+    for parts in ({}, {"contact_pairs": [cd.ContactPair("ball", "floor")]}):
+        changed = scene(ball(), **parts).with_parameters({"x.contact_friction": 0.1})
+        built = scene(ball(friction=0.1), **parts)
+        assert np.array_equal(changed.simulate(0.1, 1e-3, v=v).q, built.simulate(0.1, 1e-3, v=v).q)
+
+
+def test_measured_loads_take_the_place_of_soft_contact_in_an_analysis():
+    skeleton = scene(ball(), R - (700 / HERTZ) ** (2 / 3), gravity=(0, 0, -700))
+    still = skeleton.simulate(0.038, 2e-3)
+    force = np.tile([0, 0, 700], (20, 1, 1))
+    loads = cd.Loads(still.t, force, np.zeros((20, 1, 3)), bodies=["x"])
+    for given in (None, loads):
+        assert np.abs(cd.analyze(still, given).moments).max() < 1e-2

@@ -117,6 +117,6 @@ def test_condim_and_friction_mean_what_they_do_in_mujoco(tmp_path, floor, own, p
     data = mujoco.MjData(model)
     mujoco.mj_forward(model, data)
     loaded = cd.load(tmp_path / "ball.xml")
-    shapes = [*loaded.world, *loaded.bodies[0].shapes]
+    shapes = loaded.contact_pairs or [*loaded.world, *loaded.bodies[0].shapes]
     ours = np.max([(each.twisting_friction, each.rolling_friction) for each in shapes], axis=0)
     assert_allclose(ours, data.contact.friction[0, 2:4] * (data.contact.dim[0] >= np.array([4, 6])))

@@ -121,10 +121,14 @@ def test_a_pair_has_its_own_friction():
         skeleton = cd.parse_model(
             TABLE.format("", '<contact><pair geom1="top" geom2="skin" friction=".2 .2"/></contact>')
         )
-    assert [body.shapes[0].friction for body in skeleton.bodies] == [0.2, 0.2]
+    assert [body.shapes[0].friction for body in skeleton.bodies] == [1, 1]
+    assert skeleton.contact_pairs[0].friction == 0.2
 
 
-def test_a_pair_that_would_bring_other_geoms_with_it_is_listed():
+def test_a_pair_brings_no_other_geoms_with_it_and_is_written_back(tmp_path):
     rules = '<contact><pair geom1="top" geom2="skin"/><exclude body1="table" body2="ball"/></contact>'
     skeleton = cd.parse_model(TABLE.format('<geom size=".2"/>', rules))
-    assert skeleton.left_out == ("a <pair> on bodies whose other geoms never collide: ball and table",)
+    assert skeleton.left_out == ()
+    assert skeleton.simulate(1, 0.002).q[-1, 0] == pytest.approx(-0.3, abs=1e-3)
+    skeleton.save(tmp_path / "table.xml")
+    assert cd.load(tmp_path / "table.xml").contact_pairs == skeleton.contact_pairs

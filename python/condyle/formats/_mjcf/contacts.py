@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from condyle.formats._draft import Draft
 from condyle.formats._mjcf.document import Model, leading
-from condyle.formats._mjcf.neighbours import as_pairs, in_order, keeping_apart, parents_and_children
+from condyle.formats._mjcf.neighbours import keeping_apart, parents_and_children
 from condyle.formats._xml import Element
 from condyle.model._skeleton import Skeleton
 
@@ -28,10 +28,6 @@ class Friction(NamedTuple):
         )
 
 
-#: For each geom in a <pair>, by name, the other geoms and the friction against each.
-Partners = dict[str, dict[str, Friction]]
-
-
 class Surface(NamedTuple):
     """All about a geom that decides its contacts."""
 
@@ -41,58 +37,22 @@ class Surface(NamedTuple):
     condim: int
     priority: int
     is_static: bool
-    #: Only for a geom that is in a <pair>: its name, and its partners with their frictions.
-    name: str = ""
-    partners: frozenset[tuple[str, Friction]] = frozenset()
 
     @classmethod
-    def of(cls, geom: Element, is_static: bool, partners: Partners) -> "Surface":
+    def of(cls, geom: Element, is_static: bool) -> "Surface":
         defaults = {"contype": 1, "conaffinity": 1, "condim": 3, "priority": 0}
         integers = {key: int(geom.number(key, default)) for key, default in defaults.items()}
-        friction, own = (
-            Friction(*map(float, leading(geom, "friction", (1, 0.005, 0.0001)))),
-            frozenset(partners.get(geom.name, {}).items()),
-        )
-        return cls(
-            friction=friction, is_static=is_static, name=geom.name if own else "", partners=own, **integers
-        )
-
-    def is_paired_with(self, other: "Surface") -> bool:
-        return any(name == other.name for name, _ in self.partners)
+        friction = Friction(*map(float, leading(geom, "friction", (1, 0.005, 0.0001))))
+        return cls(friction=friction, is_static=is_static, **integers)
 
     def meets(self, other: "Surface") -> bool:
         masks_agree = self.contype & other.conaffinity or other.contype & self.conaffinity
-        return bool(masks_agree or self.is_paired_with(other)) and not (self.is_static and other.is_static)
+        return bool(masks_agree) and not (self.is_static and other.is_static)
 
     def friction_on(self, other: "Surface") -> Friction:
-        if self.is_paired_with(other):
-            return dict(self.partners)[other.name]
         rulers = [each for each in (self, other) if each.priority == max(self.priority, other.priority)]
         largest = Friction(*map(max, rulers[0].friction, rulers[-1].friction))
         return largest.within(max(each.condim for each in rulers))
-
-
-def explicit_pairs(model: Model, geoms: set[str]) -> Partners:
-    """What the <pair>s say, given the names of all geoms."""
-    partners: Partners = {}
-    for pair in (model.completed(entry) for entry in model.entries("contact") if entry.tag == "pair"):
-        a, b = pair.required("geom1"), pair.required("geom2")
-        if missing := {a, b} - geoms:
-            if not model.lacks_bodies:
-                raise pair.error(f"there is no geom named {min(missing)!r}")
-            model.left_out.add("<pair> in <contact> that needs what is left out", pair.label)
-            continue
-        along, across, twisting, *rolling = map(
-            float, leading(pair, "friction", (1, 1, 0.005, 0.0001, 0.0001))
-        )
-        condim = pair.number("condim", 3)
-        if condim > 1 and along != across:
-            model.left_out.add("the second of a <pair>'s two sliding frictions", pair.label)
-        if condim > 4 and rolling[0] != rolling[1]:
-            model.left_out.add("the second of a <pair>'s two rolling frictions", pair.label)
-        friction = Friction(along, twisting, rolling[0]).within(condim)
-        partners.setdefault(a, {})[b] = partners.setdefault(b, {})[a] = friction
-    return partners
 
 
 def frictions(geoms: list[Surface], model: Model) -> dict[Surface, Friction]:
@@ -105,7 +65,7 @@ def frictions(geoms: list[Surface], model: Model) -> dict[Surface, Friction]:
     if not model.enabled("contact", "constraint"):
         return {}
     surfaces = Counter(geoms)
-    active = [surface for surface in surfaces if surface.contype or surface.conaffinity or surface.partners]
+    active = [surface for surface in surfaces if surface.contype or surface.conaffinity]
     own = {surface: surface.friction.within(max(surface.condim, 3)) for surface in active}
     if len(active) > _MOST_SURFACES:
         model.left_out.add("the rule that a pair of geoms takes the larger friction")
@@ -164,40 +124,16 @@ def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) ->
         elif False in meetings and (first is not second or len(bodies) > 1):
             for body in bodies + others:
                 draft.left_out.add(
-                    "contype, conaffinity and <pair>, so that more of these bodies' geoms collide",
+                    "contype and conaffinity, so that more of these bodies' geoms collide",
                     body or "world",
                 )
 
 
-def rule_for_neighbours(
-    colliding: dict[str | None, set[Surface]], mocap: set[str | None], model: Model, draft: Draft
-) -> None:
-    """Have parents, children and the ends of loops collide as in MuJoCo. `draft` has only the <exclude>s yet.
-
-    A <pair> overrules both `filterparent` and <exclude>, but here that can be said only of whole bodies.
-    """
-    owners = {surface.name: body for body, surfaces in colliding.items() for surface in surfaces}
-    paired = as_pairs(
-        (body, owners[name])
-        for body, surfaces in colliding.items()
-        for surface in surfaces
-        for name, _ in surface.partners
-        if name in owners
-    )
-    whole = {
-        (a, b) for a, b in paired if all(s.is_paired_with(t) for s in colliding[a] for t in colliding[b])
-    }
-    draft.exclude = [pair for pair in draft.exclude if not as_pairs([pair]) <= whole]
-    excluded = as_pairs(draft.exclude)
+def rule_for_neighbours(mocap: set[str | None], model: Model, draft: Draft) -> None:
+    """Have parents, children and the ends of loops collide as in MuJoCo."""
 
     def amend(skeleton: Skeleton) -> Skeleton:
-        apart = (
-            parents_and_children(skeleton, mocap=mocap) - whole if model.enabled("filterparent") else set()
-        )
-        for a, b in in_order(paired & (apart | excluded)):
-            draft.left_out.add(
-                "a <pair> on bodies whose other geoms never collide", f"{a or 'world'} and {b}"
-            )
-        return keeping_apart(skeleton, apart)
+        is_filtered = model.enabled("filterparent")
+        return keeping_apart(skeleton, parents_and_children(skeleton, mocap=mocap) if is_filtered else set())
 
     draft.amendments.append(amend)

@@ -167,7 +167,7 @@ class Geom:
                 return ellipsoid(self._size, **keywords)
         return Mesh(*self._assets.triangles(self.element), **keywords)
 
-    def shape(self, friction: tuple[float, float, float] | None) -> Shape | None:
+    def shape(self, friction: tuple[float, float, float] | None, name: str | None = None) -> Shape | None:
         """The shape, which collides unless `friction`, against sliding, twisting and rolling, is None."""
         if self.kind in ("hfield", "sdf"):
             self._model.left_out.add(f"geoms of type {self.kind}", self.element.label)
@@ -178,6 +178,7 @@ class Geom:
             "pose": self._pose,
             "color": self._color(),
             "collide": friction is not None,
+            "name": name,
         }
         if friction is not None:
             keywords["friction"], keywords["twisting_friction"], keywords["rolling_friction"] = friction

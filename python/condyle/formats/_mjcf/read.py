@@ -3,12 +3,11 @@
 from functools import partial
 
 from condyle.formats._draft import MASSLESS, Draft, Inertial, Link, Names
-from condyle.formats._mjcf import inertia
+from condyle.formats._mjcf import inertia, pairs
 from condyle.formats._mjcf.attachments import Attachments
 from condyle.formats._mjcf.contacts import (
     Surface,
     exclude_by_masks,
-    explicit_pairs,
     frictions,
     rule_for_neighbours,
 )
@@ -110,22 +109,23 @@ def _inertial(node: Node, geoms: list[Geom], model: Model) -> Inertial:
 
 
 def _shapes(geoms: dict[Node, list[Geom]], model: Model, draft: Draft) -> dict[Node, list[Shape]]:
-    partners = explicit_pairs(model, {geom.element.name for own in geoms.values() for geom in own})
-    surfaces = {
-        geom: Surface.of(geom.element, node.is_static, partners)
-        for node, own in geoms.items()
-        for geom in own
-    }
+    listed = pairs.listed(model, {geom.element.name for own in geoms.values() for geom in own})
+    paired = {pair.required(key) for pair in listed for key in ("geom1", "geom2")}
+    surfaces = {geom: Surface.of(geom.element, node.is_static) for node, own in geoms.items() for geom in own}
     friction = frictions(list(surfaces.values()), model)
     shapes: dict[Node, list[Shape]] = {node: [] for node in geoms}
     colliding: dict[str | None, set[Surface]] = {}
     for node, own in geoms.items():
         for geom in own:
             if draft.meshes.wanted or "mesh" not in geom.element.attributes:
-                draft.add_shape(shapes[node], geom.element, partial(geom.shape, friction.get(surfaces[geom])))
+                name = geom.element.name if geom.element.name in paired else None
+                draft.add_shape(
+                    shapes[node], geom.element, partial(geom.shape, friction.get(surfaces[geom]), name)
+                )
                 if surfaces[geom] in friction:
                     colliding.setdefault(node.name, set()).add(surfaces[geom])
     mocap = {node.name for node in geoms if node.parent is not None and is_true(node.element, "mocap")}
-    rule_for_neighbours(colliding, mocap, model, draft)
+    rule_for_neighbours(mocap, model, draft)
     exclude_by_masks(colliding, draft)
+    pairs.add_pairs(listed, list(shapes.values()), model, draft)
     return shapes

@@ -23,6 +23,8 @@ FORCES = ("HuntCrossleyForce", "SmoothSphereHalfSpaceForce")
 GEOMETRY = ("ContactSphere", "ContactHalfSpace")
 #: A half-space fills `x > 0`, and a plane `z < 0`.
 PLANE_IN_HALF_SPACE = pose(rotation=turn(np.array([0.0, 1.0, 0.0]), -math.pi / 2).round())
+#: What OpenSim gives contact geometry for which no colour was chosen.
+_USUAL_COLOR = (0, 1, 1, 1)
 _FRICTIONS = ("static_friction", "dynamic_friction", "viscous_friction")
 
 
@@ -47,7 +49,8 @@ def named_geometry(components: Components) -> dict[Element, str]:
 
 def read_contact(forces: list[Element], components: Components, draft: Draft) -> None:
     """Add the shapes to the bodies that are in the draft, and a pair for each two that may touch."""
-    geometry, materials = named_geometry(components), {}
+    geometry = named_geometry(components)
+    materials: dict[Element, _Material] = {}
     places = {element: components.place(element, "frame", "body_name") for element in geometry}
     for force in forces:
         count = len(draft.contact_pairs)
@@ -75,13 +78,14 @@ def read_contact(forces: list[Element], components: Components, draft: Draft) ->
             vector(element, "location"), Rotation.from_euler("XYZ", vector(element, "orientation"))
         )
         material, look = materials[element], element.find("Appearance") or element
+        color = np.clip([*vector(look, "color", _USUAL_COLOR[:3]), number(look, "opacity", 1.0)], 0, 1)
         keywords: dict[str, Any] = {
             "name": name,
             "collide": False,
             "stiffness": material.stiffness,
             "dissipation": material.dissipation,
             "friction": (material.frictions[0], material.frictions[:2].min()),
-            "color": np.clip([*vector(look, "color", (0, 1, 1)), number(look, "opacity", 1.0)], 0, 1),
+            "color": None if tuple(color) == _USUAL_COLOR else color,
         }
         with element.located():
             shapes[body].append(
