@@ -73,7 +73,9 @@ def test_quaternions_become_angles_and_come_back(models, tmp_path):
     q[0, -4:] = 0, 0.5**0.5, 0, 0.5**0.5  # Gimbal lock.
     cd.Trajectory(crane, np.arange(5), q, np.zeros((5, crane.nv))).save(tmp_path / "c.sto")
     free = crane.replace(couplings=())
-    assert_allclose(cd.read_motion(tmp_path / "c.sto", free).body_poses, crane.body_poses(q), atol=1e-12)
+    with pytest.warns(cd.CondyleWarning, match="leap by more than half a turn"):  # The poses are unrelated.
+        read = cd.read_motion(tmp_path / "c.sto", free)
+    assert_allclose(read.body_poses, crane.body_poses(q), atol=1e-12)
 
 
 @pytest.mark.parametrize(
