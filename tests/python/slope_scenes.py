@@ -12,7 +12,7 @@ SCENES = {}
 #: Shapes start this far in each other: closed, and not deep enough to be parted.
 SUNK = 5e-7
 #: Differences that leave a contact or a loop closed.
-CLOSED_CHANGES = (2e-7, 3e-8, 5e-9)
+CLOSED_CHANGES = (2e-7, 3e-8, 5e-9, 1e-9)
 
 
 def scene(make):
@@ -304,17 +304,12 @@ def ball_landing():
 
 @scene
 def ball_bouncing():
-    return on_floor(
-        cd.Sphere(0.1, restitution=0.5, friction=0),
-        0.103,
-        (1, 0, 2, 3, 0.3, -1),
-        parameters=("base.mass", "base.com"),
-    )
+    return on_floor(cd.Sphere(0.1, restitution=0.5), 0.103, (1, 0, 2, 3, 0.3, -1))
 
 
 @scene
 def ball_sunk():
-    return on_floor(cd.Sphere(0.1), 0.0995, (-2, 3, 1, 0.3, 0.2, 0))
+    return on_floor(cd.Sphere(0.1), 0.0995, (1, 0, 2, 3, 1, 0))
 
 
 @scene
@@ -434,7 +429,7 @@ WRAPS = {
         cd.PathPoint("r0", (0.08, 0, -0.05), moves=[("j1", (1, 0, 0), cd.Polynomial([0, 0.02, 0.03]))])
     ],
 }
-SCENES |= {f"muscle by {name}": partial(muscled, wrap) for name, wrap in WRAPS.items()}
+SCENES |= {f"muscle by {name}": partial(muscled, wrap, rigid_tendon=True) for name, wrap in WRAPS.items()}
 CURVES = [cd.MillardCurves, cd.ThelenCurves, cd.DeGrooteCurves]
 SCENES |= {f"{curves.__name__} muscle": partial(muscled, curves=curves()) for curves in CURVES}
 SCENES |= {

@@ -20,23 +20,35 @@ struct Rows<const N: usize> {
     free: Vec<u32>,
 }
 
+/// Adds to a `row` that `is_old`, and else sets it.
+#[inline(always)]
+fn gather<const N: usize>(row: &mut [f64; N], is_old: bool, factor: f64, slopes: &[f64; N]) {
+    if is_old {
+        return add(row, factor, slopes);
+    }
+    for k in 0..N {
+        row[k] = factor * slopes[k];
+    }
+}
+
 impl<const N: usize> Rows<N> {
+    /// A node's row, which is new and holds anything unless the second result is true.
     #[inline(always)]
-    fn add(&mut self, node: usize, factor: f64, slopes: &[f64; N]) {
-        match self.places[node] {
-            NONE => {
-                let place = self.free.pop().unwrap_or(self.rows.len() as u32);
-                if place as usize == self.rows.len() {
-                    self.rows.push(Row([0.0; N]));
-                }
-                let row = &mut self.rows[place as usize].0;
-                for k in 0..N {
-                    row[k] = factor * slopes[k];
-                }
-                self.places[node] = place;
-            }
-            place => add(&mut self.rows[place as usize].0, factor, slopes),
+    fn place_of(&mut self, node: usize) -> (usize, bool) {
+        let is_old = self.places[node] != NONE;
+        if !is_old {
+            self.places[node] = self.free.pop().unwrap_or_else(|| {
+                self.rows.push(Row([0.0; N]));
+                self.rows.len() as u32 - 1
+            });
         }
+        (self.places[node] as usize, is_old)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, node: usize, slopes: &[f64; N]) {
+        let (place, is_old) = self.place_of(node);
+        gather(&mut self.rows[place].0, is_old, 1.0, slopes);
     }
 
     #[inline(always)]
@@ -56,8 +68,10 @@ impl<const N: usize> Rows<N> {
                 continue;
             }
             if edge.slope != 0.0 && edge.from != 0 {
-                let later = self.rows[place as usize].0;
-                self.add(edge.from as usize, edge.slope, &later);
+                let (own, is_old) = self.place_of(edge.from as usize);
+                if let Ok([own, later]) = self.rows.get_disjoint_mut([own, place as usize]) {
+                    gather(&mut own.0, is_old, edge.slope, &later.0);
+                }
             }
             if firsts[edge.to as usize] == start + index {
                 self.free.push(place);
@@ -126,7 +140,7 @@ impl Tape {
             rows.places.clear();
             rows.places.resize(self.nodes(), NONE);
             for (k, result) in results.iter().enumerate() {
-                rows.add(result.index(), 1.0, &std::array::from_fn(|other| f64::from(other == k)));
+                rows.add(result.index(), &std::array::from_fn(|other| f64::from(other == k)));
             }
             let mut end = self.used;
             for solved in (0..=self.solved).rev() {
@@ -137,7 +151,7 @@ impl Tape {
                 outputs.extend(solve.outputs.clone().map(|node| rows.get(node)));
                 solve.pull_back(model, &mut outputs, &mut inverse);
                 for (&input, slopes) in solve.inputs.iter().zip(&outputs) {
-                    rows.add(input, 1.0, slopes);
+                    rows.add(input, slopes);
                 }
                 end = start;
             }

@@ -9,6 +9,9 @@ use super::pivoting::{BoxLcp, refill};
 use super::{Cone, Outcome, Problem, REGULARIZATION, TOLERANCE, cone_error, length, yardstick};
 
 const MOST_PASSES: usize = 7;
+/// Within the tolerance, passes go on to this error while each gains a digit. Otherwise a step would respond to a small
+/// change of a slip only roughly, and its differences would miss its derivatives by up to a percent.
+const POLISHED: f64 = 1e-9;
 
 #[derive(Clone, Copy)]
 struct Frame {
@@ -84,12 +87,13 @@ impl ConeIteration {
                 return Outcome { error: best, iterations: pass + 1 };
             }
             let error = self.judge(lcp, problem);
+            let goal = if error < 0.1 * best { POLISHED } else { TOLERANCE };
             if error < best || pass == 0 {
                 best = error;
                 self.store(lcp, problem);
             }
-            if error <= TOLERANCE || error.is_nan() {
-                return Outcome { error, iterations: pass + 1 };
+            if best <= goal || error.is_nan() {
+                return Outcome { error: if best <= goal { best } else { error }, iterations: pass + 1 };
             }
         }
         Outcome { error: best, iterations: MOST_PASSES }

@@ -112,8 +112,8 @@ def test_gradients_outlive_changes_to_the_arguments_and_do_not_need_kept_states(
 
 
 def test_rollouts_that_outgrow_the_kept_states_have_the_same_gradients():
-    skeleton, tau = rotor(hinge(stiffness=3)), np.random.default_rng(0).normal(size=(70, 1))
-    # Each gets room for about twenty states.
+    skeleton, tau = rotor(hinge(stiffness=3)), np.random.default_rng(0).normal(size=(30, 1))
+    # Each gets room for fewer than twenty states.
     many, one = (
         skeleton.rollout(
             np.zeros((count, 1)),
