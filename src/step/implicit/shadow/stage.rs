@@ -213,10 +213,15 @@ impl Stage {
                 true => super::system::rate(Gradient::Ends(&ends), model, allowed, rates),
                 false => row.error.times(1.0 / length),
             };
-            let ends = system.keep(model, &ends);
-            let place = system.hold((model, equations), (rows, group, k), ends.clone(), [value, Var::ZERO]);
+            // A row that the stage leaves to the others has a compliance at which it exerts nothing.
+            let (known, ends) = (&rows.rows[group.rows.start + k], system.keep(model, &ends));
+            let terms = [
+                if known.compliance > 0.0 { Var::of(known.value) } else { value },
+                Var::of(known.compliance),
+            ];
+            let place = system.hold((model, equations), (rows, group, k), ends, terms);
             if phase == Phase::Projection {
-                system.load(model, &super::system::Along::Ends(ends), -staged[place]);
+                system.leave_in(staged[place].value);
             }
             opening = if k == 0 { row.error.abs() } else { opening.at_least(row.error.abs()) };
             if k + 1 == group.rows.len() {

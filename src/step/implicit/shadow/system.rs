@@ -174,6 +174,11 @@ impl System {
         model.nv + own
     }
 
+    /// The last row's impulse counts this much from the stage, which the solve did not find anew.
+    pub fn leave_in(&mut self, staged: f64) {
+        self.conditions.rows.last_mut().into_iter().for_each(|row| row.impulse -= staged);
+    }
+
     /// Gives the softness of the last `count` rows these slopes.
     pub fn soften(&mut self, count: usize, softness: Var) {
         self.conditions
