@@ -325,7 +325,7 @@ def box_on_edge():
 
 @scene
 def capsule_sliding():
-    return on_floor(cd.Capsule(0.05, 0.4), 0.05, (0, 0, 1, 2, 1, 0), rotation=(0, np.pi / 2, 0))
+    return on_floor(cd.Capsule(0.05, 0.4), 0.05, (0, 0, 0.3, 1, 0.5, 0), rotation=(0, np.pi / 2, 0), steps=8)
 
 
 @scene

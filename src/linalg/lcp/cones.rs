@@ -87,7 +87,7 @@ impl ConeIteration {
                 return Outcome { error: best, iterations: pass + 1 };
             }
             let error = self.judge(lcp, problem);
-            let goal = if error < 0.1 * best { POLISHED } else { TOLERANCE };
+            let goal = if error < 0.1 * best && !self.sliders.is_empty() { POLISHED } else { TOLERANCE };
             if error < best || pass == 0 {
                 best = error;
                 self.store(lcp, problem);
