@@ -70,6 +70,25 @@ def test_files_of_format_version_1_open_whole():
     np.testing.assert_allclose(skeleton.forward_dynamics(run.q, run.v), recorded["accelerations"], atol=1e-7)
 
 
+def test_files_of_format_version_2_open_whole():
+    skeleton, run, analysis = (
+        cd.load(SAMPLES / name) for name in ("skeleton-2.json", "trajectory-2.npz", "analysis-2.npz")
+    )
+    recorded = np.load(SAMPLES / "results-2.npz")
+    assert (skeleton.servos, skeleton.contact_pairs) == (SKELETON.servos, SKELETON.contact_pairs)
+    assert run.skeleton.keyframes and run.skeleton.sensors and run.report.steps >= 3
+    found = {
+        "body_poses": skeleton.body_poses(recorded["q"]),
+        "accelerations": skeleton.forward_dynamics(recorded["q"], recorded["v"]),
+        "muscle_lengths": run.skeleton.muscle_lengths(run.q),
+        "toe_errors": analysis.motion.marker_errors["toe_l"],
+        **{name: getattr(run, name) for name in ("energy", "z", "work", "muscle_forces")},
+        **{name: getattr(analysis, name) for name in ("moments", "reactions")},
+    }
+    for name, values in found.items():
+        np.testing.assert_allclose(values, recorded[name], atol=1e-7, err_msg=name)
+
+
 def test_copies_move_as_the_original_does_also_in_another_process():
     expected = short_run(SKELETON)
     for twin in (copy.deepcopy(SKELETON), pickle.loads(pickle.dumps(SKELETON))):
