@@ -65,7 +65,7 @@ fn scene_of(geometries: impl IntoIterator<Item = Geometry>) -> Scene {
 
 fn detect(detector: &mut Detector, scene: &Scene, poses: &[Pose], margin: f64) -> Vec<Contact> {
     let mut contacts = Vec::new();
-    detector.detect(scene, |link| poses[link], &vec![margin; poses.len()], |_| true, &mut contacts);
+    detector.detect(scene, |link| poses[link], &vec![margin; poses.len()], |_| true, &mut contacts).unwrap();
     contacts
 }
 
