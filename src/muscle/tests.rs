@@ -51,7 +51,8 @@ fn a_stage_solves_backward_euler_and_knows_its_slopes() {
             for (length, rate) in [(0.271, -0.2), (0.303, 0.1), (0.342, 0.3)] {
                 let fibre = muscle.equilibrium(start, length - time * rate, 0.0).fibre_length;
                 let at = |length, rate| muscle.stage(time, a, [fibre; 2], length, rate);
-                let pull = at(length, rate);
+                // The slopes are those where the search last looked, so it starts from its answer, as in a stage's last solve.
+                let pull = muscle.stage(time, a, [fibre, at(length, rate).fibre_length], length, rate);
                 let by_length = slope(|x| at(x, rate).tension.force, length, 1e-6);
                 let by_rate = slope(|x| at(length, x).tension.force, rate, 1e-6);
                 assert!((pull.tension.by_length - by_length).abs() < 1e-3 * (by_length.abs() + 100.0));

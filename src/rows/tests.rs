@@ -1,4 +1,4 @@
-use super::{End, Islands, Row, Rows, Source, System, UNBOUNDED};
+use super::{End, Group, Islands, Row, Rows, Source, System, UNBOUNDED};
 use crate::error::Error;
 use crate::kinematics::Frames;
 use crate::model::Model;
@@ -50,27 +50,26 @@ impl Scene {
         rows.push(Source::Loop(0), ends.iter().copied(), (0..count).map(sides));
     }
 
-    /// Checks the response against a solve of the whole tree, and each row against its condition.
-    fn check(&self, islands: &Islands, rows: &Rows, tolerance: f64) {
+    /// Checks the response against a solve of the whole tree. Returns whether each row meets its condition.
+    #[must_use]
+    fn is_met(&self, islands: &Islands, rows: &Rows, tolerance: f64) -> bool {
         let model = &self.model;
         let (mut wrenches, mut rates) = (model.per_link(Wrench::ZERO), vec![0.0; model.nv]);
         let mut twists = model.per_link(Twist::ZERO);
         rows.groups.iter().for_each(|group| rows.load(model, group, 1.0, &mut wrenches, &mut rates));
         self.tree.solve(model, &self.frames, &mut wrenches, &mut rates, &mut twists);
         assert!(rates.iter().zip(&islands.rates).all(|(a, b)| (a - b).abs() < tolerance));
-        for group in rows
-            .groups
-            .iter()
-            .filter(|group| rows.ends(group).iter().any(|end| islands.island_of(end.link()).is_some()))
-        {
+        let moves =
+            |group: &&Group| rows.ends(group).iter().any(|end| islands.island_of(end.link()).is_some());
+        rows.groups.iter().filter(moves).all(|group| {
             let slack = |k: usize| {
                 let rate = |twists, rates| rows.rate(model, group, k, twists, rates);
                 rows.rows[group.rows.start + k].value
                     + rate(&self.twists, &self.rates)
                     + rate(&twists, &rates)
             };
-            assert!(rows.is_met(group, slack, tolerance, 1e-3), "{group:?}: {}", slack(0));
-        }
+            rows.is_met(group, slack, tolerance, 1e-3)
+        })
     }
 }
 
@@ -90,7 +89,7 @@ fn rows_on_any_ends_are_met() {
         }
         let mut islands = Islands::new(&scene.model);
         islands.solve(&scene.system(), &mut rows, |_| true, &mut || Ok(())).unwrap();
-        scene.check(&islands, &rows, 1e-7);
+        assert!(scene.is_met(&islands, &rows, 1e-7), "seed {seed}");
         for group in &rows.groups {
             let mut ids = rows.ends(group).iter().filter_map(|end| islands.island_of(end.link()));
             let first = ids.next();
@@ -99,21 +98,25 @@ fn rows_on_any_ends_are_met() {
     }
 }
 
-/// Solves the rows by pivoting and without, and returns the largest difference in a rate.
-fn disagreement(scene: &Scene, rows: &Rows, tolerance: f64) -> f64 {
-    let [exact, sparse] = [true, false].map(|pivots| {
-        let (mut islands, mut rows) = (Islands::new(&scene.model), rows.clone());
-        islands.solvers.pivots = Some(pivots);
-        islands.solve(&scene.system(), &mut rows, |_| true, &mut || Ok(())).unwrap();
-        assert!(islands.unmet.is_empty() && islands.worst_error().0 <= 1e-3);
-        scene.check(&islands, &rows, tolerance);
-        islands.rates
-    });
-    exact.iter().zip(sparse).fold(0.0, |largest, (a, b)| (a - b).abs().max(largest))
+/// The rates that pivoting or the sparse solver gives, if they meet the rows.
+fn rates_by(pivots: bool, scene: &Scene, rows: &Rows, tolerance: f64) -> Option<Vec<f64>> {
+    let (mut islands, mut rows) = (Islands::new(&scene.model), rows.clone());
+    islands.solvers.pivots = Some(pivots);
+    islands.solve(&scene.system(), &mut rows, |_| true, &mut || Ok(())).unwrap();
+    assert!(islands.unmet.is_empty() && islands.worst_error().0 <= 1e-3);
+    scene.is_met(&islands, &rows, tolerance).then_some(islands.rates)
+}
+
+/// The largest difference in a rate between the sparse solver, which must meet the rows, and pivoting, if that does.
+fn disagreement(scene: &Scene, rows: &Rows, tolerance: f64) -> Option<f64> {
+    let sparse = rates_by(false, scene, rows, tolerance).expect("the sparse solver missed a row");
+    let exact = rates_by(true, scene, rows, tolerance)?;
+    Some(exact.iter().zip(sparse).fold(0.0, |largest, (a, b)| (a - b).abs().max(largest)))
 }
 
 #[test]
 fn the_sparse_solver_meets_redundant_equations_as_pivoting_does() {
+    let mut compared = 0;
     for seed in 0..60 {
         let mut random = Random::new(seed);
         let (scene, mut rows) = (Scene::new(&mut random, 25), Rows::default());
@@ -127,9 +130,13 @@ fn the_sparse_solver_meets_redundant_equations_as_pivoting_does() {
                 Row { compliance, ..Row::rigid(0.0) },
             );
         }
-        let apart = disagreement(&scene, &rows, 1e-7);
-        assert!(apart < 1e-5, "seed {seed}: {apart}");
+        // Pivoting's regularization hides a direction in which rows are all but redundant. It is then no judge.
+        if let Some(apart) = disagreement(&scene, &rows, 1e-7) {
+            assert!(apart < 1e-5, "seed {seed}: {apart}");
+            compared += 1;
+        }
     }
+    assert!(compared >= 57, "{compared} of 60");
 }
 
 #[test]
@@ -147,7 +154,7 @@ fn the_sparse_solver_meets_bounds_as_pivoting_does() {
                 Row { bounds, ..Row::rigid(value) },
             );
         }
-        let apart = disagreement(&scene, &rows, 1e-7);
+        let apart = disagreement(&scene, &rows, 1e-7).expect("pivoting missed a row");
         assert!(apart < 1e-5, "seed {seed}: {apart}");
     }
 }

@@ -91,6 +91,10 @@ fn stepping_does_not_allocate_even_when_steps_are_split() {
     let (q, v, torques) = (model.random_position(3), random.numbers(model.nv, 2.0), vec![0.0; model.nv]);
     for (method, dt) in Method::ALL.into_iter().zip([0.5, 0.5, 0.5, 1e-3, 1e-3]) {
         let mut simulation = start(&model, method, dt, &q, &v);
+        // A first run says what there is to warn of, and messages do allocate.
+        let start = simulation.snapshot().unwrap();
+        push(&mut simulation, &torques, 13);
+        simulation.restore(&start);
         push(&mut simulation, &torques, 3);
         let before = ALLOCATIONS.get();
         push(&mut simulation, &torques, 10);

@@ -14,6 +14,9 @@ use crate::error::require_memory;
 use crate::fail;
 use crate::model::Parameter;
 
+/// The range of the slopes that add up to that of a parameter's entry, and their weight.
+type Place = (usize, usize, f64);
+
 #[pymethods]
 impl Plan {
     /// Makes the next `run` keep states for `pullback`, as far as memory allows.
@@ -74,8 +77,8 @@ impl Plan {
         Ok(arrays)
     }
 
-    /// The shape of a parameter and, for each entry, the range of the slopes that add up to its own and their weight.
-    fn places(&self, name: Argument) -> PyResult<(Vec<usize>, Vec<(usize, usize, f64)>)> {
+    /// The shape of a parameter, and the place of each entry.
+    fn places(&self, name: Argument) -> PyResult<(Vec<usize>, Vec<Place>)> {
         let named = self.varied.whole.parameter_named(&name_of(name, "a parameter")?)?;
         if let [Parameter::ContactFriction { body, .. }] = named.entries[..] {
             let link = body.map_or(self.model.world(), |body| self.model.body_sites[body].link);

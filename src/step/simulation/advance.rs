@@ -98,6 +98,7 @@ impl Simulation {
             (notes.report, notes.share, notes.parting, false);
         next.touched.0.clear();
         next.doubts.clear();
+        next.doubts.reserve(1);
         Undo { books, moves }
     }
 
