@@ -81,22 +81,39 @@ impl ConeIteration {
         }
         let mut best = f64::INFINITY;
         for pass in 0..MOST_PASSES {
-            self.linearize(lcp, problem);
-            self.predict_radii(lcp, problem);
-            if !lcp.solve() {
+            let Some(error) = self.pass(lcp, problem) else {
                 return Outcome { error: best, iterations: pass + 1 };
-            }
-            let error = self.judge(lcp, problem);
-            let goal = if error < 0.1 * best && !self.sliders.is_empty() { POLISHED } else { TOLERANCE };
+            };
             if error < best || pass == 0 {
                 best = error;
                 self.store(lcp, problem);
             }
-            if best <= goal || error.is_nan() {
-                return Outcome { error: if best <= goal { best } else { error }, iterations: pass + 1 };
+            if error <= TOLERANCE || error.is_nan() {
+                return Outcome { error, iterations: pass + 1 };
             }
         }
         Outcome { error: best, iterations: MOST_PASSES }
+    }
+
+    /// Improves an answer that has this `error`, for as long as each pass gains a digit. Returns the error that is left.
+    ///
+    /// It comes last, because a cone that is only on the verge of sliding can lead a pass far astray.
+    pub fn polish(&mut self, lcp: &mut BoxLcp, problem: &mut Problem, mut error: f64) -> f64 {
+        while error > POLISHED && error <= TOLERANCE && !self.sliders.is_empty() {
+            let Some(next) = self.pass(lcp, problem).filter(|&next| next < error) else { break };
+            self.store(lcp, problem);
+            if next > 0.1 * std::mem::replace(&mut error, next) {
+                break;
+            }
+        }
+        error
+    }
+
+    /// Solves one box problem, unless the pivots run out, and gives the cones' error.
+    fn pass(&mut self, lcp: &mut BoxLcp, problem: &Problem) -> Option<f64> {
+        self.linearize(lcp, problem);
+        self.predict_radii(lcp, problem);
+        lcp.solve().then(|| self.judge(lcp, problem))
     }
 
     /// Replaces each cone by a box about the present `x`.

@@ -193,7 +193,7 @@ impl Solver {
             self.lcp.budget += FIRST_PIVOTS;
             self.cones.lower_offset(&mut self.lcp, problem, &self.shortfall);
         }
-        outcome
+        Outcome { error: self.cones.polish(&mut self.lcp, problem, outcome.error), ..outcome }
     }
 
     /// The slack by which each row had to give way. It is negligible unless rows contradict each other.
