@@ -133,6 +133,13 @@ impl Solvers {
         }
         if pivots && self.is_strained {
             return self.leave_jam(task, &census);
+        } else if pivots {
+            // Pivoting loses its way among cones on the verge of sliding. From where the sweeps are, it rarely does.
+            let outcome = self.dense.solve(task, &mut self.sweep, NEGLIGIBLE_SLACK)?;
+            if outcome.error <= ACCEPTABLE {
+                task.respond();
+                return Ok(outcome);
+            }
         }
         let (before, mut outcome) = (task.unmet.len(), self.sparse.solve(task, *task.allowed)?);
         if !outcome.is_met && census.may_pivot() {
