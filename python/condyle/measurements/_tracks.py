@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from condyle._checks import as_name, as_number
+from condyle._checks import as_name
 from condyle._types import Array
 from condyle.errors import InputError
+from condyle.run._times import rows_during
 
 
 class UnknownNameError(InputError, KeyError):
@@ -62,12 +63,8 @@ class Tracks(Mapping[str, Array]):
         return Tracks(tracks, self.time, left_out=self.left_out)
 
     def during(self, start: float, end: float) -> "Tracks":
-        """The frames whose `time` is from `start` to `end`, both included."""
-        low, high = as_number(start, "start"), as_number(end, "end")
-        rows = (self.time >= low - 1e-9) & (self.time <= high + 1e-9)
-        if not rows.any():
-            span = f"{np.nanmin(self.time):g} to {np.nanmax(self.time):g}" if len(self.time) else "nowhere"
-            raise InputError(f"no frame lies from {low:g} to {high:g}; the times run from {span}")
+        """The frames whose `time` is from `start` to `end`, both included; if equal, the nearest."""
+        rows = rows_during(self.time, start, end)
         tracks = {name: np.asarray(track)[rows] for name, track in self.items()}
         return Tracks(tracks, self.time[rows], left_out=self.left_out)
 

@@ -10,6 +10,7 @@ from condyle._core.arrays import as_array
 from condyle._types import Array
 from condyle.errors import InputError, ModelError
 from condyle.joints import Function
+from condyle.run._times import unrounded
 
 if TYPE_CHECKING:
     from condyle.model._skeleton import Skeleton
@@ -25,6 +26,8 @@ def checked_measurements(skeleton: "Skeleton", count: int, arrays: Mapping[str, 
     shapes = {
         "filtered_a": (count, skeleton.nv),
         "cutoff": (),
+        # The times between which the filter did not have to guess how the motion goes on.
+        "settled": (2,),
         "solved": (count,),
         # Where each of the skeleton's markers was seen, or NaN.
         "markers": (count, len(skeleton.markers), 3),
@@ -81,7 +84,10 @@ def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[
     hertz = as_number(cutoff, "cutoff", above=0)
     if len(t) < 6:
         raise InputError(f"filtering needs at least 6 solved frames, got {len(t)}")
-    steps = _steps(t)
+    _steps(t)
+    # At a runner's speed, a time that is off by half a millisecond is a jolt of two millimetres.
+    stated, t = t, unrounded(t)
+    steps = np.diff(t)
     usual = float(np.median(steps))
     if hertz >= 0.5 / usual:
         hint = "; if the times are frame numbers, use Tracks(markers, time=seconds)" * (usual == 1)
@@ -104,7 +110,7 @@ def low_pass(skeleton: "Skeleton", t: Array, q: Array, cutoff: object) -> tuple[
     if skeleton.loops:
         smooth = continuous(skeleton, skeleton.assemble(smooth))
     spline = make_interp_spline(grid, smooth, k=5)
-    state = _states(skeleton, spline(t), spline(t, 1), spline(t, 2))
+    state = _states(skeleton, spline(stated), spline(stated, 1), spline(stated, 2))
     _follow_couplings(skeleton, *state)
     return state
 

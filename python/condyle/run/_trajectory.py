@@ -19,6 +19,7 @@ from condyle.run._contacts import WIDTH, Contact, ContactRows, checked_contacts
 from condyle.run._measured import checked_measurements, low_pass, slopes
 from condyle.run._outputs import SAVED, Recorded, checked_outputs, split
 from condyle.run._report import Report
+from condyle.run._times import rows_during
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -201,8 +202,28 @@ class Trajectory(Recorded):
         span = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
         q, v, a = np.array(self.q), np.zeros_like(self.v), np.zeros_like(self.v)
         q[span], v[span], a[span] = low_pass(self.skeleton, self.t[span], self.q[span], cutoff)
-        measured = {**self._measured, "filtered_a": a, "cutoff": cutoff}
+        settled = self.t[rows[0]] + 1 / cutoff, self.t[rows[-1]] - 1 / cutoff
+        measured = {**self._measured, "filtered_a": a, "cutoff": cutoff, "settled": settled}
         return Trajectory(self.skeleton, self.t, q, v)._with_measurements(measured)
+
+    def _settled(self, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Those of some frames whose accelerations a filter did not have to guess; all, if that is none."""
+        start, end = self._measured.get("settled", (-np.inf, np.inf))
+        inner: NDArray[np.bool_] = among & (self.t >= start) & (self.t <= end)
+        return inner if inner.any() else among
+
+    def during(self, start: float, end: float) -> "Trajectory":
+        """The frames from `start` to `end` seconds, both included; if these are equal, the nearest.
+
+        Cut a measured motion after `filtered`, which needs the frames beyond. `report` stays the whole run's.
+        """
+        rows, arrays = rows_during(self.t, start, end), self._arrays()
+        whole = "report", "contacts", "cutoff", "settled", "laboratory"
+        part = {name: x if name in whole or not len(x) else x[rows] for name, x in arrays.items()}
+        if len(self._contact_counts):
+            part["contacts"] = self._contacts[np.repeat(rows, self._contact_counts.astype(int))]
+        books = {name: part[name] - part[name][0] for name in ("work", "dissipation")}
+        return self._from_arrays(self.skeleton, part | books)
 
     def _table(self) -> tuple[list[str], Array]:
         rates = [f"{name}_rate" for name in self.skeleton.coordinate_names]

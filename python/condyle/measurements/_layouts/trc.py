@@ -14,6 +14,7 @@ from condyle.measurements._tables.rows import read_rows
 from condyle.measurements._tables.table import Table, listed
 from condyle.measurements._tables.text import Line, Source
 from condyle.measurements._units import length_unit
+from condyle.run._times import unrounded
 
 _NAMES = r"frame\W{1,20}time"
 
@@ -100,5 +101,7 @@ def _time(table: Table, label: str, rate: float | None) -> Array:
         # Times are often rounded to hundredths.
         elif abs(span - expected) > 0.05 * expected + 0.01:
             _warn(f"{table.path}: the time column spans {span:g} s, but DataRate gives {expected:g} s")
+        elif (np.diff(time) == 0).any():
+            time = unrounded(time)
     doubt_order(table, time)
     return time
