@@ -134,6 +134,20 @@ class Analysis:
             )
         return columns
 
+    def _peak(self, values: Array) -> tuple[float, float]:
+        """The largest size of a result and its time, but for the ends, where a filter had to guess."""
+        sizes = np.where(self.motion._settled(~np.isnan(values)), np.abs(values), -1)
+        row = sizes.argmax()
+        return float(abs(values[row])), float(self.t[row])
+
+    def _about_peaks(self) -> str:
+        """What `_peak` leaves out, if anything."""
+        known = ~np.isnan(self.reactions[:, 0, 0])
+        t = self.t[self.motion._settled(known)]
+        if len(t) == known.sum():
+            return ""
+        return f"Peaks are from {t[0]:.3f} to {t[-1]:.3f} s, since the filter has to guess nearer the ends."
+
     def _table(self, what: str | None = None) -> tuple[list[str], Array]:
         columns = self._columns(what)
         values = np.column_stack([self.t, *(column.values for column in columns)])

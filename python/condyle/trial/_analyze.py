@@ -22,6 +22,8 @@ _BLOCK = 1024
 #: Hicks and others' (2015) bounds: a reserve against its joint's peak moment, a residual force against the
 #: peak external force, and a residual moment against that force times the height of the centre of mass.
 _RESERVE, _RESIDUAL_FORCE, _RESIDUAL_MOMENT = 0.05, 0.05, 0.01
+#: The delays between forces and markers that are tried, in seconds.
+_LAGS = np.linspace(-0.1, 0.1, 101)
 
 
 def analyze(
@@ -82,10 +84,7 @@ def analyze(
 
     shortfalls = results.pop("shortfalls")
     if len(rows):
-        # A filter has to guess the accelerations within a period of its cutoff from each end.
-        margin, t = 1 / motion._measured.get("cutoff", np.inf), motion.t
-        inner = rows[(t[rows] >= t[0] + margin) & (t[rows] <= t[-1] - margin)]
-        judged = inner if len(inner) else rows
+        judged = np.flatnonzero(motion._settled(known))
         if not is_carried:
             _doubt_support(motion, acting, judged, notes)
         _doubt_residuals(motion, acting, results["moments"][judged], notes)
@@ -104,8 +103,18 @@ def _doubt_support(motion: Trajectory, loads: Loads, rows: NDArray[np.intp], not
     rising = skeleton.momentum(motion.q, motion.v)[:, 3:] @ up
     needed, measured = weight + np.gradient(rising, motion.t)[rows], loads.forces[rows].sum(axis=1) @ up
     is_lacking = needed - measured > np.maximum(0.5 * weight, measured)
+    is_unbalanced = abs(measured.mean() - needed.mean()) > _RESIDUAL_FORCE * max(needed.mean(), weight)
+    if not loads.names:
+        if is_lacking.any() or is_unbalanced:
+            notes.add("no measured force carries the skeleton, so its root does; give the ground's as loads")
+        return
+    if lag := _lag(motion.t[rows], needed, measured):
+        notes.add(
+            f"the forces fit the motion far better if they come {abs(lag):.3f} s "
+            f"{'earlier' if lag > 0 else 'later'}; check that the two were recorded on one clock"
+        )
     if not is_lacking.any():
-        if abs(measured.mean() - needed.mean()) > _RESIDUAL_FORCE * needed.mean() > 0:
+        if is_unbalanced and needed.mean() > 0:
             notes.add(
                 f"on average the measured forces carry {skeleton.mass * measured.mean() / needed.mean():.3g} "
                 f"kg, but the skeleton has {skeleton.mass:.3g} kg; check its mass and the plates' zero"
@@ -120,6 +129,18 @@ def _doubt_support(motion: Trajectory, loads: Loads, rows: NDArray[np.intp], not
         f"{', '.join(spans[:4])}{' and later' * (len(spans) > 4)}; if a foot is off the plates then, the "
         "results for its leg are wrong"
     )
+
+
+def _lag(t: Array, needed: Array, measured: Array) -> float:
+    """The delay of the measured support, if undoing it takes away two thirds of a large misfit; else 0."""
+    inner = (t > t[0] + _LAGS[-1]) & (t < t[-1] + _LAGS[0])
+    if (
+        inner.sum() < 20
+        or (misfit := np.std((measured - needed)[inner])) < _RESIDUAL_FORCE * np.abs(needed).mean()
+    ):
+        return 0.0
+    misfits = np.std(np.interp(t[inner] + _LAGS[:, None], t, measured) - needed[inner], axis=1)
+    return float(_LAGS[misfits.argmin()]) if misfit > 3 * misfits.min() else 0.0
 
 
 def _doubt_residuals(motion: Trajectory, loads: Loads, moments: Array, notes: Notes) -> None:

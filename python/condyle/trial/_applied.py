@@ -12,6 +12,7 @@ from condyle.formats._report import Notes
 from condyle.run._trajectory import Trajectory
 from condyle.trial._laboratory import axis_name, landmarks, size_of, upward
 from condyle.trial._loads import Loads
+from condyle.trial._lost_points import center_of, with_points
 
 #: A stance is a run of samples over this share of the largest force of any load.
 _STANCE = 0.03
@@ -28,9 +29,7 @@ class _Acting(NamedTuple):
     torque: Array
 
     def center(self) -> Array:
-        """The point nearest `point` about which the moment is least. A file may give the plate's middle."""
-        squares = np.sum(self.force**2, axis=1, keepdims=True)
-        return np.asarray(self.point + np.cross(self.force, self.torque) / np.where(squares, squares, 1))
+        return center_of(*self)
 
 
 def covered_frames(t: Array, loads: Loads, notes: Notes) -> NDArray[np.bool_]:
@@ -44,6 +43,8 @@ def covered_frames(t: Array, loads: Loads, notes: Notes) -> NDArray[np.bool_]:
         raise InputError(f"the times of the forces do not cover the motion: {spans}")
     if not covered.all():
         notes.add(f"the forces do not cover {np.sum(~covered)} frames, whose results are NaN: {spans}")
+    if len(t) > 20 and len(loads.t) > 100 and slack > max(0.5, 0.1 * (t[-1] - t[0])):
+        notes.add(f"the loads' times may be milliseconds or frame numbers, and must be seconds: {spans}")
     return covered
 
 
@@ -65,9 +66,12 @@ def applied(motion: Trajectory, loads: Loads, turn: Array, known: NDArray[np.boo
             entries[name] = body, load
             continue
         shares: dict[str, Array] = {}
-        for rows in _stances(np.linalg.norm(load.force, axis=1), least):
+        sizes = np.linalg.norm(load.force, axis=1)
+        for rows in _stances(sizes, least):
             shares.setdefault(_standing_body(motion, load, rows, size), np.zeros((len(motion), 1)))[rows] = 1
         for body, share in shares.items():
+            # A stance's tails may reach into flight, where a centre of pressure is anywhere.
+            share[(sizes <= least) & (sizes * _distances(motion, body, load) > least * _FAR * size)] = 0
             label = name if len(shares) == 1 else f"{name}_{body}"
             entries[label] = body, load._replace(force=load.force * share, torque=load.torque * share)
     for name, (body, load) in entries.items():
@@ -103,8 +107,10 @@ def _in_world(motion: Trajectory, loads: Loads, turn: Array) -> Iterator[_Acting
         rotation = turn if frame is None else motion.body_poses[:, names.index(frame), :3, :3]
         return np.asarray((rotation @ vectors[:, :, None])[:, :, 0])
 
+    given = loads.forces, loads.points, loads.torques
+    mended = with_points(loads.t, *given)
     for k, (force_frame, point_frame) in enumerate(zip(loads.force_frames, loads.point_frames, strict=True)):
-        forces, points, torques = loads.forces[:, k], loads.points[:, k], loads.torques[:, k]
+        forces, points, torques = (part[:, k] for part in (given if force_frame or point_frame else mended))
         force = sampled(forces)
         if force_frame == point_frame:
             # A centre of pressure leaps about while the force is small, but the moment about a fixed point
@@ -153,24 +159,36 @@ def _standing_body(motion: Trajectory, load: _Acting, rows: slice, size: float) 
     return max([nearest, *near], key=lambda body: body.mass).name
 
 
+def _distances(motion: Trajectory, body: str, load: _Acting) -> Array:
+    """From the load to the nearest known point of the body, in each frame."""
+    index = motion.skeleton.body_names.index(body)
+    poses = motion.body_poses[:, index]
+    local = ((load.center() - poses[:, :3, 3])[:, None] @ poses[:, :3, :3])[:, 0]
+    return np.asarray(np.linalg.norm(local[:, None] - landmarks(motion.skeleton)[index], axis=2).min(axis=1))
+
+
 def _doubt_place(
     motion: Trajectory, name: str, body: str, load: _Acting, scales: tuple[float, float], notes: Notes
 ) -> None:
-    """`scales` are the least force whose point is trusted, and the skeleton's size."""
-    index, rows = motion.skeleton.body_names.index(body), np.linalg.norm(load.force, axis=1) > scales[0]
-    poses = motion.body_poses[rows, index]
-    local = ((load.center()[rows] - poses[:, :3, 3])[:, None] @ poses[:, :3, :3])[:, 0]
-    distances = np.linalg.norm(local[:, None] - landmarks(motion.skeleton)[index], axis=2).min(axis=1)
-    if (far := distances > _FAR * scales[1]).any() and scales[1] > 0:
-        cause = (
-            'if its points are in mm, read it with units="mm"'
-            if np.median(distances) > 30 * scales[1]
-            else ""
-        )
+    """`scales` are the least force whose point is trusted, and the skeleton's size. A smaller force counts if
+    it is so much farther that it has the same moment."""
+    sizes, distances = np.linalg.norm(load.force, axis=1), _distances(motion, body, load)
+    reach = _FAR * scales[1]
+    far = distances * np.minimum(sizes, scales[0]) > reach * scales[0]
+    is_in_mm = far.any() and np.median(distances[sizes >= sizes.max() / 2]) > 30 * scales[1]
+    if far.any() and reach > 0:
+        cause = 'if its points are in mm, read it with units="mm"' if is_in_mm else ""
         notes.add(
-            f"the force {name!r} acts far from its body {body!r}, by up to {distances.max():.3g} m, in "
-            f"{far.sum()} frames from {motion.t[rows][far.argmax()]:g} s on; "
+            f"the force {name!r} acts far from its body {body!r}, by up to {distances[far].max():.3g} m, in "
+            f"{far.sum()} frames from {motion.t[far.argmax()]:g} s on; "
             + (cause or "check the side, the axes and the times, and that one foot at a time is on the plate")
+        )
+    twist = np.abs(np.sum(load.torque * load.force, axis=1)) / np.where(sizes, sizes, 1)
+    is_borne = sizes.max() > 0.2 * motion.skeleton.mass * np.linalg.norm(motion.skeleton.gravity)
+    if is_borne and not is_in_mm and twist.max() > sizes.max() * reach > 0:
+        notes.add(
+            f"the free moment of {name!r} reaches {twist.max():.3g} N m, under {sizes.max():.3g} N; "
+            "if it is in N mm, use loads.replace(torques=loads.torques / 1000)"
         )
 
 

@@ -1,7 +1,5 @@
 """Measured forces in OpenSim's storage files, found by their labels or by an ExternalLoads file."""
 
-import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -12,66 +10,46 @@ from condyle.formats._motion import increasing_times
 from condyle.formats._osim.components import is_active, members, text
 from condyle.formats._xml import Element
 from condyle.measurements._storage import Storage, read_storage
+from condyle.run._times import unrounded
+from condyle.trial._load_labels import Columns, labelled_columns
 from condyle.trial._loads import Loads
+from condyle.trial._lost_points import is_light
 from condyle.trial._setups import Setup
-
-#: The first of the three columns of a load's force, point and torque, where it has them.
-Columns = tuple[int | None, int | None, int | None]
-
-#: The words that tell a column's role, the most telling first: "ground_force_px" is a point.
-_ROLES = {"point": {"p", "point", "cop"}, "torque": {"torque", "moment", "m"}, "force": {"force", "v", "f"}}
-#: A plate that bears less than this, in newtons, may give no centre of pressure.
-_UNLOADED = 50.0
 
 
 def _from_columns(storage: Storage, path: Path, columns: dict[str, Columns]) -> Loads:
-    t = increasing_times(storage, path)
+    t = storage.time
+    is_repeated = t is not None and (np.diff(t) == 0).any()
+    if t is None or not is_repeated or not (np.diff(t := unrounded(t)) > 0).all():
+        t = increasing_times(storage, path)
     values = np.zeros((3, len(t), len(columns), 3))
     for k, firsts in enumerate(columns.values()):
         for role, first in enumerate(firsts):
             if first is not None:
                 values[role, :, k] = storage.values[:, first : first + 3]
     is_lacking = ~np.isfinite(values).all(axis=(0, 3))
-    for row, k in np.argwhere(is_lacking & ~(np.linalg.norm(values[0], axis=2) < _UNLOADED)):
+    for row, k in np.argwhere(is_lacking & ~is_light(values[0])):
         raise FileFormatError(
             f"{path}, line {storage.lines[row]}: the load {list(columns)[k]!r} lacks a number"
         )
-    values[:, is_lacking] = 0
+    values[~np.isfinite(values)] = np.nan
     return Loads(t, values[0], values[1], values[2], names=columns)
 
 
 def read_labelled(path: Path) -> Loads:
-    """The loads of a storage file, told apart by the words that their labels do not have in common."""
     storage = read_storage(path)
-    found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for first in range(len(storage.labels) - 2):
-        three = [label.lower() for label in storage.labels[first : first + 3]]
-        stem = three[0][:-1]
-        if three in ([stem + end for end in "xyz"], [stem + end for end in "123"]):
-            words = re.findall(r"[^\W\d_]+|\d+", stem)
-            if role := next((role for role, signs in _ROLES.items() if signs & set(words)), None):
-                rest = (word for word in words if not any(word in signs for signs in _ROLES.values()))
-                found["_".join(rest) or "load"][role].append(first)
-    columns: dict[str, Columns] = {}
-    names = Names()
-    for name, roles in found.items():
-        # Old files repeat the same labels for the second foot.
-        count = len(roles["force"])
-        if len(roles["point"]) != count or len(roles["torque"]) not in (0, count):
-            label = storage.labels[min(first for firsts in roles.values() for first in firsts)]
-            raise FileFormatError(
-                f"{path}: the labels do not tell which force, point and torque go with {label!r}; name them "
-                "in an ExternalLoads .xml"
-            )
-        for k in range(count):
-            torque = roles["torque"][k] if roles["torque"] else None
-            columns[names.fresh(name)] = roles["force"][k], roles["point"][k], torque
-    if not columns:
-        raise FileFormatError(
-            f"{path}: expected labels like ground_force_vx and ground_force_px, got "
-            f"{', '.join(storage.labels[:8])}"
-        )
-    return _from_columns(storage, path, columns)
+    return _from_columns(storage, path, labelled_columns(storage.labels, path))
+
+
+def _data_file(setup: Setup) -> Path:
+    """The <datafile>, or without one the file that all the forces name."""
+    if data := setup.file(setup.tool, "datafile"):
+        return data
+    forces = filter(is_active, members(setup.tool, "objects"))
+    sources = {setup.file(force, "data_source_name") for force in forces}
+    if len(sources) != 1 or (data := sources.pop()) is None:
+        raise setup.tool.error("it names no <datafile>")
+    return data
 
 
 def read_external_loads(path: Path) -> Loads:
@@ -79,9 +57,7 @@ def read_external_loads(path: Path) -> Loads:
     # With these two, OpenSim moves the points into the bodies' frames for a forward run.
     for_runs = ("external_loads_model_kinematics_file", "lowpass_cutoff_frequency_for_load_kinematics")
     setup.honours(setup.tool, "objects", "datafile", *for_runs)
-    data = setup.file(setup.tool, "datafile")
-    if data is None:
-        raise setup.tool.error("it names no <datafile>")
+    data = _data_file(setup)
     storage, names = read_storage(data), Names()
     columns: dict[str, Columns] = {}
     bodies, force_frames, point_frames = [], [], []

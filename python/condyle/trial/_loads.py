@@ -14,6 +14,7 @@ from condyle._value import Value
 from condyle.errors import InputError
 from condyle.formats._motion import write_storage
 from condyle.formats._xml_out import block, leaf
+from condyle.trial._lost_points import is_light
 
 Names = tuple[str | None, ...]
 
@@ -23,7 +24,8 @@ class Loads(Value):
 
     Args:
         forces: `(T, K, 3)` in newtons, along the laboratory's axes.
-        points: `(T, K, 3)` in metres: where each force acts, such as its centre of pressure.
+        points: `(T, K, 3)` in metres: where each force acts, such as its centre of pressure. While a plate
+            bears little it may be zero or NaN, and `analyze` takes the one that is nearest in time.
         torques: `(T, K, 3)` in N m: the free moment that acts besides. By default there is none.
         bodies: The body on which each acts. Where it is None, `analyze` gives each stance to the body that
             stands on it.
@@ -62,11 +64,24 @@ class Loads(Value):
         labels = [name or f"load_{k}" for k, name in enumerate(_for_each(names, "names", count), 1)]
         if len(set(labels)) < count:
             raise InputError(f"each load needs a name of its own, got {', '.join(labels)}")
+        points = as_array(points, "points", forces.shape, nan=True)
+        torques = as_array(
+            np.zeros(forces.shape) if torques is None else torques, "torques", forces.shape, nan=True
+        )
+        for name, values in ("points", points), ("torques", torques):
+            if not np.isnan(values).any():
+                continue
+            is_lacking = np.isnan(values).any(axis=2)
+            for row, k in np.argwhere(is_lacking & ~is_light(forces)):
+                raise InputError(
+                    f"{name} may be NaN only under a small force, but is so for {labels[k]!r} at {t[row]:g} s"
+                )
+            values[is_lacking] = 0
         self._freeze(
             t=t,
             forces=forces,
-            points=as_array(points, "points", forces.shape),
-            torques=np.zeros(forces.shape) if torques is None else as_array(torques, "torques", forces.shape),
+            points=points,
+            torques=torques,
             bodies=_for_each(bodies, "bodies", count),
             names=tuple(labels),
             force_frames=_for_each(force_frames, "force_frames", count),

@@ -4,11 +4,16 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from condyle._types import PathLike
-from condyle.errors import InputError
+from condyle.errors import InputError, _warn
 from condyle.trial._laboratory import metres
 from condyle.trial._loads import Loads
 from condyle.trial._plates import read_plates
+
+#: A foot's free moment is its force times some millimetres. It is not as little as this, in metres.
+_TINY_LEVER = 5e-5
 
 
 def read_loads(
@@ -37,6 +42,12 @@ def read_loads(
 
         loads = read_external_loads(file) if file.suffix.lower() == ".xml" else read_labelled(file)
         loads = loads.replace(points=loads.points * metres(units), torques=loads.torques * metres(units))
+        free, force = (np.abs(values).max(initial=0) for values in (loads.torques, loads.forces))
+        if metres(units) < 1 and 0 < free < _TINY_LEVER * force:
+            _warn(
+                f"{file}: in N {units}, its torques reach only {free:.2g} N m; if they are in N m, use "
+                f"loads.replace(torques=loads.torques * {1 / metres(units):g})"
+            )
     if isinstance(bodies, Mapping):
         for name in bodies.keys() - set(loads.names):
             raise InputError(f"bodies: {file} has no load {name!r}; it has {', '.join(loads.names)}")

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from condyle.formats._xml import Allowance, Element, read_document
 from condyle.measurements._storage import read_storage
 from condyle.model._skeleton import Skeleton
 from condyle.trial._laboratory import Seen
+from condyle.trial._named_files import named_file
 from condyle.trial._tasks import Tasks
 
 #: Settings that change no result here: they name what goes in and out, or tune OpenSim's own solver.
@@ -52,14 +53,12 @@ class Setup:
                 self.notes.add("unknown settings", f"<{child.tag[:60]}> on line {child.line}")
 
     def file(self, element: Element, tag: str) -> Path | None:
-        """The file that a setting names. One from another computer is looked for beside the setup."""
+        """The file that a setting names. One from another computer is looked for around the setup."""
         name = text(element, tag).strip('"')
         if name in ("", "Unassigned"):
             return None
-        written = PureWindowsPath(name)
-        for path in self.path.parent / written.as_posix(), self.path.parent / written.name:
-            if os.path.isfile(path):
-                return path
+        if path := named_file(name, self.path.parent):
+            return path
         raise element.child(tag).error(f"there is no file {name[:300]!r} from {self.path.parent}")
 
     def time_range(self, element: Element, t: Array) -> tuple[float, float]:

@@ -74,6 +74,7 @@ def report_analysis(analysis: Analysis, path: PathLike, title: str) -> None:
     skeleton, t = analysis.skeleton, analysis.t
     doubts = "".join(f"<li>{escape(line)}</li>" for line in analysis.notes)
     summary = f"{len(t)} frames from {t[0]:.3f} to {t[-1]:.3f} s, of a skeleton of {skeleton.mass:.4g} kg."
+    summary = f"{summary} {analysis._about_peaks()}".rstrip()
     moments, reactions = analysis._columns("moments"), _force_sizes(analysis)
     sections = {
         "Summary": f"<p>{summary}</p>" + (f"<ul>{doubts}</ul>" if doubts else _note("Nothing was doubtful.")),
@@ -148,27 +149,28 @@ def _marker_table(analysis: Analysis) -> str:
 
 def _moment_table(analysis: Analysis) -> str:
     rows = [
-        [moment.name, moment.unit, f"{_peak(moment.values):.1f}", f"{_peak(reserve.values):.2f}"]
+        [
+            moment.name,
+            moment.unit,
+            f"{analysis._peak(moment.values)[0]:.1f}",
+            f"{analysis._peak(reserve.values)[0]:.2f}",
+        ]
         for moment, reserve in zip(analysis._columns("moments"), analysis._columns("reserves"), strict=True)
     ]
     text = (
         "The reserve is what the muscles do not give. On a root that is free in the world it is the residual."
     )
-    if cutoff := float(analysis.motion._measured.get("cutoff", 0)):
-        text += (
-            f" The peaks include the first and last {1 / cutoff:.2g} s, where the filter has to guess the "
-            "accelerations; the warning of residuals leaves those out."
-        )
     return html_table([["coordinate", "unit", "peak", "peak reserve"], *rows]) + _note(text)
 
 
 def _muscles(analysis: Analysis) -> str:
     pairs = zip(analysis._columns("muscle_forces"), analysis._columns("activations"), strict=True)
-    ranked = sorted(pairs, key=lambda pair: -_peak(pair[0].values))
+    ranked = sorted(pairs, key=lambda pair: -analysis._peak(pair[0].values)[0])
     if not ranked:
         return ""
     rows = [
-        [force.name, f"{_peak(force.values):.0f}", f"{_peak(share.values):.2f}"] for force, share in ranked
+        [force.name, f"{analysis._peak(force.values)[0]:.0f}", f"{analysis._peak(share.values)[0]:.2f}"]
+        for force, share in ranked
     ]
     table = html_table([["muscle", "peak force (N)", "peak activation"], *rows])
     return _panels(analysis.t, [force for force, _ in ranked[:16]]) + _note("The largest forces.") + table
@@ -178,7 +180,7 @@ def _reaction_table(analysis: Analysis, sizes: list[Column]) -> str:
     weight = analysis.skeleton.mass * np.linalg.norm(analysis.skeleton.gravity)
     rows = [["joint", "on", "peak force (N)", "body weights", "at (s)"]]
     for size in sizes:
-        peak, time = _peak(size.values), analysis.t[np.nan_to_num(size.values).argmax()]
+        peak, time = analysis._peak(size.values)
         rows.append([*size.groups, f"{peak:.0f}", f"{peak / weight:.2f}" if weight else "", f"{time:.3f}"])
     return html_table(rows)
 
