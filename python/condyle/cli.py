@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -25,16 +26,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
         summary = (module.__doc__ or name).splitlines()[0]
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
-        command.set_defaults(run_command=module.run)
+        command.set_defaults(run_command=module.run, advice=getattr(module, "ADVICE", {}))
     parsed = parser.parse_args(arguments)
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(
-            f"condyle: warning: {message}", file=sys.stderr
+
+    def tell(kind: str, message: object) -> None:
+        text = (
+            str(message).replace("(package_dirs adds", "(--package-dir adds").replace(" (see .left_out)", "")
         )
+        for words, option in parsed.advice.items():
+            text = re.sub(words, option, text)
+        print(f"condyle: {kind}: {text}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell("warning", message)
         try:
             parsed.run_command(parsed)
         except (condyle.CondyleError, OSError) as error:
-            print(f"condyle: error: {error}", file=sys.stderr)
+            tell("error", error)
             return 1
         except KeyboardInterrupt:
             return 130

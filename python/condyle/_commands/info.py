@@ -27,7 +27,11 @@ def run(arguments: argparse.Namespace) -> None:
     if isinstance(thing, condyle.Joint):
         thing = condyle.Skeleton([condyle.Body(thing.name or "joint", joint=thing)])
     skeleton = getattr(thing, "skeleton", thing)
-    counts = [f"{len(skeleton.bodies)} bodies", f"{skeleton.nv} coordinates", f"{skeleton.mass:.6g} kg"]
+    counts = [
+        f"{len(skeleton.bodies)} {'body' if len(skeleton.bodies) == 1 else 'bodies'}",
+        f"{skeleton.nv} coordinate{'s' * (skeleton.nv != 1)}",
+        f"{skeleton.mass:.6g} kg",
+    ]
     counts += counted_parts(skeleton)
     lines = [
         f"{arguments.model}: {', '.join(counts)}",
@@ -75,11 +79,16 @@ def _coordinates(skeleton: condyle.Skeleton) -> list[tuple[str, ...]]:
     labels = zip(skeleton.coordinate_names, skeleton.coordinate_units, strict=True)
     rows: list[tuple[str, ...]] = []
     for joint in (body.joint for body in skeleton.bodies):
+        is_fitted = "measured" in joint._options or isinstance(
+            joint, condyle.SplineCurve | condyle.SplineSurface
+        )
         for k, (low, high) in enumerate(joint._ranges):
             name, unit = next(labels)
             default = f"{joint.neutral[k] + 0:.6g}" if joint.nq == joint.nv else ""
             limits = f"{low:.6g} to {high:.6g}" if np.isfinite([low, high]).any() else ""
             remark = f"follows {leaders[name]}" if name in leaders else "locked" if joint.locked[k] else ""
+            if not remark and is_fitted and np.isfinite(joint.measured[k]).all():
+                remark = "measured from {:.6g} to {:.6g}".format(*joint.measured[k])
             rows.append(
                 (name, unit, default, "cone" if isinstance(joint.limits, condyle.Cone) else limits, remark)
             )
