@@ -1,5 +1,7 @@
 """MJCF's affine actuators, against MuJoCo."""
 
+import itertools
+
 import condyle as cd
 import numpy as np
 import pytest
@@ -85,3 +87,24 @@ def test_a_polynomial_stiffness_is_a_passive_torque():
         data.qpos[0] = angle
         mujoco.mj_forward(model, data)
         assert skeleton.forward_dynamics(data.qpos, data.qvel) == pytest.approx(data.qacc)
+
+
+LAWS = [
+    '<motor gear="2"/>',
+    '<muscle force="30"/>',
+    '<position kp="7" kv="2"/>',
+    '<velocity kv="3"/>',
+    '<general gainprm="9" biasprm="0.5 -6 -0.7" biastype="affine"/>',
+    '<general gainprm="2 3 -4" gaintype="affine"/>',
+]
+
+
+@pytest.mark.parametrize("kind", ["position", "velocity", "damper", "cylinder"])
+def test_an_actuator_inherits_only_the_law_of_its_own_kind(kind):
+    for outer, inner in itertools.product(LAWS, LAWS):
+        text = ARM.format(actuators=f'<{kind} joint="a" class="own" ctrlrange="0 1"/>', bound="0 0")
+        text = text.replace("<default>", f'<default>{outer}<default class="own">{inner}</default>')
+        theirs, (servo,) = mujoco.MjModel.from_xml_string(text).actuator(0), cd.parse_model(text).servos
+        scale = theirs.gear[0] ** np.array([1, 2, 2])
+        assert servo._gains == pytest.approx(theirs.gainprm[:3] * scale), (outer, inner)
+        assert [servo.bias, -servo.kp, -servo.kd] == pytest.approx(theirs.biasprm[:3] * scale), (outer, inner)

@@ -28,8 +28,9 @@ _SHORTCUTS = {
     "damper": {"gaintype": "affine", "biastype": "none", "dyntype": "none"},
 }
 _ACTUATORS = {"general": {}, "motor": _PLAIN_ACTUATOR, **_SHORTCUTS} | {
-    kind: {"biastype": kind} for kind in ("orientation", "pid", "muscle", "adhesion", "dcmotor")
+    kind: {"gaintype": kind, "biastype": kind} for kind in ("orientation", "pid", "muscle", "dcmotor")
 }
+_ACTUATORS["adhesion"] = _PLAIN_ACTUATOR
 
 #: The attributes of a <muscle> that fill each list, and their values where the list is still a motor's.
 _MUSCLE: dict[str, dict[str, tuple[float, ...]]] = {
@@ -45,6 +46,8 @@ _MUSCLE: dict[str, dict[str, tuple[float, ...]]] = {
     },
     "dynprm": {"timeconst": (0.01, 0.04), "tausmooth": (0,)},
 }
+#: The attributes that state an actuator's law, which not every kind of actuator inherits.
+_LAW = ("gaintype", "gainprm", "biastype", "biasprm", "dyntype", "dynprm")
 _WITH_DEFAULTS = (
     *("general", "joint", "geom", "site", "mesh", "material"),
     *("equality", "pair", "tendon", "camera", "light"),
@@ -103,6 +106,9 @@ class Model:
                 f"eulerseq must be three of x, y, z, X, Y, Z, got {self._sequence[:40]!r}"
             )
         self._classes: dict[str, dict[str, Attributes]] = {"main": {}}
+        self._parents: dict[str, str] = {}
+        #: The tag of the last actuator in each class that has one.
+        self._actuators: dict[str, str] = {}
         self._read_defaults()
 
     def entries(self, section: str) -> Iterator[Element]:
@@ -128,15 +134,37 @@ class Model:
             if parent is not None:
                 if name in self._classes:
                     raise element.error(f"the class {name!r} is already defined")
-                self._classes[name] = dict(self._classes[parent])
+                self._classes[name], self._parents[name] = dict(self._classes[parent]), parent
             own = self._classes[name]
             for entry in element.children:
                 if entry.tag != "default":
                     kind = "general" if entry.tag in _ACTUATORS else entry.tag
-                    own[kind] = _overlaid(own.get(kind, {}), entry)
+                    own[kind] = _overlaid(self._defaults(name, kind, entry.tag), entry)
+                    if kind == "general":
+                        self._actuators[name] = entry.tag
                     if kind not in _WITH_DEFAULTS:
                         self.left_out.add("unknown defaults", entry.label)
             stack += [(child, name) for child in element.find_all("default")[::-1]]
+
+    def _defaults(self, name: str, kind: str, tag: str) -> Attributes:
+        """What an element takes from the class of that name.
+
+        A <position> or its like takes its law from the nearest class that has an actuator of its own kind,
+        or a <general> with the same kind of gain.
+        """
+        defaults = self._classes[name].get(kind, {})
+        if kind != "general" or tag == "general":
+            return defaults
+        law: Attributes = {}
+        source: str | None = name if name in self._parents else "main"
+        while source is not None and not law:
+            own, stated = self._classes[source].get(kind, {}), self._actuators.get(source)
+            gain = own.get("gaintype", "fixed")
+            if stated == tag or (stated == "general" and gain == _ACTUATORS[tag]["gaintype"]):
+                law = {key: own.get(key, "") for key in _LAW}
+            source = self._parents.get(source)
+        others = {key: value for key, value in defaults.items() if key not in _LAW}
+        return others | {key: value for key, value in law.items() if value}
 
     def class_of(self, element: Element, attribute: str, inherited: str) -> str:
         name = element.attributes.get(attribute) or inherited
@@ -151,7 +179,7 @@ class Model:
             kind = "equality"
         elif element.tag in ("spatial", "fixed"):
             kind = "tendon"
-        defaults = self._classes[self.class_of(element, "class", childclass)].get(kind, {})
+        defaults = self._defaults(self.class_of(element, "class", childclass), kind, element.tag)
         return Element(
             element.tag, _overlaid(defaults, element), element.file, element.line, children=element.children
         )
@@ -206,6 +234,8 @@ def _overlaid(defaults: Attributes, element: Element) -> Attributes:
             result[key] = " ".join(words + defaults[key].split()[len(words) :])
     if element.tag in _SHORTCUTS:
         return _as_general_servo(result, element, lags=defaults.get("dyntype") == "filterexact")
+    if element.tag == "adhesion":
+        result["gainprm"] = result.pop("gain", defaults.get("gainprm", "1"))
     return _as_general_muscle(result, element) if element.tag == "muscle" else result
 
 
@@ -226,7 +256,7 @@ def _as_general_servo(attributes: Attributes, element: Element, lags: bool) -> A
         bias[:3] = leading(stated, "bias", tuple(bias[:3]))
     else:
         gain[0] = stated.number("kp", gain[0])
-        bias[1:3] = -gain[0], stated.number("dampratio", -stated.number("kv", -bias[2]))
+        bias[:3] = 0, -gain[0], stated.number("dampratio", -stated.number("kv", -bias[2]))
         if element.tag == "position" and (lags or "timeconst" in attributes):
             times[0] = stated.number("timeconst", times[0])
             attributes |= {"dyntype": "filterexact"} if times[0] > 0 else {}
