@@ -209,7 +209,7 @@ def test_flags_switch_parts_off(models):
 
 def test_what_is_not_read_is_named_in_one_warning():
     text = world(
-        '<body name="lifted" gravcomp="1"><joint name="j" springdamper="1 1"/><geom size="1"/>'
+        '<body name="lifted" gravcomp="1"><joint name="j" actuatorgravcomp="true"/><geom size="1"/>'
         '<replicate count="2"><body name="copy"/></replicate></body>',
         '<option viscosity="0.1"/><default><position kp="3"/></default>'
         '<tendon><fixed name="cable" armature="1"/></tendon>'
@@ -224,7 +224,7 @@ def test_what_is_not_read_is_named_in_one_warning():
     assert (len(caught), skeleton.actuators) == (1, ())
     for word in (
         "gravcomp",
-        "springdamper",
+        "actuatorgravcomp",
         "replicate",
         "viscosity",
         "cable",

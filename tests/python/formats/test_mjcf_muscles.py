@@ -188,3 +188,60 @@ def test_limits_and_equalities_of_tendons_hold_as_in_mujoco(parts):
     held, free = (skeleton.simulate(8, 0.004, ignore=left).q[-1] for left in ((), ("ligaments",)))
     assert_allclose(held, data.qpos, atol=1e-6)
     assert np.abs(free - held).max() > 0.05
+
+
+def with_cable(actuator, rest=""):
+    return finger(rest=rest).replace(
+        '<muscle name="c"', f'<{actuator} name="cable" tendon="branched"/><muscle name="c"'
+    )
+
+
+def assert_same_accelerations(skeleton, text, commands, sign=1):
+    model = mujoco.MjModel.from_xml_string(text)
+    assert skeleton.command_names == ["a", "b", "cable", "c", "d"]
+    for seed, command in enumerate(commands):
+        q, v = skeleton.random_q(seed), np.random.default_rng(seed).normal(size=3)
+        data, _ = mujoco_state(model, q)
+        data.qvel, data.ctrl[2] = v, command
+        mujoco.mj_forward(model, data)
+        simulation = cd.Simulation(skeleton, 1e-12, q=q, v=v, method="rk4", ignore=["limits"])
+        simulation.step(u=[0, 0, sign * command, 0, 0])
+        assert_allclose(simulation.a, data.qacc, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "actuator",
+    [
+        'motor gear="-30" ctrlrange="0 2"',
+        'motor gear="30" ctrlrange="0.2 9" forcerange="-1 1"',
+        'position kp="400" kv="9" gear="2" ctrlrange="0 0.5"',
+        'position kp="400" dampratio="0.7" ctrlrange="0 0.5"',
+        'velocity kv="20" ctrlrange="0 1"',
+        'general gainprm="-7" biastype="affine" biasprm="30 -90 -2" gear="-1.5" ctrlrange="0 1"',
+    ],
+)
+def test_affine_actuators_on_spatial_tendons_match(actuator):
+    text = with_cable(actuator)
+    assert_same_accelerations(cd.parse_model(text), text, [-1, 0.1, 0.4, 3])
+
+
+def test_a_cable_that_pulls_by_negative_commands_takes_them_negated():
+    text = with_cable('motor gear="80" ctrlrange="-1 0"', '<keyframe><key ctrl="0 0 -0.5 0 1"/></keyframe>')
+    with pytest.warns(cd.CondyleWarning, match="ctrl negated: cable"):
+        skeleton = cd.parse_model(text)
+    assert_same_accelerations(skeleton, text, [-2, -0.4, 1], sign=-1)
+    assert skeleton.keyframes["key0"].u.tolist() == [0, 0, 0.5, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("actuator", "words"),
+    [
+        ("motor", "negative commands"),
+        ('position ctrlrange="0 1" forcerange="-5 5"', "the bound on the force"),
+        ('position ctrlrange="0 1" timeconst="0.1"', "with a state"),
+        ('damper kv="1" ctrlrange="0 1"', "a gain that is 0 or varies"),
+    ],
+)
+def test_what_a_cable_cannot_have_is_listed(actuator, words):
+    with pytest.warns(cd.CondyleWarning, match=f"{words}.*cable"):
+        cd.parse_model(with_cable(actuator))

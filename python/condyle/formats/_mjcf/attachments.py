@@ -9,11 +9,12 @@ from condyle._types import Array
 from condyle.formats._draft import Draft, Names
 from condyle.formats._frames import from_wxyz, inverse, pose
 from condyle.formats._mjcf.bands import Band, add_bands, band_of_equality, bands_of
+from condyle.formats._mjcf.cables import Cable, add_cables
 from condyle.formats._mjcf.document import Model, bounds, is_true, leading, words
 from condyle.formats._mjcf.geoms import Assets
 from condyle.formats._mjcf.joints import Stated
 from condyle.formats._mjcf.muscles import Wanted, add_muscles, is_muscle
-from condyle.formats._mjcf.servos import Target, add_servo, is_affine
+from condyle.formats._mjcf.servos import Target, add_servo, is_affine, read_affine
 from condyle.formats._mjcf.tendons import Tendons
 from condyle.formats._mjcf.tree import Node, site_frame
 from condyle.formats._xml import Element
@@ -50,8 +51,9 @@ class Attachments:
         self._tendons = Tendons(model, nodes, assets, self._sites, self._named, self._scalar_joint)
         self._muscles: list[Wanted] = []
         self._bands: list[Band] = []
-        #: The name of each actuator of the file, or None if it was left out.
-        self.commands: list[str | None] = []
+        self._cables: dict[str, Cable] = {}
+        #: The name of each actuator of the file, or None if it was left out, and our command over the file's.
+        self.commands: list[tuple[str | None, float]] = []
         #: How many actuators drive each joint and each tendon.
         self._drivers = Counter(_driven(entry) for entry in model.entries("actuator"))
 
@@ -85,9 +87,8 @@ class Attachments:
                         f"<{element.tag}> in <{section}> that needs what is left out", element.label
                     )
                 if section == "actuator":
-                    self.commands.append(
-                        draft.command_order[-1] if len(draft.command_order) > known else None
-                    )
+                    name = draft.command_order[-1] if len(draft.command_order) > known else None
+                    self.commands.append((name, self._cables[name].sign if name in self._cables else 1.0))
 
     def finish(self) -> None:
         """Make the muscles and the tendons' forces, which need the bodies to be in the draft."""
@@ -96,6 +97,7 @@ class Attachments:
         scalars = (joint for joint in self._joints.values() if joint.kind in ("hinge", "slide"))
         springs = {joint.name: joint.position("springref", self._model) for joint in scalars}
         add_bands(self._bands, springs, self._model, self._draft)
+        add_cables(list(self._cables.values()), self._tendons, self._draft)
 
     def _note_unbounded_sums(self) -> None:
         """A joint's `actuatorfrcrange` also bounds what tendons and muscles give it."""
@@ -104,7 +106,7 @@ class Attachments:
             is_bounded = (
                 bounds(joint.element, "actuatorfrclimited", "actuatorfrcrange", self._model) is not None
             )
-            if is_bounded and (name in summed or self._muscles):
+            if is_bounded and (name in summed or self._muscles or self._cables):
                 self._draft.left_out.add("actuatorfrcrange as a bound on tendons and muscles", name)
 
     def _named(self, element: Element, attribute: str, known: dict[str, Item]) -> Item:
@@ -210,11 +212,9 @@ class Attachments:
             return
         if law != ("fixed", "none", "none") or target is None:
             if is_affine(element) and (driven := self._target(element)) is not None:
-                add_servo(
-                    element, names.fresh(element.name or _driven(element)[1]), driven, model, self._draft
-                )
+                self._affine(element, names.fresh(element.name or _driven(element)[1]), driven)
             else:
-                kind = f"actuators but for affine ones on hinges, slides and fixed tendons (<{element.tag}>)"
+                kind = f"actuators but for affine ones on hinges, slides and tendons (<{element.tag}>)"
                 self._draft.left_out.add("muscles" if "muscle" in law else kind, element.label)
             return
         joint, gears = (
@@ -237,6 +237,21 @@ class Attachments:
         name = names.fresh(element.name or joint.name)
         self._draft.command_order.append(name)
         self._draft.actuators.append(Actuator(name, coordinate, gear * gain, commands))
+
+    def _affine(self, element: Element, name: str, target: Target) -> None:
+        if (law := read_affine(element, name, target, self._model)) is None:
+            return
+        tendon = self._tendons.named_by(element, "tendon") if _driven(element)[0] == "tendon" else None
+        if tendon is None or tendon.tag == "fixed":
+            add_servo(law, self._draft)
+        elif (cable := Cable(element, tendon, law)).is_possible:
+            self._cables[name] = cable
+            self._draft.command_order.append(name)
+        else:
+            kind = (
+                "actuators on spatial tendons with a state, a gain that is 0 or varies, or a constant force"
+            )
+            self._draft.left_out.add(kind, element.label)
 
     def _commands(self, motor: Element, gain: float) -> Array | None:
         """The range of the commands that keep within both its `ctrlrange` and its `forcerange`."""
@@ -266,10 +281,8 @@ class Attachments:
         key, model = _driven(actuator)[0], self._model
         if key == "tendon":
             holder = model.completed(self._tendons.named_by(actuator, key))
-            if holder.tag != "fixed":
-                return None
-            terms: dict[str, float] = {}
-            for step in holder.children:
+            terms: dict[str, float] = {} if holder.tag == "fixed" else {holder.name: 1.0}
+            for step in holder.children if holder.tag == "fixed" else ():
                 name = self._scalar_joint(step, "joint").name
                 terms[name] = terms.get(name, 0.0) + step.number("coef")
             unit = 1.0

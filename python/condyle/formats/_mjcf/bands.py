@@ -25,6 +25,8 @@ _KNOWN = words(
     "name class group user width rgba material springlength stiffness damping limited range margin "
     "solreflimit solimplimit solreffriction solimpfriction"
 )
+#: In 1/kg. Below this, a mobility is the rounding of zero.
+_IMMOBILE = 1e-15
 
 
 class Band(NamedTuple):
@@ -76,14 +78,19 @@ def add_bands(bands: list[Band], springs: dict[str, float], model: Model, draft:
             with element.located():
                 stem = element.name or element.attributes.get("tendon1") or "tendon"
                 name = names.fresh(stem if kind == "spring" else f"{stem}_{kind}")
-                slack, stiffness, damping = _law(band, springs, model, draft)
+                if (law := _law(band, springs, model, draft)) is None:
+                    draft.left_out.add("limits and equalities of tendons that no joint stretches", stem)
+                    continue
+                slack, stiffness, damping = law
                 draft.ligaments.append(
                     Ligament(name, path, slack_length=slack, stiffness=stiffness, damping=damping)
                 )
 
 
-def _law(band: Band, springs: dict[str, float], model: Model, draft: Draft) -> tuple[Array, float, float]:
-    """The slack lengths, the stiffness and the damping."""
+def _law(
+    band: Band, springs: dict[str, float], model: Model, draft: Draft
+) -> tuple[Array, float, float] | None:
+    """The slack lengths, the stiffness and the damping, unless the band has nothing to act on."""
     element, kind, path, tendons = band
     if kind == "damper":
         return np.zeros(2), 0.0, leading(element, "damping", (0, 0, 0))[0]
@@ -100,13 +107,14 @@ def _law(band: Band, springs: dict[str, float], model: Model, draft: Draft) -> t
         slack = element.vector("range", (0, 0), infinite=True) + np.array([margin, -margin])
     else:
         slack = np.full(2, rest.length + leading(element, "polycoef", (0, 1, 0, 0, 0))[0])
-    mobility = sum(
-        float(own.arms @ own.response) for own in [measure(each, draft) for each in tendons] or [rest]
-    )
-    if mobility <= 0:
-        raise element.error("no joint changes this length at the reference pose, so it has no stiffness")
+    mobility = sum(own.mobility for own in [measure(each, draft) for each in tendons] or [rest])
     time, ratio = leading(element, f"solref{suffix}", (0.02, 1))
     impedance = min(max(leading(element, f"solimp{suffix}", (0.9, 0.95, 0.001, 0.5, 2))[1], 1e-4), 0.9999)
+    if mobility <= _IMMOBILE:
+        # MuJoCo's is then rigid. The firmest impedance, for the inertia in a pose nearby, comes closest.
+        mobility, impedance = measure(path, draft, nudge=0.3).mobility, 0.9999
+    if mobility <= _IMMOBILE:
+        return None
     mass = 1 / (mobility * (1 - impedance))
     if time <= 0:
         return slack, -time * mass, math.fabs(ratio) * mass

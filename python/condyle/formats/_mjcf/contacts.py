@@ -1,7 +1,7 @@
 """MJCF's rules for what collides, and with how much friction, restated for bodies and shapes."""
 
 from collections import Counter
-from itertools import combinations_with_replacement, product
+from itertools import combinations, combinations_with_replacement, product
 from typing import NamedTuple
 
 from condyle.formats._draft import Draft
@@ -103,6 +103,22 @@ def frictions(geoms: list[Surface], model: Model) -> dict[Surface, Friction]:
     return result
 
 
+def priorities(own: set[Friction]) -> dict[float, int] | None:
+    """A `priority` for each sliding friction, by which a pair of geoms takes the smaller, as shapes do.
+
+    There is none if the geom that then rules would not also have the larger twisting and rolling frictions.
+    """
+    ordered = sorted(own, key=lambda each: (-each.sliding, each.twisting, each.rolling))
+    if any(
+        low.sliding
+        and low.sliding < high.sliding
+        and (low.twisting < high.twisting or low.rolling < high.rolling)
+        for high, low in combinations(ordered, 2)
+    ):
+        return None
+    return {sliding: rank for rank, sliding in enumerate(dict.fromkeys(each.sliding for each in ordered))}
+
+
 def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) -> None:
     """Exclude the pairs of bodies of which no two geoms meet."""
     groups: dict[frozenset[Surface], list[str | None]] = {}
@@ -129,11 +145,12 @@ def exclude_by_masks(colliding: dict[str | None, set[Surface]], draft: Draft) ->
                 )
 
 
-def rule_for_neighbours(mocap: set[str | None], model: Model, draft: Draft) -> None:
+def rule_for_neighbours(mocap: set[str | None], stages: set[str | None], model: Model, draft: Draft) -> None:
     """Have parents, children and the ends of loops collide as in MuJoCo."""
 
     def amend(skeleton: Skeleton) -> Skeleton:
-        is_filtered = model.enabled("filterparent")
-        return keeping_apart(skeleton, parents_and_children(skeleton, mocap=mocap) if is_filtered else set())
+        if not model.enabled("filterparent"):
+            return keeping_apart(skeleton, set())
+        return keeping_apart(skeleton, parents_and_children(skeleton, mocap=mocap, stages=stages))
 
     draft.amendments.append(amend)

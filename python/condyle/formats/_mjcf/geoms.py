@@ -89,6 +89,11 @@ class Geom:
         )
         self._needs_fitting = "mesh" in element.attributes and self.kind not in ("mesh", "sdf")
 
+    @property
+    def frame(self) -> Array | None:
+        """Its frame in its body's, unless MuJoCo moves that to the principal axes of a mesh."""
+        return None if "mesh" in self.element.attributes else self._pose
+
     def _between_ends(self) -> Array:
         if self.kind not in ("capsule", "cylinder", "box", "ellipsoid"):
             raise self.element.error(f"a {self.kind} cannot be given by fromto")

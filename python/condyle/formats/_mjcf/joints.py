@@ -14,8 +14,9 @@ from condyle.joints import Ball, Cone, Fixed, Free, Hinge, Joint, Polynomial, Se
 _KNOWN = words(
     "name class type pos axis ref springref stiffness damping armature frictionloss limited range group "
     "user align margin solreflimit solimplimit solreffriction solimpfriction actuatorfrclimited "
-    "actuatorfrcrange"
+    "actuatorfrcrange springdamper"
 )
+_TURNING_ARMATURE = "the world's axes for a free joint's armature, since it turns with the body here"
 
 
 class Stated(NamedTuple):
@@ -66,6 +67,8 @@ def read_joints(
         model.note_unread(stated.element, _KNOWN)
         with stated.element.located():
             if stated.kind == "free":
+                if stated.element.number("armature", 0.0):
+                    model.left_out.add(_TURNING_ARMATURE, stated.name)
                 start = [*frame[:3, 3], *to_quaternion(frame)]
                 return Mounted(Free(default=start, **_passive(stated, model)), IDENTITY, IDENTITY)
             joint, before, after = _one(stated, held, len(joints) == 1, model)

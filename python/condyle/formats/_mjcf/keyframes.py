@@ -16,8 +16,10 @@ _KNOWN = words("name qpos qvel ctrl")
 _SIZES = {"hinge": (1, 1), "slide": (1, 1), "ball": (4, 3), "free": (7, 6)}
 
 
-def add_keyframes(model: Model, nodes: list[Node], commands: list[str | None], draft: Draft) -> None:
-    """`commands` has a name for each actuator of the file, or None if it was left out."""
+def add_keyframes(
+    model: Model, nodes: list[Node], commands: list[tuple[str | None, float]], draft: Draft
+) -> None:
+    """`commands` has each actuator's name, or None if it was left out, and the factor on its `ctrl`."""
     keys = [key for key in model.entries("keyframe") if key.tag == "key"]
     names, parts = Names(key.name for key in keys), {}
     sizes = np.array([(0, 0), *(_SIZES[joint.kind] for node in nodes for joint in node.joints)]).sum(axis=0)
@@ -40,7 +42,7 @@ def add_keyframes(model: Model, nodes: list[Node], commands: list[str | None], d
         u = (
             None
             if ctrl is None
-            else {name: value for name, value in zip(commands, ctrl, strict=True) if name}
+            else {name: sign * value for (name, sign), value in zip(commands, ctrl, strict=True) if name}
         )
         parts[key.name or names.fresh(f"key{index}")] = q, v, u
 

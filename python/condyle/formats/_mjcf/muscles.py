@@ -113,13 +113,22 @@ class Measured(NamedTuple):
     arms: Array
     response: Array
 
+    @property
+    def mobility(self) -> float:
+        """How fast a unit tension accelerates the path's length."""
+        return float(self.arms @ self.response)
 
-def measure(path: list[PathItem], draft: Draft, pose: dict[str, float] | None = None) -> Measured:
-    """A path with the joints at their `ref`, except for those in `pose`."""
+
+def measure(
+    path: list[PathItem], draft: Draft, pose: dict[str, float] | None = None, nudge: float = 0
+) -> Measured:
+    """A path with the joints at their `ref`, but for those in `pose`, and each moved by up to `nudge`."""
     probe = _probe(path, replace(draft, couplings=[]))
     q = np.concatenate([body.joint.neutral for body in probe.bodies])
     for name, value in (pose or {}).items():
         q[probe.q_slice(name)] = value
+    if nudge:
+        q = probe.integrate(q, nudge * np.sin(np.arange(1, probe.nv + 1) ** 2))
     arms = probe.moment_arms(q)[0]
     return Measured(probe.muscle_lengths(q)[0], arms, probe.solve_mass(q, arms))
 

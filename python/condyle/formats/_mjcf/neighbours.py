@@ -22,11 +22,16 @@ def in_order(pairs: set[Pair]) -> list[Pair]:
 
 
 def parents_and_children(
-    skeleton: Skeleton, *, mocap: Collection[str | None] = (), detached: Collection[str] = ()
+    skeleton: Skeleton,
+    *,
+    mocap: Collection[str | None] = (),
+    detached: Collection[str] = (),
+    stages: Collection[str | None] = (),
 ) -> set[Pair]:
     """The pairs of bodies with shapes that MuJoCo's `filterparent` keeps apart.
 
-    A `mocap` body does not count as welded to the world. A `detached` one hangs from an empty body.
+    A `mocap` body does not count as welded to the world. A `detached` one hangs from an empty body. The
+    `stages` are empty bodies that MuJoCo does not have.
     """
     children: dict[str | None, list[str]] = {}
     for body in skeleton.bodies:
@@ -38,7 +43,7 @@ def parents_and_children(
     while stack:
         name, piece = stack.pop()
         body = skeleton.body(name)
-        if body.joint.nv or name in mocap:
+        if (body.joint.nv or name in mocap) and name not in stages:
             if piece is not None and name not in detached:
                 joined.append((name, piece))
             piece = name

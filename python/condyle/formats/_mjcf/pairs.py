@@ -31,7 +31,7 @@ def listed(model: Model, geoms: set[str]) -> list[Element]:
 def add_pairs(pairs: list[Element], shapes: list[list[Shape]], model: Model, draft: Draft) -> None:
     """`shapes` has a list for each body, in which the geoms of the pairs have their names."""
     found = {shape.name: (body, shape) for body, own in enumerate(shapes) for shape in own}
-    seen: set[frozenset[str]] = set()
+    seen: dict[frozenset[str], dict[str, Any]] = {}
     for pair in pairs:
         a, b = pair.required("geom1"), pair.required("geom2")
         if a not in found or b not in found:
@@ -41,12 +41,13 @@ def add_pairs(pairs: list[Element], shapes: list[list[Shape]], model: Model, dra
         if found[a][0] == found[b][0] or all(isinstance(found[name][1], Plane) for name in (a, b)):
             continue
         if frozenset((a, b)) in seen:
-            model.left_out.add("a second <pair> of the same geoms", pair.label)
+            if seen[frozenset((a, b))] != _frictions(pair, model):
+                model.left_out.add("a second <pair> of the same geoms", pair.label)
             continue
-        seen.add(frozenset((a, b)))
+        seen[frozenset((a, b))] = frictions = _frictions(pair, model)
         model.note_unread(pair, _KNOWN)
         with pair.located():
-            draft.contact_pairs.append(ContactPair(a, b, **_frictions(pair, model)))
+            draft.contact_pairs.append(ContactPair(a, b, **frictions))
 
 
 def _frictions(pair: Element, model: Model) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Reading MJCF."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from condyle.formats._draft import MASSLESS, Draft, Inertial, Link, Names
@@ -16,6 +17,8 @@ from condyle.formats._mjcf.geoms import Assets, Geom
 from condyle.formats._mjcf.joints import read_joints
 from condyle.formats._mjcf.keyframes import add_keyframes
 from condyle.formats._mjcf.sensors import add_sensors
+from condyle.formats._mjcf.springs import is_timed, state_springs
+from condyle.formats._mjcf.stages import with_stages
 from condyle.formats._mjcf.tree import Node, flatten
 from condyle.formats._xml import Allowance, Element
 from condyle.shapes import Shape
@@ -50,26 +53,41 @@ def read(root: Element, draft: Draft, allowance: Allowance) -> None:
     assets = Assets(model, draft)
     attachments = Attachments(model, nodes, assets, draft)
     attachments.read()
+    nodes = with_stages(nodes, attachments.held, model)
     geoms = {node: [Geom(element, holder, model, assets) for element, holder in node.geoms] for node in nodes}
-    inertials = [inertia.bounded(_inertial(node, geoms[node], model), model) for node in nodes[1:]]
+    inertials = [
+        MASSLESS if node.is_stage else inertia.bounded(_inertial(node, geoms[node], model), model)
+        for node in nodes[1:]
+    ]
     wanted, total = model.compiler.number("settotalmass", -1.0), sum(each.mass for each in inertials)
     if wanted > 0 and total > 0:
         inertials = [each.scaled(wanted / total) for each in inertials]
     shapes = _shapes(geoms, model, draft)
     draft.world = shapes[nodes[0]]
+    if any(is_timed(joint) for node in nodes for joint in node.joints):
+        bare = list(_links(nodes, inertials, {node: [] for node in nodes}, {}, model))
+        state_springs(nodes, Draft(draft.file, draft.meshes, links=bare).build())
+    draft.links += _links(nodes, inertials, shapes, attachments.held, model)
+    attachments.finish()
+    add_sensors(model, nodes, geoms, draft)
+    add_keyframes(model, nodes, attachments.commands, draft)
+
+
+def _links(
+    nodes: list[Node],
+    inertials: list[Inertial],
+    shapes: dict[Node, list[Shape]],
+    held: dict[str, float],
+    model: Model,
+) -> Iterator[Link]:
     names = Names(joint.name for node in nodes for joint in node.joints)
     for node, inertial in zip(nodes[1:], inertials, strict=True):
         assert node.name is not None and node.parent is not None
         name = node.joints[0].name if len(node.joints) == 1 else names.fresh(node.name)
-        joint, in_parent, in_child = read_joints(node.joints, name, node.frame, attachments.held, model)
-        draft.links.append(
-            Link(
-                node.element, node.name, node.parent.name, joint, inertial, in_parent, in_child, shapes[node]
-            )
+        joint, in_parent, in_child = read_joints(node.joints, name, node.frame, held, model)
+        yield Link(
+            node.element, node.name, node.parent.name, joint, inertial, in_parent, in_child, shapes[node]
         )
-    attachments.finish()
-    add_sensors(model, nodes, draft)
-    add_keyframes(model, nodes, attachments.commands, draft)
 
 
 def _read_options(model: Model, draft: Draft) -> None:
@@ -125,7 +143,7 @@ def _shapes(geoms: dict[Node, list[Geom]], model: Model, draft: Draft) -> dict[N
                 if surfaces[geom] in friction:
                     colliding.setdefault(node.name, set()).add(surfaces[geom])
     mocap = {node.name for node in geoms if node.parent is not None and is_true(node.element, "mocap")}
-    rule_for_neighbours(mocap, model, draft)
+    rule_for_neighbours(mocap, {node.name for node in geoms if node.is_stage}, model, draft)
     exclude_by_masks(colliding, draft)
     pairs.add_pairs(listed, list(shapes.values()), model, draft)
     return shapes

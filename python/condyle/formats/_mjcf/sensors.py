@@ -8,6 +8,7 @@ from condyle._types import Array
 from condyle.formats._draft import Draft, Names
 from condyle.formats._frames import IDENTITY, pose
 from condyle.formats._mjcf.document import Model, leading, words
+from condyle.formats._mjcf.geoms import Geom
 from condyle.formats._mjcf.tree import Node, site_frame
 from condyle.formats._xml import Element
 from condyle.model._sensors import RELATIVE, Sensor
@@ -46,12 +47,12 @@ class _Unread(Exception):
     """Says what kind of sensor cannot be read."""
 
 
-def add_sensors(model: Model, nodes: list[Node], draft: Draft) -> None:
+def add_sensors(model: Model, nodes: list[Node], geoms: dict[Node, list[Geom]], draft: Draft) -> None:
     """To be called once the draft has its links."""
     entries = list(model.entries("sensor")) if model.enabled("sensor") else []
     if not entries:
         return
-    reader, names, seen = _Reader(model, nodes, draft), Names(entry.name for entry in entries), set()
+    reader, names, seen = _Reader(model, nodes, geoms, draft), Names(entry.name for entry in entries), set()
     for entry in entries:
         if entry.name and entry.name in seen:
             raise entry.error("the name is already used")
@@ -69,11 +70,12 @@ def add_sensors(model: Model, nodes: list[Node], draft: Draft) -> None:
 
 
 class _Reader:
-    def __init__(self, model: Model, nodes: list[Node], draft: Draft) -> None:
+    def __init__(self, model: Model, nodes: list[Node], geoms: dict[Node, list[Geom]], draft: Draft) -> None:
         self._model = model
         self._bodies = {node.name or "world": node for node in nodes}
         self._sites = {site.name: (node, site, holder) for node in nodes for site, holder in node.sites}
         self._joints = {joint.name: (node, joint) for node in nodes for joint in node.joints}
+        self._geoms = {geom.element.name: (node, geom) for node, own in geoms.items() for geom in own}
         self._centres = {link.name: link.inertial.com for link in draft.links}
 
     def read(self, entry: Element) -> tuple[str, str | None, dict[str, Any]]:
@@ -104,6 +106,11 @@ class _Reader:
         if kind == "site":
             node, site, holder = self._named(entry, f"{prefix}name", self._sites)
             return node.name, holder @ site_frame(site, self._model)
+        if kind == "geom":
+            node, geom = self._named(entry, f"{prefix}name", self._geoms)
+            if geom.frame is None:
+                raise _Unread("on the frame of a mesh")
+            return node.name, geom.frame
         if kind not in ("body", "xbody"):
             raise _Unread(f"on the frame of a {kind}")
         node = self._named(entry, f"{prefix}name", self._bodies)

@@ -25,7 +25,7 @@ _KINDS = {
 
 
 class Target(NamedTuple):
-    """What an actuator drives, before its gear: a joint, or a fixed tendon."""
+    """What an actuator drives, before its gear: a joint or a tendon. A spatial one is its own term."""
 
     terms: dict[str, float]
     #: Its `range`, and the bound on the force of all its actuators together.
@@ -33,11 +33,17 @@ class Target(NamedTuple):
     forces: Array | None
 
 
+class Affine(NamedTuple):
+    servo: Servo
+    #: Unless it is 0, the share of the critical damping that is to replace the servo's `kd`.
+    ratio: float
+
+
 def is_affine(actuator: Element) -> bool:
     return all(actuator.attributes.get(key, kinds[0]) in kinds for key, kinds in _KINDS.items())
 
 
-def add_servo(element: Element, name: str, target: Target, model: Model, draft: Draft) -> None:
+def read_affine(element: Element, name: str, target: Target, model: Model) -> Affine | None:
     """The gear goes into the gains, so that they are those of the joint or the tendon."""
     kind = {key: element.attributes.get(key, kinds[0]) for key, kinds in _KINDS.items()}
     gear = leading(element, "gear", (1, 0, 0, 0, 0, 0))[0]
@@ -48,8 +54,8 @@ def add_servo(element: Element, name: str, target: Target, model: Model, draft: 
     # For these, a positive third term is a share of the critical damping.
     ratio = max(bias[2], 0.0) if is_positional else 0.0
     if bias[1] > 0 or (bias[2] > 0 and not ratio):
-        draft.left_out.add("actuators with a negative stiffness or damping", element.label)
-        return
+        model.left_out.add("actuators with a negative stiffness or damping", element.label)
+        return None
     model.note_unread(element, _KNOWN)
     has_state, integrates = kind["dyntype"] != "none", kind["dyntype"] == "integrator"
     commands = bounds(element, "ctrllimited", "ctrlrange", model)
@@ -76,10 +82,14 @@ def add_servo(element: Element, name: str, target: Target, model: Model, draft: 
     }
     if has_state and not integrates:
         options["time_constant"] = max(leading(element, "dynprm", (1, *(0,) * 9))[0], 1e-15)
-    draft.servos.append(Servo(name, target.terms, **options))
-    draft.command_order.append(name)
-    if ratio:
-        draft.amendments.append(partial(_critically_damped, name=name, ratio=ratio))
+    return Affine(Servo(name, target.terms, **options), ratio)
+
+
+def add_servo(law: Affine, draft: Draft) -> None:
+    draft.servos.append(law.servo)
+    draft.command_order.append(law.servo.name)
+    if law.ratio:
+        draft.amendments.append(partial(_critically_damped, name=law.servo.name, ratio=law.ratio))
 
 
 def _critically_damped(skeleton: Skeleton, name: str, ratio: float) -> Skeleton:

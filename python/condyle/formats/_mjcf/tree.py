@@ -28,6 +28,8 @@ class Node:
     geoms: list[tuple[Element, Array]] = field(default_factory=list)
     sites: list[tuple[Element, Array]] = field(default_factory=list)
     inertials: list[tuple[Element, Array]] = field(default_factory=list)
+    #: Whether it is not in the file, and only carries a joint of the body below it.
+    is_stage: bool = False
 
 
 def flatten(model: Model) -> list[Node]:

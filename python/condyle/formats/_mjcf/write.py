@@ -10,6 +10,7 @@ from condyle._types import Array, PathLike
 from condyle.formats._draft import Names
 from condyle.formats._frames import IDENTITY, pose, to_quaternion
 from condyle.formats._mjcf import pairs
+from condyle.formats._mjcf.contacts import Friction, priorities
 from condyle.formats._mjcf.neighbours import for_export
 from condyle.formats._mjcf.servos import written, written_range
 from condyle.formats._mjcf.stacks import Step, stack_all
@@ -43,6 +44,10 @@ def _placement(frame: Array) -> dict[str, Array | None]:
     }
 
 
+def _friction(shape: Shape) -> Friction:
+    return Friction(float(np.ravel(shape.friction)[-1]), shape.twisting_friction, shape.rolling_friction)
+
+
 class _Writer:
     def __init__(self, skeleton: Skeleton) -> None:
         self.skeleton, self.notes = skeleton, Notes()
@@ -54,6 +59,12 @@ class _Writer:
         #: The names of the shapes that are in a pair, and of those among them that have been written.
         self._paired = {name for pair in skeleton.contact_pairs for name in (pair.shape_a, pair.shape_b)}
         self._geoms: set[str] = set()
+        shapes = held_shapes(skeleton.world, skeleton.bodies)
+        self._priorities = priorities({_friction(shape) for _, shape in shapes if shape.collide})
+        if self._priorities is None:
+            self.notes.add(
+                "a pair of geoms takes the larger of their frictions in MuJoCo, and the smaller here"
+            )
         self._site_names = Names()
         #: The bodies whose joints spill into empty bodies above them.
         self._staged: set[str] = set()
@@ -255,11 +266,13 @@ class _Writer:
                 shape.name or body or "world",
             )
         if shape.collide:
-            frictions = np.ravel(shape.friction)
-            attributes["friction"] = frictions[-1], shape.twisting_friction, shape.rolling_friction
-            if shape.twisting_friction or shape.rolling_friction:
+            attributes["friction"] = friction = _friction(shape)
+            attributes["priority"] = (self._priorities or {}).get(friction.sliding) or None
+            if not friction.sliding:
+                attributes["condim"] = 1
+            elif shape.twisting_friction or shape.rolling_friction:
                 attributes["condim"] = 6 if shape.rolling_friction else 4
-            if np.ptp(frictions) or shape.restitution:
+            if np.ptp(shape.friction) or shape.restitution:
                 self.notes.add("restitution and static friction", body or "world")
         else:
             attributes |= {"contype": 0, "conaffinity": 0}
@@ -384,12 +397,3 @@ class _Writer:
             self.notes.add("rolling without slipping", rolling.joint)
         for motor in skeleton.motors:
             self.notes.add("motors", motor.joint)
-        shapes = [
-            shape
-            for holder in (skeleton.world, *(body.shapes for body in skeleton.bodies))
-            for shape in holder
-        ]
-        if len({np.ravel(shape.friction)[-1] for shape in shapes if shape.collide}) > 1:
-            self.notes.add(
-                "a pair of geoms takes the larger of their frictions in MuJoCo, and the smaller here"
-            )
