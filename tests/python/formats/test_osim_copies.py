@@ -135,3 +135,15 @@ def test_a_changed_coupling_is_followed_in_opensim(leg_file, tmp_path, kind):
     peer.coordinates["knee_angle"].setValue(state, -0.8)
     knee, cap = (peer.coordinates[name].getValue(state) for name in ("knee_angle", "cap_angle"))
     assert knee < -0.5 and cap == pytest.approx(function(knee), abs=1e-7)
+
+
+@pytest.mark.parametrize("moved", ["a", "b"])
+def test_joints_that_share_a_name_are_told_apart(write, moved):
+    bodies = [
+        osim_text.old_body("ground"),
+        osim_text.old_body("a", "PinJoint", "ground", ["r"]),
+        osim_text.old_body("b", "PinJoint", "a", ["s"]),
+    ]
+    source = write("old.osim", osim_text.model(bodies, version=30000).replace("b_joint", "a_joint"))
+    skeleton = with_body(load_quietly(source), moved, in_parent=(0.1, 0.2, 0.3))
+    assert_saved(skeleton, source, source.with_name("new.osim"), 1e-5)

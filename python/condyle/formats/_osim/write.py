@@ -107,7 +107,8 @@ def _write_copy(document: Document, original: Skeleton, changed: Skeleton, path:
     if odd := sorted(set(changed.body_names) ^ set(original.body_names)):
         raise ModelError(f"the skeleton and {file} must have the same bodies, but only one has {odd[0]!r}")
     components, deviations = editor.components, {}
-    elements = {element.name: element for element in components["joint"]}
+    # By place, since names may be repeated. The joints that the reader made up come last.
+    elements = dict(zip(original.joint_names, components["joint"], strict=False))
     for name, old in zip(original.joint_names, original.bodies, strict=True):
         new = changed.body(old.name)
         # In the file, a clamped range is the same whether or not it was loaded as a stop.
