@@ -2,6 +2,7 @@
 
 import condyle as cd
 import numpy as np
+import osim_text
 import pytest
 from model_peers import load_quietly, mujoco_mass_matrix, mujoco_state
 from numpy.testing import assert_allclose
@@ -42,6 +43,7 @@ def test_a_shoulder_that_was_saved_opens_again(data, tmp_path):
     with pytest.warns(cd.CondyleWarning):
         shoulder.save(tmp_path / "shoulder.xml")
     again = load_quietly(tmp_path / "shoulder.xml")
+    assert np.isfinite(again.simulate(0.1, 0.002).q).all()
     kept = [again.body_names.index(name) for name in shoulder.body_names]
     assert_allclose(
         again.body_poses(again.neutral())[kept], shoulder.body_poses(shoulder.neutral()), atol=1e-12
@@ -127,3 +129,18 @@ def test_saved_geoms_take_the_smaller_friction(tmp_path):
 def test_a_friction_that_cannot_be_saved_is_named(tmp_path):
     with pytest.warns(cd.CondyleWarning, match="the larger of their frictions"):
         balls_on_a_floor(cd.Sphere(0.1, friction=1.5, twisting_friction=0.01)).save(tmp_path / "ball.xml")
+
+
+def test_a_saved_ellipsoid_joint_swings_as_before_in_both_programs(tmp_path):
+    glide = osim_text.joint("EllipsoidJoint", "glide", "ground", "a", "xyz", radii_x_y_z=".1 .2 .15")
+    skeleton = cd.parse_model(osim_text.model([osim_text.body("a")], [glide]))
+    with pytest.warns(cd.CondyleWarning, match="trace of armature: glide"):
+        skeleton.save(tmp_path / "glide.xml")
+    again, model = cd.load(tmp_path / "glide.xml"), mujoco.MjModel.from_xml_path(str(tmp_path / "glide.xml"))
+    before, after = (each.body_poses(each.simulate(0.2, 0.001).q[-1])[-1] for each in (skeleton, again))
+    assert np.abs(before - skeleton.body_poses(skeleton.neutral())[0]).max() > 0.2
+    assert_allclose(after, before, atol=2e-3)
+    data, model.opt.timestep = mujoco.MjData(model), 2e-4
+    mujoco.mj_step(model, data, nstep=1000)
+    mujoco.mj_kinematics(model, data)
+    assert_allclose(data.body("a").xmat.reshape(3, 3), before[:3, :3], atol=2e-2)

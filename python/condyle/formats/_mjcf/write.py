@@ -27,6 +27,8 @@ from condyle.shapes import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 _STIFF = {"solref": "0.004 1", "solimp": "0.9999 0.9999 0.001"}
 #: MuJoCo refuses a moving body without mass or moments, so it gets this much of each.
 _TRACE = 1e-12
+#: Spare axes would make the mass matrix singular. They get this share of their body's inertia as armature.
+_SPARE = 1e-3
 _DEEPEST_INDENT = 30
 
 
@@ -46,6 +48,10 @@ def _placement(frame: Array) -> dict[str, Array | None]:
 
 def _friction(shape: Shape) -> Friction:
     return Friction(float(np.ravel(shape.friction)[-1]), shape.twisting_friction, shape.rolling_friction)
+
+
+def _has_spare_axes(steps: list[Step]) -> bool:
+    return sum(3 if step.kind == "ball" else 1 for step in steps) > 6
 
 
 class _Writer:
@@ -122,8 +128,8 @@ class _Writer:
     def _nested(self, body: Body) -> list[list[str]]:
         """The unclosed elements of a body, after those of any empty bodies that its joints spill into."""
         frame, steps = self._stacks[body.name]
-        if sum(3 if step.kind == "ball" else 1 for step in steps) > 6:
-            kind = "joints of more than six axes, which MuJoCo poses rightly but is unstable in simulating"
+        if _has_spare_axes(steps):
+            kind = "joints of more than six axes, which give way in MuJoCo and get a trace of armature"
             self.notes.add(kind, body.joint.name or body.name)
         groups: list[list[Step]] = [[]]
         for step in steps:
@@ -190,6 +196,9 @@ class _Writer:
                 self.notes.add(
                     "limits and passive forces of coupled coordinates that drive only splines", body.name
                 )
+        if step.follows is not None and _has_spare_axes(self._stacks[body.name].steps):
+            inertia = body.mass if step.kind == "slide" else np.linalg.eigvalsh(body.inertia)[-1]
+            attributes.setdefault("armature", max(_SPARE * inertia, 1e-9))
         return empty("joint", **attributes)
 
     def _passive(self, joint: Joint, freedoms: slice, name: str) -> dict[str, float]:
