@@ -1,5 +1,6 @@
 """Finding and reading the mesh files that a model refers to."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +18,9 @@ from condyle.shapes import Mesh
 
 Triangles = tuple[Array, NDArray[np.int64]]
 PackageDirs = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
+_MATERIALS = re.compile(
+    rb"<instance_material\b(?:[^<>]*/>|[^<>]*>(?:\s*<bind[^<>]*>)*\s*</instance_material>)"
+)
 
 
 class UnreadableMesh(Exception):
@@ -111,9 +115,12 @@ def _read_triangles(path: Path) -> Triangles:
 
 def _read_with_trimesh(path: Path) -> Triangles:
     trimesh = import_extra("trimesh", "meshes")
-    if path.suffix.lower() == ".dae":
+    source: Path | io.BytesIO = path
+    if (ending := path.suffix.lower()[1:]) == "dae":
         import_extra("collada", "meshes")
-    scene = trimesh.load(path, force="scene", process=False, skip_materials=True)
+        # A part whose material is faulty would be dropped.
+        source = io.BytesIO(_MATERIALS.sub(b"", path.read_bytes()))
+    scene = trimesh.load(source, ending, force="scene", process=False, skip_materials=True)
     vertices, faces, count = [], [], 0
     for node in scene.graph.nodes_geometry:
         frame, name = scene.graph[node]

@@ -329,3 +329,14 @@ def test_what_else_the_versions_change():
     assert cd.parse_model(versioned("1.2", limit="")).actuators == (cd.Actuator("j", "j"),)
     with pytest.warns(cd.CondyleWarning, match="version above 1.2"):
         cd.parse_model(versioned("2.0"))
+
+
+def test_a_collada_part_with_a_faulty_material_is_kept(write):
+    pytest.importorskip("collada")
+    trimesh = pytest.importorskip("trimesh")
+    text = trimesh.creation.box((1, 2, 3)).export(file_type="dae").decode()
+    assert "<instance_material" in text
+    write("box.dae", text.replace('target="#', 'target="#missing'))
+    link = '<visual><geometry><mesh filename="box.dae"/></geometry></visual>'
+    (shape,) = cd.load(write("r.urdf", robot(limb("a", link=UNIT + link)))).body("a").shapes
+    assert_allclose(np.ptp(shape.vertices, axis=0), [1, 2, 3])
