@@ -1,21 +1,39 @@
 //! The solver for small islands: exact pivoting on the tree's Schur complement, as Ďurikovič and Numata pose it.
 
-use super::island::{CONTRADICTION, Outcome, Part, Task, is_void};
+use super::island::{CONTRADICTION, Outcome, Part, SOLVED, Task, is_void};
 use super::sweep::Sweep;
 use super::{Rows, System};
 use crate::error::Result;
-use crate::linalg::lcp::{self, ACCEPTABLE, Problem, Solver};
+use crate::linalg::lcp::{self, ACCEPTABLE, Modes, NEGLIGIBLE_SLACK, Problem, Solver};
 
 #[derive(Clone, Default)]
 pub struct Dense {
     problem: Problem,
+    modes: Modes,
     solver: Solver,
 }
 
 impl Dense {
     pub fn solve(&mut self, task: &mut Task, sweep: &mut Sweep, negligible: f64) -> Result<Outcome> {
-        let Task { system, rows, part, unmet, .. } = task;
-        self.pose(system, rows, part, sweep)?;
+        self.pose(task.system, task.rows, &task.part, sweep)?;
+        Ok(self.pivot(task, negligible))
+    }
+
+    /// The same, but pivots only if Newton's method finds no answer from the first guess.
+    pub fn solve_from_guess(&mut self, task: &mut Task, sweep: &mut Sweep) -> Result<Outcome> {
+        self.pose(task.system, task.rows, &task.part, sweep)?;
+        if self.modes.solve(&mut self.problem, NEGLIGIBLE_SLACK).is_none() {
+            return Ok(self.pivot(task, NEGLIGIBLE_SLACK));
+        }
+        let (Rows { groups, rows, .. }, mut answers) = (&mut *task.rows, self.problem.rows.iter());
+        for &group in task.part.groups {
+            let own = rows[groups[group].rows.clone()].iter_mut();
+            own.zip(&mut answers).for_each(|(row, answer)| row.impulse = answer.x);
+        }
+        Ok(SOLVED)
+    }
+
+    fn pivot(&mut self, Task { rows, part, unmet, .. }: &mut Task, negligible: f64) -> Outcome {
         let (error, before) = (self.solver.solve(&mut self.problem, negligible).error, unmet.len());
         let mut answers = self.problem.rows.iter().zip(self.solver.shortfall());
         for &group in part.groups {
@@ -28,7 +46,7 @@ impl Dense {
             }
             unmet.extend((!is_met && error <= ACCEPTABLE).then_some(group));
         }
-        Ok(Outcome { error, is_met: unmet.len() == before })
+        Outcome { error, is_met: unmet.len() == before }
     }
 
     fn pose(&mut self, system: &System, rows: &Rows, part: &Part, sweep: &mut Sweep) -> Result<()> {

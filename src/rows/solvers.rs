@@ -17,6 +17,8 @@ const STEADY: f64 = 1e-7;
 const PIVOTED_SLACK: f64 = 3e-11;
 /// Pivoting is the faster up to this many rows, and a few more for each link up to the second number.
 const PIVOTED_ROWS: [usize; 2] = [24, 72];
+/// Beyond this many, its sparse factor beats the dense eliminations of a try from the guess.
+const MOST_GUESSED_ROWS: usize = 40;
 /// It is the surer judge of a jam, and still affordable with this many.
 const MOST_PIVOTED_ROWS: usize = 150;
 /// Sweeps pay while the path from a group's ends to the world has no more links than this, on average.
@@ -117,8 +119,13 @@ impl Solvers {
                 task.respond();
                 return Ok(SOLVED);
             }
-            let negligible = if census.has_bounds { NEGLIGIBLE_SLACK } else { EXACT_SLACK };
-            let outcome = self.dense.solve(task, &mut self.sweep, negligible)?;
+            let outcome = match census.has_bounds {
+                true if census.rows <= MOST_GUESSED_ROWS && !self.is_strained => {
+                    self.dense.solve_from_guess(task, &mut self.sweep)?
+                }
+                true => self.dense.solve(task, &mut self.sweep, NEGLIGIBLE_SLACK)?,
+                false => self.dense.solve(task, &mut self.sweep, EXACT_SLACK)?,
+            };
             if outcome.error <= ACCEPTABLE || outcome.error.is_nan() {
                 task.respond();
                 return Ok(outcome);

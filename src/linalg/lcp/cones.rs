@@ -6,12 +6,11 @@
 //! passes are Newton's method; until then the exact box solver keeps every pass bounded and feasible.
 
 use super::pivoting::{BoxLcp, refill};
-use super::{Cone, Outcome, Problem, REGULARIZATION, TOLERANCE, cone_error, length, yardstick};
+use super::{
+    Cone, ON_RIM, Outcome, POLISHED, Problem, REGULARIZATION, TOLERANCE, cone_error, length, yardstick,
+};
 
 const MOST_PASSES: usize = 7;
-/// Within the tolerance, passes go on to this error while each gains a digit. Otherwise a step would respond to a small
-/// change of a slip only roughly, and its differences would miss its derivatives by up to a percent.
-const POLISHED: f64 = 1e-9;
 
 #[derive(Clone, Copy)]
 struct Frame {
@@ -74,7 +73,7 @@ impl ConeIteration {
         }
         for (cone, frame) in problem.cones.iter().zip(&mut self.frames) {
             frame.radius = cone.friction * lcp.x[cone.normal];
-            frame.sliding = length(pair(&lcp.x, cone)) >= 0.999 * frame.radius;
+            frame.sliding = length(pair(&lcp.x, cone)) >= ON_RIM * frame.radius;
         }
         if self.frames.iter().any(|frame| frame.sliding && frame.radius > 0.0) {
             lcp.update_slack();

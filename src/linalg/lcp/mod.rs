@@ -6,6 +6,7 @@
 
 mod cones;
 mod factor;
+mod modes;
 mod pivoting;
 #[cfg(test)]
 mod tests;
@@ -17,12 +18,18 @@ use multiversion::multiversion;
 use crate::error::{Result, reserve};
 use cones::ConeIteration;
 pub use factor::{Quad, add_scaled, scaled};
+pub use modes::Modes;
 use pivoting::BoxLcp;
 pub(crate) use pivoting::refill;
 
 const FIRST_PIVOTS: usize = 40;
 /// The relative error to which cones are met.
 pub const TOLERANCE: f64 = 1e-4;
+/// Within the tolerance, the solvers go on to this error while they gain digits. Otherwise a step would respond to a
+/// small change of a slip only roughly, and its differences would miss its derivatives by up to a percent.
+const POLISHED: f64 = 1e-9;
+/// A first guess whose friction is within this share of its rim is taken to slide.
+const ON_RIM: f64 = 0.999;
 /// The relative error that is let pass when that is not reached. Contacts that wedge each other can be this close to having no answer.
 pub const ACCEPTABLE: f64 = 1e-3;
 /// This share of each row's scale is added to `C`. Of the many answers that redundant rows allow, it picks the
@@ -114,6 +121,34 @@ impl Problem {
     /// A row's entry of `Z Zᵀ`.
     pub fn diagonal(&self, row: usize) -> f64 {
         self.entries(row).map(|(_, value)| value * value).sum()
+    }
+
+    /// Sets the rows of `Z Zᵀ`, each `width` quads long. `transposed` is scratch, with a quad more for each column.
+    #[inline(always)]
+    fn multiply(&self, transposed: &mut [Quad], width: usize, matrix: &mut [Quad]) {
+        transposed[..self.columns * (width + 1)].fill([0.0; 4]);
+        let blocks = || {
+            self.places.chunk_by(|_, next| next.1 > 0).scan(0, |end, places| {
+                *end += places.len();
+                Some((*end - places.len()..*end, &self.entries[places[0].0.clone()]))
+            })
+        };
+        for (rows, entries) in blocks() {
+            for (column, values) in entries {
+                // The lanes beyond the block are zero, and later blocks overwrite them.
+                transposed.as_flattened_mut()[4 * column * (width + 1) + rows.start..][..4]
+                    .copy_from_slice(values);
+            }
+        }
+        for (rows, entries) in blocks() {
+            let sums = &mut matrix[rows.start * width..];
+            match rows.len() {
+                1 => multiply::<1>(entries, transposed, 0..width, width, sums),
+                2 => multiply::<2>(entries, transposed, 0..width, width, sums),
+                3 => multiply::<3>(entries, transposed, 0..width, width, sums),
+                _ => multiply::<4>(entries, transposed, 0..width, width, sums),
+            }
+        }
     }
 
     fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {

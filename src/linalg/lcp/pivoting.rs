@@ -7,7 +7,7 @@ use super::factor::{Factor, Quad, Tile, add_scaled};
 
 const NONE: usize = usize::MAX;
 /// A slack below this share of the terms that it sums has no sign.
-const ROUND_OFF: f64 = 2e-15;
+pub const ROUND_OFF: f64 = 2e-15;
 
 /// Finds `lower ≤ x ≤ upper` whose slack `(A + C) x + b` is zero between the bounds, not negative at the
 /// lower one and not positive at the upper one. `A` is symmetric and positive semidefinite; `C` is

@@ -147,6 +147,35 @@ fn cones_are_met_and_a_warm_start_takes_one_pass() {
 }
 
 #[test]
+fn newton_finds_most_answers_from_those_of_a_near_problem_and_no_wrong_one() {
+    let (mut rng, mut solver, mut modes) = (Pcg64::seed_from_u64(3), Solver::default(), Modes::default());
+    let (mut found, mut tried) = ([0; 2], [0; 2]);
+    for trial in 0..3000 {
+        let (kind, size) = (trial % 2, 1 + trial / 2 % 40);
+        let mut problem = match kind {
+            0 => random_box_problem(&mut rng, size, 50, 12),
+            _ => random_contact_problem(&mut rng, 1 + size % 4),
+        };
+        solver.solve(&mut problem, NEGLIGIBLE_SLACK);
+        problem.rows.iter_mut().for_each(|row| row.offset *= 1.001);
+        let mut twin = problem.clone();
+        tried[kind] += 1;
+        if modes.solve(&mut problem, NEGLIGIBLE_SLACK).is_none() {
+            assert!(problem.rows.iter().zip(&twin.rows).all(|(row, given)| row.x == given.x));
+            continue;
+        }
+        found[kind] += 1;
+        assert_answered(&problem, 1e-8, 1e-8);
+        // With friction there may be several answers.
+        if kind == 0 {
+            solver.solve(&mut twin, NEGLIGIBLE_SLACK);
+            assert!(evaluate(&problem).0.iter().zip(evaluate(&twin).0).all(|(a, b)| (a - b).abs() < 1e-6));
+        }
+    }
+    assert!(2 * found[0] > tried[0] && 2 * found[1] > tried[1], "{found:?} of {tried:?}");
+}
+
+#[test]
 fn contradictions_show_in_the_shortfall() {
     let (mut problem, mut solver) = (Problem::default(), Solver::default());
     problem.reset(2);
