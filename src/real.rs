@@ -126,15 +126,18 @@ pub unsafe trait Lanes: Real {
         }
     }
 
-    /// Copies `row` into one lane of `packed`.
+    /// Copies each of the `rows` into its lane of `packed`. A lane whose row is shorter stays as it is.
     #[inline]
-    fn insert(packed: &mut [Self], lane: usize, row: &[f64]) {
-        assert!(lane < Self::LANES);
+    fn insert(packed: &mut [Self], rows: &[&[f64]; MOST_LANES]) {
         // SAFETY: by the layout.
-        let numbers: &mut [f64] = unsafe { packed.align_to_mut().1 };
-        for (lanes, &entry) in numbers.chunks_exact_mut(Self::LANES).zip(row) {
-            lanes[lane] = entry;
-        }
+        insert_singly(unsafe { packed.align_to_mut().1 }, &rows[..Self::LANES]);
+    }
+
+    /// The opposite of [`Self::insert`].
+    #[inline]
+    fn extract(packed: &[Self], rows: &mut [&mut [f64]; MOST_LANES]) {
+        // SAFETY: by the layout.
+        extract_singly(unsafe { packed.align_to().1 }, &mut rows[..Self::LANES]);
     }
 
     /// Copies one lane of `packed` into `row`.
@@ -146,6 +149,23 @@ pub unsafe trait Lanes: Real {
         for (entry, lanes) in row.iter_mut().zip(numbers.chunks_exact(Self::LANES)) {
             *entry = lanes[lane];
         }
+    }
+}
+
+pub const MOST_LANES: usize = 8;
+
+/// [`Lanes::insert`] a number at a time, with a lane for each of the `rows`.
+pub fn insert_singly(packed: &mut [f64], rows: &[&[f64]]) {
+    let length = packed.len() / rows.len();
+    for (lane, row) in rows.iter().enumerate().filter(|(_, row)| row.len() >= length) {
+        packed.chunks_exact_mut(rows.len()).zip(*row).for_each(|(lanes, entry)| lanes[lane] = *entry);
+    }
+}
+
+pub fn extract_singly(packed: &[f64], rows: &mut [&mut [f64]]) {
+    let (count, length) = (rows.len(), packed.len() / rows.len());
+    for (lane, row) in rows.iter_mut().enumerate().filter(|(_, row)| row.len() >= length) {
+        row.iter_mut().zip(packed.chunks_exact(count)).for_each(|(entry, lanes)| *entry = lanes[lane]);
     }
 }
 

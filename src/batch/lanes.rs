@@ -78,6 +78,7 @@ macro_rules! lanes {
         $name:ident($vector:ty; $count:literal) $(needs $features:literal)?,
         [$($operator:ident::$method:ident = $operation:expr),+]
         neg = $neg:expr; abs = $abs:expr; sqrt = $sqrt:expr; if_below = $if_below:expr;
+        $(copies by $copies:ident;)?
     ) => {
         #[derive(Clone, Copy, Debug)]
         #[repr(transparent)]
@@ -117,7 +118,16 @@ macro_rules! lanes {
                     *self = *self - other;
                 }
             }
-            unsafe impl Lanes for $name {}
+            unsafe impl Lanes for $name {$(
+                #[inline(always)]
+                fn insert(packed: &mut [Self], rows: &[&[f64]; MOST_LANES]) {
+                    unsafe { $copies::insert::<$count>(packed.align_to_mut().1, rows) }
+                }
+                #[inline(always)]
+                fn extract(packed: &[Self], rows: &mut [&mut [f64]; MOST_LANES]) {
+                    unsafe { $copies::extract::<$count>(packed.align_to().1, rows) }
+                }
+            )?}
 
             impl Real for $name {
                 const LANES: usize = $count;
@@ -196,6 +206,8 @@ mod x86 {
     use std::arch::x86_64::*;
 
     use super::*;
+    use crate::batch::transposing;
+    use crate::real::MOST_LANES;
 
     #[inline(always)]
     unsafe fn select_four([value, bound]: [__m256d; 2], below: __m256d, otherwise: __m256d) -> __m256d {
@@ -211,11 +223,13 @@ mod x86 {
         Four(__m256d; 4) needs "avx2",
         [Add::add = _mm256_add_pd, Sub::sub = _mm256_sub_pd, Mul::mul = _mm256_mul_pd, Div::div = _mm256_div_pd]
         neg = _mm256_xor_pd; abs = _mm256_andnot_pd; sqrt = _mm256_sqrt_pd; if_below = select_four;
+        copies by transposing;
     }
 
     lanes! {
         Eight(__m512d; 8) needs "avx512f,avx512dq",
         [Add::add = _mm512_add_pd, Sub::sub = _mm512_sub_pd, Mul::mul = _mm512_mul_pd, Div::div = _mm512_div_pd]
         neg = _mm512_xor_pd; abs = _mm512_andnot_pd; sqrt = _mm512_sqrt_pd; if_below = select_eight;
+        copies by transposing;
     }
 }

@@ -15,6 +15,8 @@ mod rows;
 #[cfg(test)]
 mod tests;
 mod threads;
+#[cfg(target_arch = "x86_64")]
+mod transposing;
 
 pub use checkpoints::{Checkpoints, KEPT_BYTES};
 pub use fleet::{Fleet, Member};

@@ -10,7 +10,7 @@ use super::tension::{self, Tension};
 use crate::apart;
 use crate::kinematics::{Frame, Frames};
 use crate::model::Model;
-use crate::real::Lanes;
+use crate::real::{Lanes, MOST_LANES};
 use crate::spatial::{SpatialInertia, Twist, Wrench};
 use crate::step::chord::{largest_turns, widest_gaps};
 use crate::step::state::{Moving, Point, move_links};
@@ -42,15 +42,17 @@ fn flat_mut<T: Lanes, W: Numbers<T>>(wide: &mut [W]) -> &mut [T] {
     unsafe { wide.align_to_mut().1 }
 }
 
-/// Copies an array of each of some lanes into the `wide` one. One array for all lanes stays in the nearest cache.
+/// Copies an array of each of some lanes into the `wide` one.
 fn put<T: Lanes, W: Numbers<T>>(
     wide: &mut [W],
     lanes: &mut [Lane],
     who: Who,
     array: impl for<'l> Fn(&'l Lane) -> &'l [W::One],
 ) {
-    for (index, lane) in who.among(lanes) {
-        T::insert(flat_mut(wide), index, unsafe { array(lane).align_to().1 });
+    if !who.is_empty() {
+        let mut rows = [&[][..]; MOST_LANES];
+        who.among(lanes).for_each(|(index, lane)| rows[index] = unsafe { array(lane).align_to().1 });
+        T::insert(flat_mut(wide), &rows);
     }
 }
 
@@ -61,8 +63,10 @@ fn take<T: Lanes, W: Numbers<T>>(
     who: Who,
     array: impl for<'l> Fn(&'l mut Lane) -> &'l mut [W::One],
 ) {
-    for (index, lane) in who.among(lanes) {
-        T::unpack(flat(wide), index, unsafe { array(lane).align_to_mut().1 });
+    if !who.is_empty() {
+        let mut rows: [&mut [f64]; MOST_LANES] = Default::default();
+        who.among(lanes).for_each(|(index, lane)| rows[index] = unsafe { array(lane).align_to_mut().1 });
+        T::extract(flat(wide), &mut rows);
     }
 }
 
@@ -172,7 +176,7 @@ impl<T: Lanes> Sweeps for Abreast<T> {
             (lanes[who.first()].problem, &mut *self);
         apart!(T, {
             let turn = inertial.assemble(&problem, [&from.frames, &guess.links], wrenches, blocks);
-            let tensions: [&[Tension]; 8] =
+            let tensions: [&[Tension]; MOST_LANES] =
                 std::array::from_fn(|index| &lanes[index.min(lanes.len() - 1)].to.state.memory.tensions[..]);
             let dt2 = problem.length * problem.length;
             tension::stiffen_links(problem.step.model, |index| tensions[index], guess, dt2, blocks);
@@ -249,19 +253,22 @@ impl<T: Lanes> Sweeps for Abreast<T> {
         who.each(lanes, |lane| lane.to.state.memory.age = 0);
         apart!(T, {
             for link in 0..model.world() {
-                let squares = tension::squared_loads(model, link, (guess, inertial), tree, [passed, twists]);
-                for (index, Lane { newton, to, .. }) in who.among(lanes) {
+                let stage = (problem.length, lanes[0].newton.bending[link]);
+                let sizes = tension::measure(model, link, (guess, inertial), tree, [passed, twists], stage);
+                for (index, lane) in who.among(lanes) {
                     let mut own = [0.0; 5];
-                    T::unpack(&squares, index, &mut own);
-                    to.state.memory.tensions[link] =
-                        Tension::of(model, link, own, problem.length, newton.bending[link]);
+                    T::unpack(&sizes, index, &mut own);
+                    lane.to.state.memory.tensions[link] = Tension::of(own);
                 }
             }
         });
     }
 
-    fn advance(&mut self, _: &mut [Lane], who: Who) {
+    fn advance(&mut self, lanes: &mut [Lane], who: Who) {
         let Self { guess, end, .. } = self;
+        if who == Who::all_that(lanes, |_| true) {
+            return std::mem::swap(guess, end);
+        }
         let arrays =
             [(flat_mut(&mut guess.links), flat(&end.links)), (flat_mut(&mut guess.axes), flat(&end.axes))];
         apart!(T, {

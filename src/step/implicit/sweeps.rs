@@ -119,9 +119,15 @@ impl Sweeps for Alone {
             memory.age = 0;
             apart!(f64, {
                 for (index, tension) in memory.tensions[..model.world()].iter_mut().enumerate() {
-                    let squares =
-                        tension::squared_loads(model, index, (guess, inertial), tree, [passed, twists]);
-                    *tension = Tension::of(model, index, squares, problem.length, bending[index]);
+                    let stage = (problem.length, bending[index]);
+                    *tension = Tension::of(tension::measure(
+                        model,
+                        index,
+                        (guess, inertial),
+                        tree,
+                        [passed, twists],
+                        stage,
+                    ));
                 }
             });
         }

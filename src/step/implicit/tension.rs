@@ -27,32 +27,10 @@ pub struct Tension {
 }
 
 impl Tension {
-    /// From a link's [`squared_loads`] in a stage of length `dt`, and whether its joint's path `bends`.
+    /// From one lane of [`measure`].
     #[inline(always)]
-    pub fn of(
-        model: &Model,
-        index: usize,
-        [force, torque, own, offset, com]: [f64; 5],
-        dt: f64,
-        bends: bool,
-    ) -> Self {
-        let link = &model.links[index];
-        let parents = model.links.get(link.parent).map_or(f64::INFINITY, |parent| parent.least_moment);
-        let felt = WEAK * link.least_moment.min(parents) / dt;
-        // The square of a sum of three is at most three times the sum of their squares.
-        if !bends && 3.0 * (force * offset + torque + own * com) <= felt * felt {
-            return Self::default();
-        }
-        let per_length = |load: f64, lever: f64| if lever > 1e-30 { (load / lever).sqrt() } else { 0.0 };
-        let (on_parent, on_link, torque) = (per_length(force, offset), per_length(own, com), torque.sqrt());
-        let per_second = 1.0 / dt;
-        Self {
-            on_parent: on_parent * per_second,
-            on_link: on_link * per_second,
-            force: if bends { force.sqrt() * per_second } else { 0.0 },
-            torque: torque * per_second,
-            taut: on_parent * offset + torque + on_link * com > felt,
-        }
+    pub fn of([on_parent, on_link, force, torque, taut]: [f64; 5]) -> Self {
+        Self { on_parent, on_link, force, torque, taut: taut > 0.0 }
     }
 
     pub fn sizes(&self) -> [f64; 4] {
@@ -73,15 +51,15 @@ impl Tension {
     }
 }
 
-/// The squares of what a solve leaves on a link: the impulse of its joint and the moment of it that the bearing holds,
-/// the impulse that deflects the link, and the levers of the first and the last.
+/// The fields of a link's [`Tension`] after a solve of a stage of length `dt`, in which its joint's path `bends` or not.
 #[inline(always)]
-pub fn squared_loads<T: Real>(
+pub fn measure<T: Real>(
     model: &Model,
     index: usize,
     (guess, inertial): (&Frames<T>, &Inertial<T>),
     tree: &Tree<T>,
     [passed, twists]: [&[Twist<T>]; 2],
+    (dt, bends): (f64, bool),
 ) -> [T; 5] {
     let (link, frame) = (&model.links[index], &guess.links[index]);
     let reaction = tree.blocks[index] * twists[index] - passed[index];
@@ -91,13 +69,30 @@ pub fn squared_loads<T: Real>(
         Path::Ball | Path::Free => T::ZERO,
         _ => reaction.angular.norm_squared(),
     };
-    [
-        reaction.linear.norm_squared(),
-        torque,
-        own.norm_squared(),
-        frame.offset.norm_squared(),
-        frame.com.norm_squared(),
-    ]
+    // All of these are squares: of impulses, and of their levers.
+    let (force, own) = (reaction.linear.norm_squared(), own.norm_squared());
+    let (offset, com) = (frame.offset.norm_squared(), frame.com.norm_squared());
+    let parents = model.links.get(link.parent).map_or(f64::INFINITY, |parent| parent.least_moment);
+    let felt = WEAK * link.least_moment.min(parents) / dt;
+    // The square of a sum of three is at most three times the sum of their squares.
+    let (bound, least) =
+        ((force * offset + torque + own * com).times(3.0), if bends { -1.0 } else { felt * felt });
+    if (0..T::LANES).all(|lane| bound.lane(lane) <= least) {
+        return [T::ZERO; 5];
+    }
+    let (on_parent, on_link, torque) = (per_length(force, offset), per_length(own, com), torque.sqrt());
+    let mut sizes = [on_parent, on_link, if bends { force.sqrt() } else { T::ZERO }, torque, T::ZERO];
+    sizes[4] = T::of(felt).if_below(on_parent * offset + torque + on_link * com, T::ONE, T::ZERO);
+    for size in &mut sizes {
+        *size = T::of(least).if_below(bound, size.times(1.0 / dt), T::ZERO);
+    }
+    sizes
+}
+
+/// A load over its lever, from their squares.
+#[inline(always)]
+fn per_length<T: Real>(load: T, lever: T) -> T {
+    T::of(1e-30).if_below(lever, (load / lever).sqrt(), T::ZERO)
 }
 
 /// Adds the levers' geometric stiffness, times the square `dt2` of the stage's length, to the links' blocks.
