@@ -6,10 +6,12 @@
 //! dampers added, it is the system of Hernández et al., whose body-to-body blocks reduce to `K`;
 //! [`crate::maximal::multiplier`] solves that system as they wrote it.
 
+mod axes;
 mod carried;
 
 pub use carried::carried_inertia;
 
+use self::axes::{ANY, FREE, TURNS, along, each, parts};
 use crate::apart;
 use crate::kinematics::Frames;
 use crate::model::{Link, Model, Path};
@@ -150,15 +152,16 @@ impl<T: Real> Tree<T> {
     #[inline(always)]
     fn eliminate(&mut self, model: &Model, frames: &Frames<T>, index: usize, link: &Link) {
         match link.path {
-            Path::Hinge => self.factor_joint::<true>(model, frames, index, link, 1),
-            Path::Ball => self.factor_joint::<true>(model, frames, index, link, 3),
-            _ => self.factor_joint::<false>(model, frames, index, link, link.nv),
+            Path::Hinge => self.factor_joint::<TURNS>(model, frames, index, link, 1),
+            Path::Ball => self.factor_joint::<TURNS>(model, frames, index, link, 3),
+            Path::Free => self.factor_joint::<FREE>(model, frames, index, link, 6),
+            Path::General => self.factor_joint::<ANY>(model, frames, index, link, link.nv),
         }
     }
 
-    /// Passes up `A − A S (SᵀA S + K)⁻¹ SᵀA`. `TURNS` promises that the axes have no linear part.
+    /// Passes up `A − A S (SᵀA S + K)⁻¹ SᵀA`.
     #[inline(always)]
-    fn factor_joint<const TURNS: bool>(
+    fn factor_joint<const AXES: u8>(
         &mut self,
         model: &Model,
         frames: &Frames<T>,
@@ -170,15 +173,19 @@ impl<T: Real> Tree<T> {
         let (axes, rows) = (&frames.axes[first..first + count], &self.joint_rows[first..first + count]);
         let pivots = &mut self.pivots[first..first + count];
         let mut forces = [Wrench::ZERO; 6];
-        each::<TURNS>(
+        each::<AXES>(
             count,
             #[inline(always)]
             |i| {
-                let mut force = if TURNS { block.times_rotation(axes[i].angular) } else { *block * axes[i] };
+                let mut force = match parts::<AXES>(i) {
+                    [true, true] => *block * axes[i],
+                    [true, false] => block.times_rotation(axes[i].angular),
+                    [false, _] => Wrench::new(block.mixed * axes[i].linear, block.linear * axes[i].linear),
+                };
                 // Row `i` of `SᵀA S + K`, which turns into that of `L D`.
                 let mut row = [T::ZERO; 6];
                 for j in 0..i + 1 {
-                    row[j] = along::<T, TURNS>(axes[j], force);
+                    row[j] = along(parts::<AXES>(j), axes[j], force);
                     if i - j < 3 {
                         row[j] += rows[i][i - j];
                     }
@@ -193,11 +200,14 @@ impl<T: Real> Tree<T> {
                     row[i] -= explained;
                     force -= pivots[j].gain * row[j];
                 }
-                let mut size = block.angular.trace();
-                if !TURNS {
-                    size = size * axes[i].angular.norm_squared()
-                        + block.linear.trace() * axes[i].linear.norm_squared();
-                }
+                let size = match parts::<AXES>(i) {
+                    [true, true] => {
+                        block.angular.trace() * axes[i].angular.norm_squared()
+                            + block.linear.trace() * axes[i].linear.norm_squared()
+                    }
+                    [true, false] => block.angular.trace(),
+                    [false, _] => block.linear.trace(),
+                };
                 pivots[i].inverse = inverse_pivot(row[i], size);
                 pivots[i].gain = force * pivots[i].inverse;
                 forces[i] = force;
@@ -228,16 +238,17 @@ impl<T: Real> Tree<T> {
         rates: &mut [T],
     ) {
         let passed = match link.path {
-            Path::Hinge => self.reduce::<true>(frames, link.v, 1, wrenches[index], rates),
-            Path::Ball => self.reduce::<true>(frames, link.v, 3, wrenches[index], rates),
-            _ => self.reduce::<false>(frames, link.v, link.nv, wrenches[index], rates),
+            Path::Hinge => self.reduce::<TURNS>(frames, link.v, 1, wrenches[index], rates),
+            Path::Ball => self.reduce::<TURNS>(frames, link.v, 3, wrenches[index], rates),
+            Path::Free => self.reduce::<FREE>(frames, link.v, 6, wrenches[index], rates),
+            Path::General => self.reduce::<ANY>(frames, link.v, link.nv, wrenches[index], rates),
         };
         wrenches[link.parent] += passed.force_from(frames.links[index].offset);
     }
 
     /// Leaves `L⁻¹(t + Sᵀb)` in `rates`, and returns the part of `b` that the joint does not let go.
     #[inline(always)]
-    fn reduce<const TURNS: bool>(
+    fn reduce<const AXES: u8>(
         &self,
         frames: &Frames<T>,
         first: usize,
@@ -249,14 +260,18 @@ impl<T: Real> Tree<T> {
         let (axes, pivots, rates) =
             (&frames.axes[span.clone()], &self.pivots[span.clone()], &mut rates[span]);
         let mut passed = wrench;
-        for i in 0..count {
-            let mut torque = rates[i] + along::<T, TURNS>(axes[i], wrench);
-            for j in 0..i {
-                torque -= pivots[i].lower[j] * rates[j];
-            }
-            rates[i] = torque;
-            passed -= pivots[i].gain * torque;
-        }
+        each::<AXES>(
+            count,
+            #[inline(always)]
+            |i| {
+                let mut torque = rates[i] + along(parts::<AXES>(i), axes[i], wrench);
+                for j in 0..i {
+                    torque -= pivots[i].lower[j] * rates[j];
+                }
+                rates[i] = torque;
+                passed -= pivots[i].gain * torque;
+            },
+        );
         passed
     }
 
@@ -275,16 +290,17 @@ impl<T: Real> Tree<T> {
             let link = &model.links[index];
             let carried = twists[link.parent].motion_at(frames.links[index].offset);
             twists[index] = match link.path {
-                Path::Hinge => self.expand::<true>(frames, link.v, 1, carried, rates),
-                Path::Ball => self.expand::<true>(frames, link.v, 3, carried, rates),
-                _ => self.expand::<false>(frames, link.v, link.nv, carried, rates),
+                Path::Hinge => self.expand::<TURNS>(frames, link.v, 1, carried, rates),
+                Path::Ball => self.expand::<TURNS>(frames, link.v, 3, carried, rates),
+                Path::Free => self.expand::<FREE>(frames, link.v, 6, carried, rates),
+                Path::General => self.expand::<ANY>(frames, link.v, link.nv, carried, rates),
             };
         }
     }
 
     /// Finishes a joint's rates, given the twist that the parent carries the link with, and returns its twist.
     #[inline(always)]
-    fn expand<const TURNS: bool>(
+    fn expand<const AXES: u8>(
         &self,
         frames: &Frames<T>,
         first: usize,
@@ -296,36 +312,25 @@ impl<T: Real> Tree<T> {
         let (axes, pivots, rates) =
             (&frames.axes[span.clone()], &self.pivots[span.clone()], &mut rates[span]);
         let mut twist = carried;
-        for i in (0..count).rev() {
-            let mut rate = rates[i] * pivots[i].inverse - pivots[i].gain.dot(carried);
-            for j in i + 1..count {
-                rate -= pivots[j].lower[i] * rates[j];
-            }
-            rates[i] = rate;
-            twist.angular += axes[i].angular * rate;
-            if !TURNS {
-                twist.linear += axes[i].linear * rate;
-            }
-        }
+        each::<AXES>(
+            count,
+            #[inline(always)]
+            |later| {
+                let i = count - 1 - later;
+                let mut rate = rates[i] * pivots[i].inverse - pivots[i].gain.dot(carried);
+                for j in i + 1..count {
+                    rate -= pivots[j].lower[i] * rates[j];
+                }
+                rates[i] = rate;
+                let [turns, slides] = parts::<AXES>(i);
+                if turns {
+                    twist.angular += axes[i].angular * rate;
+                }
+                if slides {
+                    twist.linear += axes[i].linear * rate;
+                }
+            },
+        );
         twist
     }
-}
-
-/// A loop over `0..count` that is unrolled for a ball, whose rows are too long for the compiler to do so.
-#[inline(always)]
-fn each<const TURNS: bool>(count: usize, mut body: impl FnMut(usize)) {
-    if TURNS && count == 3 {
-        body(0);
-        body(1);
-        body(2);
-    } else {
-        for i in 0..count {
-            body(i);
-        }
-    }
-}
-
-#[inline(always)]
-fn along<T: Real, const TURNS: bool>(axis: Twist<T>, wrench: Wrench<T>) -> T {
-    if TURNS { axis.angular.dot(wrench.angular) } else { axis.dot(wrench) }
 }
