@@ -2,10 +2,11 @@
 //!
 //! A rotation varies by a small turn in world axes, which takes far fewer slopes than its nine entries would.
 
+use super::dual::{Dual, slope, vary};
 use super::tape::{Sum, Var, linear, values};
-use crate::joint::Chart;
+use crate::joint::{Chart, MAX_FREEDOMS, Motion};
 use crate::kinematics::{Frame, Frames};
-use crate::model::{Model, Path};
+use crate::model::{Link, Model, Path};
 use crate::real::Real;
 use crate::spatial::{Mat3, Pose, Quat, Twist, Vec3, Wrench};
 
@@ -61,6 +62,35 @@ pub fn deviate(chart: Chart, known: &[f64], steps: &[Var], q: &mut [Var]) {
     q.iter_mut().zip(&rates[..chart.nq()]).for_each(|(entry, rate)| *entry = rate.at(entry.value));
 }
 
+/// The columns and the bias of a link's joint at these `rates`, as they change with the joint's `steps` from `q`.
+///
+/// A pass with dual numbers for each coordinate takes far fewer slopes than a spline's arithmetic would on the tape.
+fn joint_motion(
+    model: &Model,
+    link: &Link,
+    (q, steps): (&[Var], &[Var]),
+    rates: [f64; MAX_FREEDOMS],
+) -> ([Twist<Var>; MAX_FREEDOMS], Twist<Var>) {
+    let mut motions = Vec::with_capacity(link.nv);
+    for freedom in link.freedoms() {
+        let (block, mut own) = (model.block_of_freedom(freedom), [Dual::ZERO; 2 * MAX_FREEDOMS]);
+        own.iter_mut().zip(&q[link.q..]).for_each(|(own, entry)| *own = Dual::of(entry.value));
+        vary(block.chart, freedom - block.v, &mut own[block.q - link.q..]);
+        motions.push(link.kind.motion(&own, &rates.map(Dual::of)));
+    }
+    let taped = |of: &dyn Fn(&Motion<Dual>) -> Twist<Dual>| {
+        let part = |half: fn(Twist) -> Vec3| {
+            let slopes = motions.iter().map(|motion| half(slope(of(motion)))).zip(steps);
+            let value = Twist::from_slice(&of(&motions[0]).to_array().map(|entry| entry.value));
+            slopes.fold(Sum::start(), |sum, (way, &step)| sum.along(way, step)).at(half(value))
+        };
+        Twist::new(part(|twist| twist.angular), part(|twist| twist.linear))
+    };
+    let column = |k: usize| if k < link.nv { taped(&|motion| motion.columns[k]) } else { Twist::ZERO };
+    let is_moving = rates != [0.0; MAX_FREEDOMS];
+    (std::array::from_fn(column), if is_moving { taped(&|motion| motion.bias) } else { Twist::ZERO })
+}
+
 impl Moved {
     pub fn new(model: &Model) -> Self {
         Self {
@@ -96,8 +126,8 @@ impl Moved {
                 Sum::start().turned(vector, turn).mapped(frame.rotation, own).at(vector)
             };
             let is_stack = link.path == Path::General && link.kind.is_stack();
-            if link.path == Path::General && !is_stack {
-                let columns = link.kind.motion(&q[link.q..], &[Var::ZERO; 6]).columns;
+            if link.path == Path::General && !is_stack && link.nv > 0 {
+                let (columns, _) = joint_motion(model, link, (q, steps), [0.0; MAX_FREEDOMS]);
                 for ((axis, known), own) in frames.axes[span].iter_mut().zip(axes).zip(columns) {
                     *axis = Twist::new(fixed(known.angular, own.angular), fixed(known.linear, own.linear));
                 }
@@ -126,6 +156,14 @@ impl Moved {
             frames.links[index] = Frame { rotation: frame.rotation.lift(), origin, offset, com };
             (turns[index], rotations[index]) = (turn, frame.rotation);
         }
+    }
+
+    /// The axis of a link's `k`th coordinate, and the bias at a unit rate of it, in the link's frame. `q` is as in
+    /// [`Self::place`].
+    pub fn unit_motion(&self, model: &Model, link: &Link, q: &[Var], k: usize) -> [Twist<Var>; 2] {
+        let rates = std::array::from_fn(|other| f64::from(other == k));
+        let (columns, bias) = joint_motion(model, link, (q, &self.steps[link.freedoms()]), rates);
+        [columns[k], bias]
     }
 
     /// Takes the places of `other`.

@@ -4,7 +4,6 @@ use super::stage::Stage;
 use super::system::{Phase, Posed};
 use super::{Context, Spot};
 use crate::derivatives::tape::Var;
-use crate::joint::MAX_FREEDOMS;
 use crate::model::Path;
 use crate::real::Real;
 use crate::spatial::Vec3;
@@ -63,11 +62,9 @@ impl Stage {
                 }
             }
             for k in 0..if force.value > 0.0 { link.nv } else { 0 } {
-                let mut unit = [Var::ZERO; MAX_FREEDOMS];
-                unit[k] = Var::ONE;
-                let motion = link.kind.motion(&to.q[link.q..], &unit);
-                let bend = motion.bias.linear + motion.columns[k].angular.cross(motion.columns[k].linear);
-                system.diagonal[link.v + k] += force * bend.norm() + torque * motion.bias.angular.norm();
+                let [axis, bias] = guess.unit_motion(model, link, &to.q, k);
+                let bend = bias.linear + axis.angular.cross(axis.linear);
+                system.diagonal[link.v + k] += force * bend.norm() + torque * bias.angular.norm();
             }
         }
     }
