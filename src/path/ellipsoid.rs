@@ -6,7 +6,7 @@
 //! A geodesic obeys `x″ = −J Dx / |Dx|⁴`, where `J = |Dx|² (x′·Dx′)` is constant along it (Joachimsthal). It is
 //! followed by Taylor series, to rounding, so that the length is smooth.
 
-use std::f64::consts::{FRAC_1_SQRT_2, PI, TAU};
+use std::f64::consts::TAU;
 
 use super::wrap::{Arc, Passage, plane_through};
 use crate::linalg::root::{rising_root, root_near};
@@ -39,7 +39,7 @@ pub fn passage(radii: Vec3, from: Vec3, to: Vec3, side: Side) -> Passage {
     let height = 1.0 / a.norm();
     let spread = (1.0 - height * height).max(1e-24).sqrt();
     let lever = (axes.y * b.dot(axes.y)).scaled_by(radii).norm();
-    let search = |start: f64, sign: f64| {
+    let search = |start: f64| {
         let mut arc = Arc { landing: from, leaving: to, length: 0.0 };
         let miss = |angle: f64| {
             let (sine, cosine) = angle.sin_cos();
@@ -48,15 +48,20 @@ pub fn passage(radii: Vec3, from: Vec3, to: Vec3, side: Side) -> Passage {
             let heading = (outward * height - axes.x * spread).scaled_by(radii);
             let sideways;
             (arc, sideways) = shoot(radii, landing, heading * (1.0 / heading.norm()), to);
-            sign * sideways
+            -sideways
         };
         root_near(miss, start, lever, 0.3, 1e-10);
         arc
     };
-    let short = search(0.0, -1.0);
-    // The other way round is taken if this one bulges away from the side, to within 45°.
-    let outward = (short.landing + short.leaving).scaled_by(shrink).scaled_by(shrink);
-    Passage::Cut(if outward.dot(half) < -FRAC_1_SQRT_2 * outward.norm() { search(PI, 1.0) } else { short })
+    // Just off zero, where by symmetry a path could balance on a ridge.
+    let short = search(1e-3f64.copysign(half.dot(axes.z)));
+    let lean = |arc: &Arc| (arc.landing + arc.leaving).scaled_by(shrink).scaled_by(shrink).dot(half);
+    if lean(&short) >= 0.0 {
+        return Passage::Cut(short);
+    }
+    // From the given half, the search slides back unless that has a way on which a taut string stays.
+    let held = search(half.dot(axes.z).atan2(half.dot(axes.y)));
+    Passage::Cut(if lean(&held) > 0.0 { held } else { short })
 }
 
 /// Follows a geodesic until `target` is on its horizon, or starts to sink again without having risen. Returns the

@@ -171,6 +171,7 @@ impl Trace {
                 continue;
             }
             match wrap.obstacle.passage(from, to, side) {
+                Passage::Clear if wrap.obstacle.is_threaded(from, to) => return Err(false),
                 Passage::Clear => {}
                 Passage::Inside => {
                     let ends = [(piece, from), (piece + 1, to)];

@@ -54,6 +54,13 @@ impl Obstacle {
         }
     }
 
+    /// Whether a straight piece goes through a torus, so that no other piece has to.
+    #[inline(always)]
+    pub(super) fn is_threaded(&self, from: Vec3, to: Vec3) -> bool {
+        let Self::Torus { radius, .. } = *self else { return false };
+        from.z * to.z <= 0.0 && (from * to.z - to * from.z).norm() < radius * (to.z - from.z).abs()
+    }
+
     pub(super) fn contains(&self, point: Vec3) -> bool {
         let core = self.core(point);
         let in_length = !matches!(*self, Self::Cylinder { half_length, .. } if point.z.abs() > half_length);

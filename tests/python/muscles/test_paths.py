@@ -38,7 +38,7 @@ ENDS = [0.3 * np.array([np.cos(0.2), np.sin(0.2), 0]) * (sign, 1, 1) for sign in
 OVER, UNDER = (round_a_circle(0.1, 0.3, np.pi + turn) for turn in (-0.4, 0.4))
 
 
-@pytest.mark.parametrize("shape", [cd.Cylinder(0.1, 1), cd.Sphere(0.1), cd.Ellipsoid((0.1, 0.1, 0.1))])
+@pytest.mark.parametrize("shape", [cd.Cylinder(0.1, 1), cd.Sphere(0.1), cd.Ellipsoid((0.1, 0.1, 0.3))])
 def test_a_path_goes_the_shorter_way_or_on_its_side(shape):
     sides = [(None, OVER), ("+y", OVER), ("-y", UNDER), ((0.2, -3, 0), UNDER)]
     if not isinstance(shape, cd.Ellipsoid):
@@ -69,6 +69,24 @@ def test_a_path_is_drawn_through_the_hole_of_a_torus():
     ends = turned.apply([(0, y, ENDS[0][0]), (0, y, ENDS[1][0])])
     assert length(ends[0], ring, ends[1]) == pytest.approx(UNDER, abs=1e-12)
     assert length((0.1, 0, -1), ring, (0.1, 0, 1)) == 2
+
+
+def test_a_path_that_threads_a_torus_is_not_drawn_through_it_again():
+    points = [(0, -0.13, -0.23), (0, -0.11, -0.18), (0, 0, -0.03), (0, 0, 0.05)]
+    assert length(*points, cd.Wrap(None, cd.Torus(0.012, 0.009))) == length(*points)
+
+
+def test_a_path_keeps_its_side_of_a_long_ellipsoid_without_a_jump():
+    """The straight line crosses the axis obliquely, far from the middle."""
+    wrap, heights = cd.Wrap(None, cd.Ellipsoid((0.015, 0.015, 0.1)), "+x"), np.linspace(0.012, -0.012, 49)
+    lengths = [length((x, -0.2, 0), wrap, (x, 0.1, 0.04)) for x in heights]
+    assert 0 < np.diff(lengths).min() <= np.diff(lengths).max() < 0.5 * (heights[0] - heights[1])
+
+
+def test_a_path_slips_off_the_side_of_an_ellipsoid_that_cannot_hold_it():
+    disc, ends = cd.Ellipsoid((0.1, 0.1, 0.03)), [(-0.3, 0.01, 0.005), (0.3, 0.01, 0.005)]
+    held, free = (length(ends[0], cd.Wrap(None, disc, side), ends[1]) for side in ("-y", None))
+    assert held == pytest.approx(free, abs=1e-12)
 
 
 def test_two_wraps_between_the_same_points_share_a_tangent():
