@@ -58,8 +58,17 @@ FORCES = {
         **FRICTION,
     ),
 }
+# OpenSim keeps the <defaults> of every file that it has read, so these state what the shared models' would change.
 ACTUATORS = [
-    item("PointActuator", "a", body="shank", point="0.1 0 0.2", direction="1 2 0", **RANGES),
+    item(
+        "PointActuator",
+        "a",
+        body="shank",
+        point="0.1 0 0.2",
+        direction="1 2 0",
+        force_is_global="false",
+        **RANGES,
+    ),
     item("CoordinateActuator", "b", coordinate="flexion", **RANGES),
     item(
         "TorqueActuator", "c", bodyA="shank", bodyB="thigh", axis="0 2 1", torque_is_global="false", **RANGES
@@ -70,6 +79,7 @@ ACTUATORS = [
         "e",
         body="thigh",
         point="0.1 0 0",
+        direction="1 0 0",
         point_is_global="true",
         force_is_global="true",
         **RANGES,
