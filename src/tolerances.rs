@@ -8,6 +8,11 @@ pub const CORRECTION: f64 = 1e-4;
 pub const CORRECTION_SPEED: f64 = 0.02;
 /// …and leaves no joint open by more than this, and no loop or coupling by more than a tenth of it.
 pub const GAP: f64 = 1e-8;
+/// Under "implicit", a contact takes its bodies' paths as straight, which errs by the square of their turn in the step.
+/// So while shapes are near, a solve may turn a body by this share of the largest such turn, up to the second number…
+pub const COARSE_CORRECTION: [f64; 2] = [0.1, 2e-3];
+/// …and leave a joint open by half of an overlap that counts as closed.
+pub const COARSE_GAP: f64 = -0.5 * CLOSED[0];
 /// Under "implicit", a loose body is judged by what a solve leaves. It must be stout, with moments that sum to at most
 /// this many times the least, and its shift counts as a turn at this radius.
 pub const STOUT: f64 = 8.0;

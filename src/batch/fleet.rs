@@ -122,7 +122,7 @@ impl Job for All<'_, '_, '_> {
 
     fn in_lanes<T: Lanes>(self) -> Result<()> {
         let Self { fleet, members, threads, work, poll } = self;
-        let sweeps = || Abreast::<T>::new(fleet.model);
+        let sweeps = || Abreast::<T>::new(fleet.model.welded());
         threads.share(members.chunks_mut(T::LANES), work, poll, sweeps, |sweeps, _, members, tick| {
             fleet.step_together(sweeps, members, tick)
         })

@@ -7,8 +7,8 @@ use super::checkpoints::{Checkpoints, RERUN_BYTES};
 use super::threads::Tick;
 use super::{Rollouts, Rows, Threads};
 use crate::error::{Poll, Result};
-use crate::model::{Model, Parameter};
-use crate::spatial::{Sym3, Vec3};
+use crate::model::{Link, Model, Parameter, Site};
+use crate::spatial::{MassProperties, Sym3, Vec3};
 use crate::step::{Input, Simulation, Slopes, Snapshot, check_finite};
 
 /// A step's shadow costs about this many steps.
@@ -136,7 +136,7 @@ impl Pullback<'_, '_> {
         tick: Tick,
     ) -> Result<()> {
         let simulation = self.rollouts.start(index)?;
-        let (model, first) = (std::sync::Arc::clone(simulation.model()), [simulation.snapshot()?]);
+        let (model, first) = (std::sync::Arc::clone(simulation.stepped()), [simulation.snapshot()?]);
         let widths = [model.nv, model.nv, model.resting_state.len()];
         let costs = [0, 1, 2].map(|k| (self.costs[k].get(index), widths[k]));
         let mut pass = Pass {
@@ -162,15 +162,15 @@ impl Pullback<'_, '_> {
         }
         slopes.by_parameters(|numbers, slope| {
             let mut all = Vec::with_capacity(parameters.len());
-            for site in &model.body_sites {
-                let (body, back) = (&numbers.bodies[site.link], site.pose.rotation.transpose());
-                let Sym3 { xx, xy, xz, yy, yz, zz } = body.inertia;
+            for (body, site) in model.bodies.iter().zip(&model.body_sites) {
+                let own = &numbers.bodies[site.link];
+                let Sym3 { xx, xy, xz, yy, yz, zz } = own.inertia;
                 let ([xx, yy, zz], [xy, xz, yz]) =
                     ([xx, yy, zz].map(slope), [xy, xz, yz].map(|product| 0.5 * slope(product)));
-                let Sym3 { xx, xy, xz, yy, yz, zz } = Sym3 { xx, xy, xz, yy, yz, zz }.rotated(&back);
-                all.push(slope(body.mass));
-                all.extend((back * Vec3::from_slice(&body.com.to_array().map(slope))).to_array());
-                all.extend([xx, 2.0 * xy, 2.0 * xz, 2.0 * xy, yy, 2.0 * yz, 2.0 * xz, 2.0 * yz, zz]);
+                let (com, inertia) =
+                    (Vec3::from_slice(&own.com.to_array().map(slope)), Sym3 { xx, xy, xz, yy, yz, zz });
+                let by_link = MassProperties { mass: slope(own.mass), com, inertia };
+                all.extend(by_body(body.mass, site, &model.links[site.link], by_link));
             }
             for v in 0..model.nv {
                 let own =
@@ -185,4 +185,19 @@ impl Pullback<'_, '_> {
         })?;
         [start, torques, commands, parameters].into_iter().try_for_each(|slopes| check_finite(slopes))
     }
+}
+
+/// The slopes by a `body`'s numbers, from those by the numbers of the `link` that carries it at a `site`.
+fn by_body(body: MassProperties, site: &Site, link: &Link, by_link: MassProperties) -> [f64; PER_BODY] {
+    let MassProperties { mut mass, mut com, inertia } = by_link;
+    // A link without mass carries no other body.
+    if link.mass > 0.0 {
+        let apart = site.pose * body.com - link.com;
+        let by_parallel_axes = apart * inertia.trace() - inertia * apart;
+        mass += apart.dot(com * (1.0 / link.mass) + by_parallel_axes);
+        com = (com * (1.0 / link.mass) + by_parallel_axes * 2.0) * body.mass;
+    }
+    let back = site.pose.rotation.transpose();
+    let (Vec3 { x, y, z }, Sym3 { xx, xy, xz, yy, yz, zz }) = (back * com, inertia.rotated(&back));
+    [mass, x, y, z, xx, 2.0 * xy, 2.0 * xz, 2.0 * xy, yy, 2.0 * yz, 2.0 * xz, 2.0 * yz, zz]
 }

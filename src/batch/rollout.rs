@@ -335,7 +335,7 @@ impl Job for All<'_, '_, '_, '_> {
     fn in_lanes<T: Lanes>(self) -> Result<()> {
         let Self { rollouts, paths, threads, work, poll } = self;
         if rollouts.settings.method.is_implicit() {
-            let sweeps = || Abreast::<T>::new(rollouts.model);
+            let sweeps = || Abreast::<T>::new(rollouts.model.welded());
             return threads.share(
                 paths.chunks_mut(T::LANES),
                 work,

@@ -26,29 +26,39 @@ impl BroadPhase {
         room: impl Fn(usize) -> f64,
         allowed: impl Fn(usize, usize) -> bool,
     ) -> Result<impl Iterator<Item = [usize; 2]> + 's> {
-        let few = boxes.len() <= FEW;
         let fits = || self.roomy.iter().zip(boxes).all(|(roomy, tight)| roomy.contains(tight));
-        if self.roomy.len() != boxes.len() || !(few || fits()) {
-            self.roomy.clear();
-            self.roomy.extend(boxes.iter().enumerate().map(|(index, tight)| tight.loosened(room(index))));
-            self.candidates.clear();
-            let mut outcome = Ok(());
-            let mut add = |a: u32, b: u32| {
-                if outcome.is_ok() && allowed(a as usize, b as usize) {
-                    outcome =
-                        reserve(&mut self.candidates, 1).map(|()| self.candidates.push([a.min(b), a.max(b)]));
-                }
-            };
-            if few {
-                (0..boxes.len() as u32).for_each(|a| (0..a).for_each(|b| add(a, b)));
-            } else {
-                let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &self.roomy);
-                tree.traverse_bvtt_single_tree::<false>(&mut self.workspace, &mut add);
-            }
-            outcome.inspect_err(|_| *self = Self::default())?;
-            self.candidates.sort_unstable();
+        if self.roomy.len() != boxes.len() || !fits() {
+            self.renew(boxes, room, allowed).inspect_err(|_| *self = Self::default())?;
         }
         let pairs = self.candidates.iter().map(|pair| pair.map(|index| index as usize));
         Ok(pairs.filter(|&[a, b]| boxes[a].intersects(&boxes[b])))
+    }
+
+    #[inline(never)]
+    fn renew(
+        &mut self,
+        boxes: &[Aabb],
+        room: impl Fn(usize) -> f64,
+        allowed: impl Fn(usize, usize) -> bool,
+    ) -> Result<()> {
+        let Self { roomy, candidates, workspace } = self;
+        roomy.clear();
+        roomy.extend(boxes.iter().enumerate().map(|(index, tight)| tight.loosened(room(index))));
+        candidates.clear();
+        let mut outcome = Ok(());
+        let mut add = |a: u32, b: u32| {
+            if outcome.is_ok() && allowed(a as usize, b as usize) {
+                outcome = reserve(candidates, 1).map(|()| candidates.push([a.min(b), a.max(b)]));
+            }
+        };
+        if boxes.len() <= FEW {
+            let all = (0..boxes.len()).flat_map(|a| (a + 1..boxes.len()).map(move |b| [a, b]));
+            all.filter(|&[a, b]| roomy[a].intersects(&roomy[b])).for_each(|[a, b]| add(a as u32, b as u32));
+        } else {
+            let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, roomy);
+            tree.traverse_bvtt_single_tree::<false>(workspace, &mut add);
+        }
+        candidates.sort_unstable();
+        outcome
     }
 }

@@ -2,8 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use super::cloud::Cloud;
 use crate::shape::Geometry;
-use crate::spatial::Vec3;
+use crate::spatial::{Mat3, Pose, Vec3};
 
 /// Hull corners this near a face's plane, as a share of the hull's reach, belong to the face.
 const COPLANAR: f64 = 1e-5;
@@ -21,8 +22,8 @@ pub enum Core {
     Box(Vec3),
     /// Corners about their mean, and the normals of the triangles.
     Hull {
-        corners: Vec<Vec3>,
-        normals: Vec<Vec3>,
+        corners: Cloud,
+        normals: Cloud,
     },
     Plane,
 }
@@ -33,6 +34,8 @@ pub struct Convex {
     pub skin: f64,
     /// The distance from the origin to the farthest point of the core; zero for a plane.
     pub reach: f64,
+    /// Of the box about the origin that holds the core.
+    pub half_size: Vec3,
 }
 
 impl Convex {
@@ -57,14 +60,30 @@ impl Convex {
                 used.dedup();
                 origin =
                     used.iter().fold(origin, |sum, &index| sum + vertex(index) * (1.0 / used.len() as f64));
-                let corners: Vec<Vec3> = used.iter().map(|&index| vertex(index) - origin).collect();
+                let corners: Cloud = used.iter().map(|&index| vertex(index) - origin).collect();
                 let normal = |[a, b, c]: [Vec3; 3]| (b - a).cross(c - a).direction();
                 let normals = triangles.iter().filter_map(|triangle| normal(triangle.map(vertex))).collect();
                 let reach = corners.iter().fold(0.0, |reach, corner| corner.norm().max(reach));
                 (Core::Hull { corners, normals }, 0.0, reach)
             }
         };
-        (Self { core, skin, reach }, origin)
+        let mut convex = Self { core, skin, reach, half_size: Vec3::ZERO };
+        let extent = |axis: Vec3| convex.support(axis).dot(axis).max(-convex.support(-axis).dot(axis));
+        convex.half_size = Vec3::from_slice(&[Vec3::X, Vec3::Y, Vec3::Z].map(extent));
+        (convex, origin)
+    }
+
+    /// The half size, along other axes, of the box that holds the core when it has this `rotation` in them.
+    #[inline(always)]
+    pub fn extent(&self, Mat3 { x, y, z }: &Mat3) -> Vec3 {
+        x.abs() * self.half_size.x + y.abs() * self.half_size.y + z.abs() * self.half_size.z
+    }
+
+    /// Whether one of this core's axes shows that `other`, at this `pose` in its frame, is more than `limit` away.
+    #[inline(always)]
+    pub fn is_clear_of(&self, other: &Self, pose: &Pose, limit: f64) -> bool {
+        let gaps = pose.translation.abs() - self.half_size - other.extent(&pose.rotation);
+        gaps.x > limit || gaps.y > limit || gaps.z > limit
     }
 
     pub fn size(&self) -> f64 {
@@ -83,7 +102,7 @@ impl Convex {
             Core::Box(half) => {
                 Vec3::new(half.x.copysign(toward.x), half.y.copysign(toward.y), half.z.copysign(toward.z))
             }
-            Core::Hull { ref corners, .. } => farthest(corners, toward),
+            Core::Hull { ref corners, .. } => corners.farthest(toward),
         }
     }
 
@@ -92,9 +111,10 @@ impl Convex {
         match self.core {
             Core::Cylinder { .. } if toward.z.abs() > 0.7 => Some(Vec3::Z * toward.z.signum()),
             Core::Box(_) => {
-                Some(farthest(&[Vec3::X, Vec3::Y, Vec3::Z].map(|a| a * a.dot(toward).signum()), toward))
+                let facing = |axis: Vec3| (axis.dot(toward).abs(), axis * axis.dot(toward).signum());
+                best([Vec3::X, Vec3::Y, Vec3::Z].into_iter().map(facing))
             }
-            Core::Hull { ref normals, .. } => Some(farthest(normals, toward)),
+            Core::Hull { ref normals, .. } => Some(normals.farthest(toward)),
             _ => None,
         }
     }
@@ -119,7 +139,7 @@ impl Convex {
                 polygon.extend([u + v, v - u, -u - v, u - v].map(|corner| (normal + corner).scaled_by(half)));
             }
             Core::Hull { ref corners, .. } => {
-                let level = farthest(corners, normal).dot(normal) - COPLANAR * self.reach;
+                let level = corners.farthest(normal).dot(normal) - COPLANAR * self.reach;
                 polygon.extend(corners.iter().filter(|corner| corner.dot(normal) >= level));
                 let centre =
                     polygon.iter().fold(Vec3::ZERO, |sum, &p| sum + p) * (1.0 / polygon.len() as f64);
@@ -163,9 +183,4 @@ pub fn radial(toward: Vec3) -> Vec3 {
 #[inline]
 pub fn best<T>(scored: impl Iterator<Item = (f64, T)>) -> Option<T> {
     scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, item)| item)
-}
-
-#[inline]
-fn farthest(points: &[Vec3], toward: Vec3) -> Vec3 {
-    best(points.iter().map(|point| (point.dot(toward), point))).map_or(Vec3::ZERO, |point| *point)
 }

@@ -96,6 +96,9 @@ impl Manifold {
     /// Works in the frame of `a`.
     fn in_general(&mut self, a: &Convex, b: &Convex, [own, other]: [&Pose; 2], limit: f64) {
         let pose = own.inverse() * *other;
+        if a.is_clear_of(b, &pose, limit) || b.is_clear_of(a, &pose.inverse(), limit) {
+            return;
+        }
         if let Core::Point = b.core {
             self.touches.extend(nearest(a, b, &pose, limit));
         } else {

@@ -1,6 +1,7 @@
 //! Shapes and poses in, contact points out. Nothing here depends on earlier calls.
 
 mod broad;
+mod cloud;
 mod convex;
 mod manifold;
 mod nearest;
@@ -11,6 +12,7 @@ mod varied;
 use parry3d_f64::bounding_volume::Aabb;
 
 use crate::error::{Result, reserve};
+use crate::real::Real;
 use crate::shape::{Shape, Surface, to_parry};
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
 use broad::BroadPhase;
@@ -42,20 +44,22 @@ pub struct Contact {
 
 #[derive(Clone, Debug)]
 pub struct Collider {
+    /// The index after the last body's, or the last link's, stands for the world.
+    pub body: usize,
     pub link: usize,
     pub surface: Surface,
     /// Its shape's place among those of the world and then of each body, once contacts have counted them.
     pub number: usize,
     convex: Convex,
-    in_link: Pose,
+    pub in_link: Pose,
 }
 
 impl Collider {
     /// `body_in_link` places the frame in which the shape's pose is given.
-    pub fn new(shape: &Shape, link: usize, body_in_link: &Pose) -> Self {
+    pub fn new(shape: &Shape, body: usize, link: usize, body_in_link: &Pose) -> Self {
         let (convex, origin) = Convex::new(&shape.geometry);
         let in_link = *body_in_link * shape.pose * Pose::from_translation(origin);
-        Self { link, surface: shape.surface, number: 0, convex, in_link }
+        Self { body, link, surface: shape.surface, number: 0, convex, in_link }
     }
 
     fn is_plane(&self) -> bool {
@@ -106,15 +110,8 @@ impl Collider {
 
     #[inline(always)]
     fn bounds(&self, pose: &Pose, margin: f64) -> Aabb {
-        let size = |v: Vec3| Vec3::new(v.x.abs(), v.y.abs(), v.z.abs());
-        let (x, y, z) = (size(pose.rotation.x), size(pose.rotation.y), size(pose.rotation.z));
-        let all = Vec3::new(1.0, 1.0, 1.0);
-        let core = match self.convex.core {
-            Core::Segment(half) => z * half,
-            Core::Box(half) => x * half.x + y * half.y + z * half.z,
-            Core::Cylinder { radius, half_length } => z * half_length + all * radius,
-            _ => all * self.convex.reach,
-        };
+        let (all, turned) = (Vec3::new(1.0, 1.0, 1.0), self.convex.extent(&pose.rotation));
+        let core = Vec3::from_slice(&turned.to_array().map(|half| half.at_most(self.convex.reach)));
         Aabb::from_half_extents(
             to_parry(pose.translation),
             to_parry(core + all * (self.convex.skin + margin)),
@@ -156,7 +153,7 @@ impl Detector {
     }
 
     /// Lists the points whose gap is within the sum of their two colliders' `margins`, in ascending order of the
-    /// pair. `allowed` says whether two links may touch, and must say the same in every call.
+    /// pair. `allowed` says whether two bodies may touch, and must say the same in every call.
     pub fn detect(
         &mut self,
         scene: &Scene,
@@ -181,7 +178,7 @@ impl Detector {
         {
             return Ok(());
         }
-        let allowed = |a: usize, b: usize| allowed([colliders[a].link, colliders[b].link]);
+        let allowed = |a: usize, b: usize| allowed([colliders[a].body, colliders[b].body]);
         let on_planes =
             (0..planes).flat_map(|a| (planes..colliders.len()).map(move |b| [a, b])).filter(|&[a, b]| {
                 let height = poses[a].rotation.z.dot(poses[b].translation - poses[a].translation);

@@ -58,7 +58,7 @@ fn scene_of(geometries: impl IntoIterator<Item = Geometry>) -> Scene {
             collide: true,
             softness: None,
         };
-        Collider::new(&shape, link, &Pose::IDENTITY)
+        Collider::new(&shape, link, link, &Pose::IDENTITY)
     };
     Scene::new(geometries.into_iter().enumerate().map(collider).collect())
 }

@@ -22,7 +22,7 @@ const BYTES_PER_POINT: usize = 4000;
 pub struct Events {
     /// An overlap is being undone.
     pub easing: bool,
-    /// Two links of one tree whose overlap that is.
+    /// Two bodies of one tree whose overlap that is.
     pub within_tree: Option<[usize; 2]>,
     /// The power that friction takes, in watts.
     pub friction: f64,
@@ -154,7 +154,7 @@ impl Contacts {
             scene,
             |link| link_pose(start, link),
             margins,
-            |links| filter.allows(links) || paired.joins(links),
+            |bodies| filter.allows(bodies) || paired.joins(bodies),
             found,
         )?;
         points.clear();
@@ -175,12 +175,17 @@ impl Contacts {
             let [a, b] = colliders.map(|index| &scene.colliders()[index]);
             let Some(surface) = paired.surface(scene, filter, colliders) else { continue };
             let (links, first) = ([a.link, b.link], points.len());
-            let [ease_a, ease_b] = links.map(|link| {
-                if filter.is_anchored(link) { 0.0 } else { 1.0 / model.links[link].mass.max(1e-100) }
+            let [ease_a, ease_b] = [a, b].map(|shape| {
+                if filter.is_anchored(shape.body) {
+                    0.0
+                } else {
+                    1.0 / model.links[shape.link].mass.max(1e-100)
+                }
             });
             points.extend(pair.iter().map(|&Contact { touch, .. }| {
                 let (place, zero) = (touch.far_point() - detector.centre(colliders[1]), Vec3::ZERO);
                 let record = Touching {
+                    bodies: [a.body, b.body],
                     links,
                     touch,
                     mean: zero,
@@ -346,9 +351,7 @@ impl Contacts {
     /// impulse acts: along the old normal it would not keep their angular momentum. `twists` are the links' there.
     pub fn turn_impacts(&mut self, end: &Frames, twists: &[Twist]) {
         let Self { scene, detector, margins, points, .. } = self;
-        let glances =
-            |point: &&mut Point| point.struck && point.is_loaded() && 0.0 < point.share && point.share < 1.0;
-        for point in points.iter_mut().filter(glances) {
+        for point in points.iter_mut().filter(|point| point.joins_in_impact()) {
             let Touching { links, colliders, place, .. } = point.record;
             let shapes = colliders.map(|index| &scene.colliders()[index]);
             let poses = links.map(|link| link_pose(end, link));
@@ -405,7 +408,7 @@ impl Contacts {
                 let [a, b] =
                     point.record.links.map(|link| model.trees.partition_point(|tree| tree.end <= link));
                 events.easing = true;
-                events.within_tree = (a == b).then_some(point.record.links).or(events.within_tree);
+                events.within_tree = (a == b).then_some(point.record.bodies).or(events.within_tree);
             }
             events.friction += point.loss;
             events.release |=
@@ -421,9 +424,9 @@ impl Contacts {
         Ok(Events { friction: events.friction.max(0.0), ..events })
     }
 
-    /// Two links whose overlap the joints cannot undo.
+    /// Two bodies whose overlap the joints cannot undo.
     pub fn inseparable(&self) -> Option<[usize; 2]> {
-        self.points.iter().find(|point| point.is_let_go).map(|point| point.record.links)
+        self.points.iter().find(|point| point.is_let_go).map(|point| point.record.bodies)
     }
 
     /// The speed at which a point's overlap is to be undone.
@@ -431,10 +434,10 @@ impl Contacts {
         &mut self.points[index].easing
     }
 
-    /// The links of a point that overlaps by more than a step's small errors can explain.
+    /// The bodies of a point that overlaps by more than a step's small errors can explain.
     pub(super) fn overlap(&self, index: usize) -> Option<[usize; 2]> {
-        let Touching { links, touch, colliders, .. } = self.points[index].record;
-        (touch.gap < -DEEP * self.scene.colliders()[colliders[1]].size()).then_some(links)
+        let Touching { bodies, touch, colliders, .. } = self.points[index].record;
+        (touch.gap < -DEEP * self.scene.colliders()[colliders[1]].size()).then_some(bodies)
     }
 }
 

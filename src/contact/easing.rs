@@ -9,7 +9,7 @@ use crate::rows::{Islands, Rows, Source};
 use crate::tolerances::{EASING_SPEED, FORCED};
 
 /// Slows the parting in each island that was solved with too much work, or could not be solved. Returns whether
-/// there were any. `wedged` is set to two links that stay deep in each other, unless it already holds some.
+/// there were any. `wedged` is set to two bodies that stay deep in each other, unless it already holds some.
 pub fn restrain(
     at: &Iterate,
     islands: &Islands,

@@ -1,10 +1,11 @@
-//! Which links may collide.
+//! Which bodies may collide. The index after the last body's stands for the world.
 
 use crate::model::{Model, Pair};
-use crate::shape::Shape;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Filter {
+    /// Per body and for the world, its link in the model that has one for each. All other links here are of that model.
+    link_of: Vec<usize>,
     /// Per link and for the world, the first link of the rigid piece that it is welded into.
     piece: Vec<usize>,
     /// Per piece, the piece that it is jointed to; itself if there is none but the world.
@@ -25,17 +26,15 @@ fn sorted(pairs: impl Iterator<Item = [usize; 2]>) -> Vec<[usize; 2]> {
     pairs
 }
 
-fn colliding(model: &Model, link: usize) -> impl Iterator<Item = &Shape> {
-    let shapes = if link == model.world() { &model.world_shapes } else { &model.link_body(link).shapes };
-    shapes.iter().map(|shape| &**shape).filter(|shape| shape.collide)
-}
-
 fn has_shape(model: &Model, link: usize) -> bool {
-    colliding(model, link).next().is_some()
+    model.link_body(link).shapes.iter().any(|shape| shape.collide)
 }
 
 impl Filter {
     pub fn new(model: &Model) -> Self {
+        if let Some(welds) = &model.welds {
+            return welds.filter.clone();
+        }
         let world = model.world();
         let (mut piece, mut solid) = (model.per_link(world), model.per_link(false));
         for (index, link) in model.links.iter().enumerate() {
@@ -62,7 +61,8 @@ impl Filter {
         let looped = sorted(loops.filter(|pieces| !pieces.contains(&world)));
         let [included, excluded] =
             [&model.included, &model.excluded].map(|pairs| sorted(pairs.iter().copied()));
-        Self { piece, neighbour, looped, included, excluded }
+        let link_of = model.body_sites.iter().map(|site| site.link).chain([world]).collect();
+        Self { link_of, piece, neighbour, looped, included, excluded }
     }
 
     /// A link's piece, except that each link which is welded to the world stands for itself.
@@ -79,18 +79,19 @@ impl Filter {
         jointed(a, links[1]) || jointed(b, links[0]) || self.looped.binary_search(&ordered([a, b])).is_ok()
     }
 
-    /// Whether a link is the world, or welded to it.
-    pub fn is_anchored(&self, link: usize) -> bool {
-        self.piece[link] == self.piece.len() - 1
+    /// Whether a body is the world, or welded to it.
+    pub fn is_anchored(&self, body: usize) -> bool {
+        self.piece[self.link_of[body]] == self.piece.len() - 1
     }
 
-    pub fn is_one_piece(&self, links: [usize; 2]) -> bool {
-        self.piece[links[0]] == self.piece[links[1]]
+    pub fn is_one_piece(&self, [a, b]: [usize; 2]) -> bool {
+        self.piece[self.link_of[a]] == self.piece[self.link_of[b]]
     }
 
-    pub fn allows(&self, links: [usize; 2]) -> bool {
+    pub fn allows(&self, bodies: [usize; 2]) -> bool {
+        let links = bodies.map(|body| self.link_of[body]);
         let among = |pairs: &[[usize; 2]]| pairs.binary_search(&ordered(links)).is_ok();
-        !self.is_one_piece(links) && (!self.ties(links) || among(&self.included)) && !among(&self.excluded)
+        !self.is_one_piece(bodies) && (!self.ties(links) || among(&self.included)) && !among(&self.excluded)
     }
 }
 
@@ -116,8 +117,9 @@ pub fn has_contacts(model: &Model) -> bool {
     if model.collides && model.pairs.iter().any(Pair::is_rigid) {
         return true;
     }
-    let is_rigid = |&link: &usize| colliding(model, link).any(|shape| shape.softness.is_none());
-    let shaped: Vec<usize> = (0..=model.world()).filter(is_rigid).collect();
+    let rigid = model.shapes().filter(|(shape, ..)| shape.collide && shape.softness.is_none());
+    let mut shaped: Vec<usize> = rigid.map(|(_, body, _)| body).collect();
+    shaped.dedup();
     model.collides && shaped.len() > 1 && {
         let filter = Filter::new(model);
         shaped

@@ -121,6 +121,11 @@ impl Point {
         self.record.force != Vec3::ZERO
     }
 
+    /// Whether two moving bodies have struck each other here.
+    pub fn joins_in_impact(&self) -> bool {
+        self.struck && self.is_loaded() && 0.0 < self.share && self.share < 1.0
+    }
+
     /// The gap that a stage must leave: none, or for shapes that started closed or overlapping, what they had.
     fn allowed_gap(&self, at: &Iterate) -> f64 {
         if self.record.touch.gap > CLOSED[1] { 0.0 } else { self.record.touch.gap - STILL * at.length }

@@ -1,13 +1,15 @@
 //! Contacts as a step leaves them: for the next one to start from, and for the user.
 
-use crate::collision::Touch;
+use crate::collision::{Collider, Touch};
 use crate::error::{Result, reserve};
 use crate::spatial::Vec3;
 
 /// Two shapes that touched.
 #[derive(Clone, Copy, Debug)]
 pub struct Touching {
-    pub links: [usize; 2],
+    /// As in [`Collider`]. The links are those of the model that is stepped.
+    pub bodies: [usize; 2],
+    pub(crate) links: [usize; 2],
     /// In the world, at the step's start. The normal points from the first link to the second.
     pub touch: Touch,
     /// On the second link, in world axes: the mean over the step, and that of its last stage.
@@ -29,11 +31,12 @@ impl Touching {
     }
 
     /// A point of a soft contact, which is only for the user.
-    pub fn soft(links: [usize; 2], touch: Touch, force: Vec3) -> Self {
+    pub fn soft(shapes: [&Collider; 2], touch: Touch, force: Vec3) -> Self {
         Self {
             mean_torque: Vec3::ZERO,
             torque: Vec3::ZERO,
-            links,
+            bodies: shapes.map(|shape| shape.body),
+            links: shapes.map(|shape| shape.link),
             touch,
             mean: force,
             force,

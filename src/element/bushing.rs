@@ -2,7 +2,7 @@
 
 use super::triad::Triad;
 use super::{Element, Gradient, Law, Measure, Scene, Sink};
-use crate::model::Site;
+use crate::model::{Site, Welds};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::{Twist, Wrench};
@@ -54,5 +54,9 @@ impl Element for Bushing {
             };
             sink.exert(&measure, Law::spring(stiffness[k], value).damped(damping[k], sink.rate(&measure)));
         }
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        welds.carry_apart(&mut self.ends)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::routed::{from_each, law};
 use super::{Element, Role, Scene, Sink};
-use crate::model::Route;
+use crate::model::{Route, Welds};
 use crate::muscle::Band;
 use crate::real::Real;
 
@@ -43,5 +43,10 @@ impl Element for Ligament {
             };
             law(parts, self.law.bounds(), role)
         });
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        welds.carry_route(&mut self.route);
+        true
     }
 }

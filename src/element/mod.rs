@@ -44,7 +44,7 @@ pub use stop::Stop;
 pub use tether::Tether;
 pub use thruster::Thruster;
 
-use crate::model::{Model, Setpoints};
+use crate::model::{Model, Setpoints, Welds};
 use crate::real::Real;
 
 pub trait Element {
@@ -65,6 +65,11 @@ pub trait Element {
 
     /// Brings its entries of `z` back into their range after a step.
     fn confine(&self, _: &Setpoints, _z: &mut [f64]) {}
+
+    /// Moves all the links and sites that it names onto the welded model. If it cannot, no body is welded.
+    fn weld(&mut self, _: &Welds) -> bool {
+        !Self::ON_BODIES
+    }
 }
 
 /// A kind of part that a run can leave out.
@@ -116,6 +121,10 @@ macro_rules! elements {
 
             pub fn fit_lanes(&self) -> bool {
                 $((<$kind>::IN_LANES || self.$name.is_empty()))&&+
+            }
+
+            pub fn weld(&mut self, welds: &Welds) -> bool {
+                $(self.$name.iter_mut().all(|element| element.weld(welds)))&&+
             }
 
             pub fn count(&self) -> usize {

@@ -1,6 +1,7 @@
 //! A motor holds a joint of one coordinate at its commanded speed, as far as its torque allows.
 
 use super::{Element, Gradient, Law, Measure, Role, Scene, Sink};
+use crate::model::Welds;
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::Wrench;
@@ -27,6 +28,11 @@ impl Element for Motor {
     }
 
     fn is_rigid(&self) -> bool {
+        true
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        self.link = welds.link(self.link);
         true
     }
 }

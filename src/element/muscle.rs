@@ -4,7 +4,7 @@ use super::routed::{from_each, law};
 use super::{Element, Quantity, Role, Scene, Sink};
 use crate::error::Result;
 use crate::fail;
-use crate::model::{Route, Setpoints};
+use crate::model::{Route, Setpoints, Welds};
 use crate::muscle::{Hill, Pull, VariedHill};
 use crate::real::Real;
 
@@ -147,5 +147,10 @@ impl Element for Muscle {
         if !self.law.rigid {
             z[1] = z[1].max(self.law.shortest_fibre());
         }
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        welds.carry_route(&mut self.route);
+        true
     }
 }

@@ -1,7 +1,7 @@
 //! A servo: a force that is affine in its command, in a position and in that position's rate, within bounds.
 
 use super::{Element, Gradient, Law, Measure, Role, Scene, Sink};
-use crate::model::{Coordinate, Setpoints};
+use crate::model::{Coordinate, Setpoints, Welds};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::Wrench;
@@ -91,5 +91,10 @@ impl Element for Servo {
         if let Some((_, state)) = self.filter {
             z[state] = z[state].clamp(self.goal_range[0], self.goal_range[1]);
         }
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        self.ends.iter_mut().for_each(|(end, _)| *end = End::Joint(welds.link(end.link())));
+        true
     }
 }

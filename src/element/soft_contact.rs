@@ -11,7 +11,7 @@ use super::routed::from_each;
 use super::{Element, Gradient, Law, Measure, Scene, Sink};
 use crate::collision::{Collider, Detector, Touch};
 use crate::kinematics::Frames;
-use crate::model::Model;
+use crate::model::{Model, Site, Welds};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
@@ -93,12 +93,12 @@ impl SoftContact {
         }
     }
 
-    /// Calls `visit(links, touch, force on the second link)` for each point at which the shapes overlap.
+    /// Calls `visit(touch, force on the second shape)` for each point at which the shapes overlap.
     pub fn each_touch(
         &self,
         model: &Model,
         (frames, twists): (&Frames, &[Twist]),
-        mut visit: impl FnMut([usize; 2], Touch, Vec3),
+        mut visit: impl FnMut(Touch, Vec3),
     ) {
         self.each_spot(frames, 0.0, |spot| {
             let (mut gauge, Spot { links, normal, depth, .. }) =
@@ -106,7 +106,7 @@ impl SoftContact {
             if depth > 0.0 {
                 self.law.exert(spot, None, &mut gauge);
                 let point = frames.links[links[0]].origin + spot.levers[0] + normal * (depth * self.share);
-                visit(links, Touch { point, normal, gap: -depth }, gauge.force);
+                visit(Touch { point, normal, gap: -depth }, gauge.force);
             }
         });
     }
@@ -126,6 +126,16 @@ impl Element for SoftContact {
             #[inline(always)]
             |spot| self.law.exert(spot, stage, sink),
         );
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        for collider in &mut self.colliders {
+            let Collider { link, in_link, .. } = Arc::make_mut(collider);
+            let mut site = Site { link: *link, pose: *in_link };
+            welds.carry(&mut site);
+            (*link, *in_link) = (site.link, site.pose);
+        }
+        self.colliders[0].link != self.colliders[1].link
     }
 }
 

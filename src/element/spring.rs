@@ -1,7 +1,7 @@
 //! A spring and a damper along the line between the origins of two sites.
 
 use super::{Element, Gradient, Law, Measure, Scene, Sink};
-use crate::model::Site;
+use crate::model::{Site, Welds};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::{Mat3, Vec3, Wrench};
@@ -64,5 +64,9 @@ impl Element for Spring {
                 sink.stiffen(Gradient::Ends(&self.pull(levers, axis)), T::of(tension) / distance);
             }
         }
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        welds.carry_apart(&mut self.ends)
     }
 }

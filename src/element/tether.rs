@@ -2,7 +2,7 @@
 
 use super::triad::Triad;
 use super::{Element, Gradient, Law, Measure, Quantity, Scene, Sink};
-use crate::model::Site;
+use crate::model::{Site, Welds};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::{Pose, Twist, Wrench};
@@ -57,5 +57,10 @@ impl Element for Tether {
                 sink.exert(&measure, Law::damper(damping[k], sink.rate(&measure)));
             }
         }
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        welds.carry(&mut self.site);
+        true
     }
 }

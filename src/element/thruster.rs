@@ -1,7 +1,7 @@
 //! A thruster turns an entry of `u` into a force and a torque on a body, and their opposite on another.
 
 use super::{Element, Gradient, Law, Measure, Role, Scene, Sink};
-use crate::model::Site;
+use crate::model::{Site, Welds};
 use crate::real::Real;
 use crate::rows::End;
 use crate::spatial::Wrench;
@@ -33,5 +33,12 @@ impl Element for Thruster {
             (End::Link(other), (-wrench).force_from(point - frames.links[other].origin)),
         ];
         sink.exert(&Measure::speed(Gradient::Ends(&ends)), Law::constant(command, Role::Driven));
+    }
+
+    fn weld(&mut self, welds: &Welds) -> bool {
+        welds.carry(&mut self.axes);
+        welds.carry(&mut self.point);
+        self.links = self.links.map(|link| welds.link(link));
+        self.links[0] != self.links[1]
     }
 }

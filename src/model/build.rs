@@ -160,9 +160,6 @@ impl Model {
             }
             let MassProperties { mass, com, inertia } = body.mass.transformed(&self.body_sites[index].pose);
             let placement = parent.pose * body.in_parent * joint_from_link(body);
-            let same_axis = |axis| {
-                [Axis::X, Axis::Y, Axis::Z].into_iter().find(|&other| *Mat3::IDENTITY.column(other) == axis)
-            };
             self.links.push(Link {
                 parent: parent.link,
                 q: starts[index].0,
@@ -176,10 +173,7 @@ impl Model {
                 },
                 kind: Arc::clone(kind),
                 placement,
-                aligned: match placement.rotation.columns().map(same_axis) {
-                    [Some(x), Some(y), Some(z)] => Some([x, y, z]),
-                    _ => None,
-                },
+                aligned: aligned(&placement),
                 mass,
                 com,
                 inertia,
@@ -192,8 +186,16 @@ impl Model {
     }
 }
 
+/// As in [`Link::aligned`].
+pub(super) fn aligned(placement: &Pose) -> Option<[Axis; 3]> {
+    let same_axis =
+        |axis| [Axis::X, Axis::Y, Axis::Z].into_iter().find(|&other| *Mat3::IDENTITY.column(other) == axis);
+    let [x, y, z] = placement.rotation.columns().map(same_axis);
+    Some([x?, y?, z?])
+}
+
 /// The links by depth, within runs that are short enough to stay in the cache.
-fn interleaved(links: &[Link]) -> Vec<usize> {
+pub(super) fn interleaved(links: &[Link]) -> Vec<usize> {
     let mut depths: Vec<usize> = Vec::with_capacity(links.len());
     for link in links {
         depths.push(depths.get(link.parent).map_or(0, |depth| depth + 1));

@@ -10,6 +10,7 @@ mod parameters;
 pub mod random;
 mod routes;
 pub mod sensors;
+mod welded;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -22,6 +23,7 @@ pub use linkage::{Hinge, Linkage, Mover, Segment};
 pub use pairs::Pair;
 pub use parameters::{Named, Parameter};
 pub use routes::{Obstacle, Point, Route, Shift, Side, Strand, Wrap};
+pub use welded::Welds;
 
 use crate::element::{Elements, Stop};
 use crate::error::Result;
@@ -132,6 +134,10 @@ pub struct Model {
     pub trees: Vec<Range<usize>>,
     /// Made from the links when it is first needed. Whatever changes them must empty it.
     linkage: OnceLock<Arc<Linkage>>,
+    /// Likewise, but any change to the model must empty it.
+    twin: welded::Twin,
+    /// Set in such a twin alone. Its links may carry several bodies, of which `body_of_link` has the first.
+    pub welds: Option<Box<Welds>>,
     pub bodies: Vec<Arc<Body>>,
     /// Each body's frame, as a site on its link.
     pub body_sites: Vec<Site>,
@@ -234,6 +240,11 @@ impl Model {
 
     pub fn link_body(&self, link: usize) -> &Body {
         &self.bodies[self.body_of_link[link]]
+    }
+
+    /// Words for a body in a message. The index after the last stands for the world.
+    pub fn describe_body(&self, body: usize) -> String {
+        self.bodies.get(body).map_or("the world".into(), |body| format!("body '{}'", body.name))
     }
 
     pub fn link_joint(&self, link: usize) -> &Joint {

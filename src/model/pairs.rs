@@ -101,13 +101,13 @@ fn curvature(geometry: &Geometry) -> f64 {
 }
 
 impl Model {
-    /// The world's shapes and then each body's, with the frames in which they are placed.
-    pub fn shapes(&self) -> impl Iterator<Item = (&Shape, Site)> {
+    /// The world's shapes and then each body's, with that body and the frame in which they are placed.
+    pub fn shapes(&self) -> impl Iterator<Item = (&Shape, usize, Site)> {
         let world = Site { link: self.world(), pose: Pose::IDENTITY };
-        let bodies = self.bodies.iter().zip(&self.body_sites);
-        let on_bodies =
-            bodies.flat_map(|(body, &site)| body.shapes.iter().map(move |shape| (&**shape, site)));
-        self.world_shapes.iter().map(move |shape| (&**shape, world)).chain(on_bodies)
+        let bodies = self.bodies.iter().zip(&self.body_sites).enumerate();
+        let on_bodies = bodies
+            .flat_map(|(index, (body, &site))| body.shapes.iter().map(move |shape| (&**shape, index, site)));
+        self.world_shapes.iter().map(move |shape| (&**shape, self.bodies.len(), world)).chain(on_bodies)
     }
 
     pub fn add_pair(&mut self, mut pair: Pair) -> Result<()> {
@@ -127,7 +127,7 @@ impl Model {
         if self.elements.soft_contacts.is_empty() {
             return;
         }
-        let surfaces: Vec<Surface> = self.shapes().map(|(shape, _)| shape.surface).collect();
+        let surfaces: Vec<Surface> = self.shapes().map(|(shape, ..)| shape.surface).collect();
         for contact in &mut self.elements.soft_contacts {
             if let Some([a, b]) = contact.rubbing {
                 let surface = surfaces[a].against(&surfaces[b]);
@@ -141,15 +141,15 @@ impl Model {
         let shapes: Vec<_> = self.shapes().collect();
         let is_soft = |shape: &Shape| shape.collide && shape.softness.is_some();
         let mut pairs: Vec<Pair> = self.pairs.iter().filter(|pair| !pair.is_rigid()).cloned().collect();
-        if shapes.iter().any(|(shape, _)| is_soft(shape)) {
+        if shapes.iter().any(|(shape, ..)| is_soft(shape)) {
             let filter = Filter::new(self);
-            for (a, &(soft, site)) in shapes.iter().enumerate().filter(|(_, (shape, _))| is_soft(shape)) {
+            for (a, &(soft, body, _)) in shapes.iter().enumerate().filter(|(_, (shape, ..))| is_soft(shape)) {
                 reserve(&mut pairs, shapes.len())?;
-                for (b, &(other, end)) in shapes.iter().enumerate() {
+                for (b, &(other, holder, _)) in shapes.iter().enumerate() {
                     let is_counted = (is_soft(other) && b <= a)
                         || self.pairs.iter().any(|pair| pair.shapes == [a.min(b), a.max(b)]);
                     let is_flat = is_plane(soft) && is_plane(other);
-                    if other.collide && !is_counted && !is_flat && filter.allows([site.link, end.link]) {
+                    if other.collide && !is_counted && !is_flat && filter.allows([body, holder]) {
                         pairs.push(Pair::plain([a, b], [soft, other]));
                     }
                 }
@@ -159,8 +159,8 @@ impl Model {
         reserve(&mut contacts, pairs.len())?;
         for pair in &pairs {
             let both = pair.shapes.map(|index| {
-                let (shape, site) = shapes[index];
-                let made = || Arc::new(Collider::new(shape, site.link, &site.pose));
+                let (shape, body, site) = shapes[index];
+                let made = || Arc::new(Collider::new(shape, body, site.link, &site.pose));
                 Arc::clone(colliders[index].get_or_insert_with(made))
             });
             contacts.push(pair.soft_contact(pair.shapes.map(|index| shapes[index].0), both)?);

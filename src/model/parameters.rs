@@ -267,6 +267,7 @@ impl Model {
     /// A stiffness or friction that leaves zero adds its element, and one that reaches zero removes it.
     pub fn set_parameter(&mut self, parameter: Parameter, value: f64) {
         let was_zero = self.parameter(parameter) == 0.0;
+        self.twin = Default::default();
         if matches!(parameter, Parameter::Mass(_) | Parameter::Com(..) | Parameter::Inertia(..)) {
             self.linkage.take();
         }

@@ -54,6 +54,12 @@ impl<T: Real> Vec3<T> {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
     }
 
+    /// Entry by entry.
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self::new(self.x.abs(), self.y.abs(), self.z.abs())
+    }
+
     #[inline(always)]
     pub fn norm_squared(self) -> T {
         self.dot(self)

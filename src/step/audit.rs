@@ -77,10 +77,10 @@ impl Audit {
             return Some(Doubt::Gain { joules: unexplained, share: unexplained / in_play });
         }
 
-        if let Some(Parting { links, joules }) =
+        if let Some(Parting { bodies, joules }) =
             parting.filter(|parting| parting.joules > GAIN[0] * in_play + noise)
         {
-            return Some(Doubt::Parting { links, joules });
+            return Some(Doubt::Parting { bodies, joules });
         }
         if !method.is_implicit() || tolerance.is_some() {
             return None;

@@ -1,6 +1,6 @@
 //! What drives a run: the same for one step, for a recorded run and for a rollout.
 
-use crate::model::{Model, Setpoints, Site};
+use crate::model::{Setpoints, Site};
 use crate::spatial::{Pose, Wrench};
 
 /// A vector that is constant, or has a row for each step.
@@ -33,7 +33,7 @@ pub struct Input<'a> {
     /// The velocity to which the joints' dampers pull. With `follows_target` it is the target's own.
     pub target_velocity: Option<Series<'a>>,
     pub follows_target: bool,
-    /// By link, the pose of its tethers' anchor at the end of each step, as 16 numbers.
+    /// By tether, the pose of its anchor at the end of each step, as 16 numbers.
     pub anchors: Vec<(usize, Series<'a>)>,
     pub speeds: Option<Series<'a>>,
     pub commands: Option<Series<'a>>,
@@ -53,7 +53,7 @@ impl Input<'_> {
         !self.moves_setpoints(0) && self.wrenches.is_empty() && self.target_velocity.is_none()
     }
 
-    pub(super) fn set(&self, model: &Model, step: usize, setpoints: &mut Setpoints) {
+    pub(super) fn set(&self, step: usize, setpoints: &mut Setpoints) {
         let Setpoints { rest, anchors, speeds, commands } = setpoints;
         for (values, series) in [(rest, self.target), (speeds, self.speeds), (commands, self.commands)] {
             if let Some(series) = series {
@@ -61,14 +61,8 @@ impl Input<'_> {
                 values.extend_from_slice(series.at(step));
             }
         }
-        for (link, series) in &self.anchors {
-            let own = model
-                .elements
-                .tethers
-                .iter()
-                .zip(&mut *anchors)
-                .filter(|(tether, _)| tether.site.link == *link);
-            own.for_each(|(_, anchor)| *anchor = Pose::from_rows(series.at(step)));
+        for (tether, series) in &self.anchors {
+            anchors[*tether] = Pose::from_rows(series.at(step));
         }
     }
 

@@ -30,10 +30,10 @@ pub struct Step<'a> {
 /// Called between solves. An error stops the step.
 pub type Pause<'a> = &'a mut dyn FnMut() -> Result<()>;
 
-/// Two links of one tree that overlapped, and the work of undoing all such overlaps so far.
+/// Two bodies of one tree that overlapped, and the work of undoing all such overlaps so far.
 #[derive(Clone, Copy, Debug)]
 pub struct Parting {
-    pub links: [usize; 2],
+    pub bodies: [usize; 2],
     pub joules: f64,
 }
 

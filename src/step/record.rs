@@ -107,9 +107,8 @@ impl Simulation {
         numbers.try_reserve(CONTACT_WIDTH * self.contacts().len()).map_err(|_| {
             out_of_memory(size_of_val(&numbers[..]), "the recorded contacts; raise record_every")
         })?;
-        for &Touching { links, touch, mean, .. } in self.contacts() {
-            let [a, b] =
-                links.map(|link| self.model().body_of_link.get(link).map_or(-1.0, |&body| body as f64));
+        for &Touching { bodies, touch, mean, .. } in self.contacts() {
+            let [a, b] = bodies.map(|body| if body < self.model().bodies.len() { body as f64 } else { -1.0 });
             let sign = if a < b { 1.0 } else { -1.0 };
             let vectors = [(touch.point + touch.far_point()) * 0.5, touch.normal * sign, mean * sign];
             numbers.extend([a.min(b), a.max(b)]);

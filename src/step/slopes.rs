@@ -44,7 +44,7 @@ enum Place {
 impl Slopes {
     /// For the steps of a `simulation` of this model and these settings.
     pub fn new(mut simulation: Simulation, with_parameters: bool) -> Result<Self> {
-        let model = Arc::clone(simulation.model());
+        let model = Arc::clone(simulation.stepped());
         let mut shadow = Box::new(Shadow::new(&model));
         if with_parameters {
             let _recorder = shadow.tape.record();
@@ -58,7 +58,7 @@ impl Slopes {
     }
 
     pub fn model(&self) -> &Arc<Model> {
-        self.simulation.model()
+        self.simulation.stepped()
     }
 
     fn shadow(simulation: &mut Simulation) -> Result<&mut Shadow> {
@@ -71,7 +71,8 @@ impl Slopes {
     /// Takes step `index` of the `input` from a `snapshot`, and leaves it on the tape.
     fn follow(&mut self, snapshot: &Snapshot, (input, index): (&Input, usize), place: Place) -> Result<()> {
         let Self { simulation, start, end, carried: [taken, left], .. } = self;
-        let (model, dt, state) = (Arc::clone(simulation.model()), simulation.settings().dt, snapshot.state());
+        let (model, dt, state) =
+            (Arc::clone(simulation.stepped()), simulation.settings().dt, snapshot.state());
         simulation.restore(snapshot);
         let Shadow { tape, numbers, given, now, .. } = Self::shadow(simulation)?;
         tape.rewind(self.base);
@@ -114,7 +115,7 @@ impl Slopes {
     pub fn linearize(&mut self, snapshot: &Snapshot, input: &Input, [a, b]: [&mut [f64]; 2]) -> Result<()> {
         self.follow(snapshot, (input, 0), Place::Alone)?;
         let Self { simulation, start, end, .. } = self;
-        let model = Arc::clone(simulation.model());
+        let model = Arc::clone(simulation.stepped());
         let Shadow { tape, given, .. } = Self::shadow(simulation)?;
         let width = model.nv + model.commands;
         let by: Vec<Var> = start.iter().chain(given.inputs.iter().flatten()).copied().collect();
@@ -146,7 +147,7 @@ impl Slopes {
     ) -> Result<()> {
         self.follow(snapshot, (input, index), if index == 0 { Place::First } else { Place::Later })?;
         let Self { simulation, end, carried: [taken, left], cost, later, .. } = self;
-        let model = Arc::clone(simulation.model());
+        let model = Arc::clone(simulation.stepped());
         let Shadow { tape, given, .. } = Self::shadow(simulation)?;
         cost.truncate(self.base.nodes());
         reserve(cost, tape.nodes())?;
@@ -171,7 +172,7 @@ impl Slopes {
     /// For a run whose `z` started at the muscles' equilibrium: adds what the slopes by that give the other `slopes`
     /// by the start, and the parameters.
     pub fn pull_back_equilibrium(&mut self, first: &Snapshot, slopes: &mut [f64]) -> Result<()> {
-        let (model, state, cost) = (Arc::clone(self.simulation.model()), first.state(), &mut self.cost);
+        let (model, state, cost) = (Arc::clone(self.simulation.stepped()), first.state(), &mut self.cost);
         if model.elements.muscles.iter().all(|muscle| muscle.law.rigid) {
             return Ok(());
         }
@@ -209,7 +210,7 @@ impl Slopes {
 
     /// Ends the pass. Calls `read` with the parameters, and a function that gives the slope by one of them.
     pub fn by_parameters<R>(mut self, read: impl FnOnce(&Numbers, &dyn Fn(Var) -> f64) -> R) -> Result<R> {
-        let model = Arc::clone(self.simulation.model());
+        let model = Arc::clone(self.simulation.stepped());
         let Shadow { tape, numbers, .. } = Self::shadow(&mut self.simulation)?;
         tape.rewind(self.base);
         tape.pull_back(&model, Mark::default(), &mut self.cost);

@@ -16,9 +16,9 @@ pub enum Doubt {
     Drag { link: usize },
     /// A link whose joint is forced this far past a hard stop.
     ForcedStop { link: usize, depth: f64 },
-    /// Two links of one tree whose overlap has taken much work to undo.
-    Parting { links: [usize; 2], joules: f64 },
-    /// Two links whose overlap cannot be undone.
+    /// Two bodies of one tree whose overlap has taken much work to undo.
+    Parting { bodies: [usize; 2], joules: f64 },
+    /// Two bodies whose overlap cannot be undone.
     Wedged([usize; 2]),
     /// A link of an island that kept this relative error.
     Unconverged { link: usize, error: f64 },
@@ -27,7 +27,7 @@ pub enum Doubt {
 }
 
 pub fn describe_link(model: &Model, link: usize) -> String {
-    if link == model.world() { "the world".into() } else { format!("body '{}'", model.link_body(link).name) }
+    model.describe_body(model.body_of_link.get(link).copied().unwrap_or(model.bodies.len()))
 }
 
 impl Doubt {
@@ -60,17 +60,17 @@ impl Doubt {
                  contact, coupling, loop or lock that contradicts the limit",
                 joint(link)
             ),
-            Self::Parting { links: [a, b], joules } => format!(
+            Self::Parting { bodies: [a, b], joules } => format!(
                 "{} and {} overlap, and parting them has given the run {joules:.3e} J; start them apart, or list the \
                  pair in Skeleton(exclude=...)",
-                body(a),
-                body(b)
+                model.describe_body(a),
+                model.describe_body(b)
             ),
             Self::Wedged([a, b]) => format!(
                 "{} and {} overlap, and joints or other contacts keep them from parting; move them apart, or list the \
                  pair in Skeleton(exclude=...)",
-                body(a),
-                body(b)
+                model.describe_body(a),
+                model.describe_body(b)
             ),
             Self::Buried { route } => format!(
                 "{}: at t = {time:.6} s a point of the path lies inside its wrap, so the path goes straight through that",

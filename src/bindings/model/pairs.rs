@@ -10,7 +10,7 @@ use crate::shape::Softness;
 /// `item` holds the pair, and the places of its shapes in [`Model::shapes`].
 pub fn add_pair(model: &mut Model, item: &Item) -> PyResult<()> {
     let (given, places): (Item, [usize; 2]) = item.extract()?;
-    let [Some((a, _)), Some((b, _))] = places.map(|place| model.shapes().nth(place)) else {
+    let [Some((a, ..)), Some((b, ..))] = places.map(|place| model.shapes().nth(place)) else {
         fail!(Model, "there are no shapes at the places {places:?}")
     };
     let mut pair = Pair::plain(places, [a, b]);

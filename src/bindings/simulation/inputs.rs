@@ -37,6 +37,8 @@ struct Track {
     body: Option<Site>,
     /// The name of that body, or of a marker.
     label: String,
+    /// Those on that body.
+    tethers: Vec<usize>,
     vectors: Vectors<'static>,
     width: usize,
     /// The length of its axis of steps, if it has one.
@@ -164,11 +166,11 @@ impl Inputs {
                 .require(f64::is_finite, "finite")
                 .map_err(|error| error.at(format_args!("body '{body}'")))?;
             let label = name_of(&body, "a body")?;
+            let all = model.elements.tethers.iter().enumerate();
+            let tethers = Vec::from_iter(all.filter(|own| own.1.site.link == site.link).map(|own| own.0));
             if name == "wrenches" {
                 self.add_track(keyword, Some(site), &value, (name, &[6], axes), |_| Ok(()))?;
-            } else if model.body_index(&label).is_ok()
-                && model.elements.tethers.iter().any(|tether| tether.site.link == site.link)
-            {
+            } else if model.body_index(&label).is_ok() && !tethers.is_empty() {
                 let (shape, poses) = as_poses(&array, axes)?;
                 let poses = copy_out(value.py(), &shape, &poses)?;
                 self.add_track(keyword, Some(site), &poses, (name, &[4, 4], axes), |_| Ok(()))?;
@@ -176,7 +178,7 @@ impl Inputs {
                 fail!(Input, "anchors moves tethers, but body '{body}' has none");
             }
             if let Some(track) = self.tracks.last_mut() {
-                track.label = label;
+                (track.label, track.tethers) = (label, tethers);
             }
         }
         Ok(())
@@ -219,7 +221,15 @@ impl Inputs {
         let steps = outer.last().copied();
         let vectors =
             self.batch.include(&array, name, if is_constant { item } else { &shape[outer.len() - 1..] })?;
-        self.tracks.push(Track { keyword, body, label: String::new(), vectors, width, steps });
+        self.tracks.push(Track {
+            keyword,
+            body,
+            label: String::new(),
+            tethers: Vec::new(),
+            vectors,
+            width,
+            steps,
+        });
         Ok(())
     }
 
@@ -250,7 +260,7 @@ impl Inputs {
                 ("target", _) => input.target = Some(series),
                 ("target_velocity", _) => input.target_velocity = Some(series),
                 ("speeds", _) => input.speeds = Some(series),
-                ("anchors", Some(site)) => input.anchors.push((site.link, series)),
+                ("anchors", _) => input.anchors.extend(track.tethers.iter().map(|&tether| (tether, series))),
                 (_, Some(site)) => input.wrenches.push((site, series)),
                 _ => input.commands = Some(series),
             }

@@ -203,12 +203,10 @@ impl PySimulation {
     fn touching(&self, py: Python<'_>, body_a: Argument, body_b: Option<Argument>) -> PyResult<bool> {
         let simulation = self.lock(py)?;
         let model = simulation.model();
-        let link = |name: Argument| -> PyResult<usize> {
-            Ok(model.body_sites[model.body_index(&name_of(name, "a body")?)?].link)
-        };
-        let (a, b) = (link(body_a)?, body_b.map(link).transpose()?);
-        let mut pairs = simulation.contacts().iter().map(|contact| contact.links);
-        Ok(pairs.any(|links| b.map_or(links.contains(&a), |b| links == [a, b] || links == [b, a])))
+        let body = |name: Argument| -> PyResult<usize> { Ok(model.body_index(&name_of(name, "a body")?)?) };
+        let (a, b) = (body(body_a)?, body_b.map(body).transpose()?);
+        let mut pairs = simulation.contacts().iter().map(|contact| contact.bodies);
+        Ok(pairs.any(|pair| b.map_or(pair.contains(&a), |b| pair == [a, b] || pair == [b, a])))
     }
 
     /// Jump to another position `q`, velocity `v` or state `z`. What is not given stays, as do the time and the

@@ -9,8 +9,8 @@ use crate::step::chord::Largest;
 use crate::step::pieces::{Pause, Step};
 use crate::step::warnings::Doubt;
 use crate::tolerances::{
-    CORRECTION, CORRECTION_SPEED, FAR_TURN, GAP, HALVINGS_FOR_FRICTION, LARGEST_CORRECTION, LARGEST_TURN,
-    MOST_SOLVES, PATIENCE,
+    COARSE_CORRECTION, COARSE_GAP, CORRECTION, CORRECTION_SPEED, FAR_TURN, GAP, HALVINGS_FOR_FRICTION,
+    LARGEST_CORRECTION, LARGEST_TURN, MOST_SOLVES, PATIENCE,
 };
 
 impl Lane<'_> {
@@ -92,8 +92,12 @@ impl Lane<'_> {
                 && beside.contacts.is_some()
                 && loose::are_many(model)
                 && shadow.is_none();
+            progress.is_coarse =
+                !problem.second_order && !model.has_closures() && beside.allows_coarse_solve();
+            let coarse = (COARSE_CORRECTION[0] * progress.turn.size).min(COARSE_CORRECTION[1]);
             progress.is_loose = worst > tolerance && is_rough && left() <= tolerance;
-            progress.is_near = stretch <= tolerance && (worst <= tolerance || progress.is_loose);
+            progress.is_near = stretch <= tolerance
+                && (worst <= tolerance || progress.is_loose || (progress.is_coarse && worst <= coarse));
         });
         true
     }
@@ -108,8 +112,9 @@ impl Lane<'_> {
         if progress.is_hopeless {
             return false;
         }
+        let widest = if progress.is_coarse { COARSE_GAP } else { GAP };
         let closed =
-            if gap.size <= GAP { beside.gap(problem.step.model, &to.frames, &chord.q) } else { None };
+            if gap.size <= widest { beside.gap(problem.step.model, &to.frames, &chord.q) } else { None };
         let Some(loop_gap) = closed else {
             progress.worst.link = gap.link;
             return false;

@@ -10,7 +10,7 @@ use super::rows::Beside;
 use super::tension;
 use crate::apart;
 use crate::contact::Iterate;
-use crate::element::{Power, Role, Scene, Stage};
+use crate::element::{Power, Role, Scene, Stage, Stop};
 use crate::error::Result;
 use crate::joint::Chart;
 use crate::kinematics::Frames;
@@ -137,6 +137,8 @@ pub struct Newton {
     pub(super) surplus: Vec<Wrench>,
     /// Per link, whether its joint's path bends.
     pub(super) bending: Vec<bool>,
+    /// The stops of ball joints.
+    cones: Vec<Stop>,
     /// The power at the end of the last first stage.
     pub(super) first_power: Power,
     /// Follows the stages while their derivatives are wanted.
@@ -159,6 +161,13 @@ impl Newton {
             allowed: model.per_link(Twist::ZERO),
             surplus: Vec::new(),
             bending: model.links.iter().map(|link| link.kind.bends()).collect(),
+            cones: model
+                .elements
+                .limits
+                .iter()
+                .filter(|stop| stop.block.chart != Chart::Line)
+                .copied()
+                .collect(),
             first_power: Power::ZERO,
             shadow: None,
         }
@@ -227,9 +236,9 @@ impl Newton {
     #[inline(always)]
     pub(super) fn passed_cone(&self, problem: &Problem) -> Option<usize> {
         let model = problem.step.model;
-        let mut cones = model.elements.limits.iter().filter(|stop| stop.block.chart != Chart::Line);
         let turn = |first: usize| problem.elapsed * Vec3::from_slice(&self.chord.rates[first..]).norm();
-        let stop = cones.find(|stop| stop.may_be_passed(&problem.from.state.q, turn(stop.block.v)))?;
+        let stop =
+            self.cones.iter().find(|stop| stop.may_be_passed(&problem.from.state.q, turn(stop.block.v)))?;
         Some(model.link_of_freedom[stop.block.v])
     }
 

@@ -284,7 +284,7 @@ impl Newton {
             }
             if outcome.easing && unexplained > 0.0 {
                 books.supplied += unexplained;
-                outcome.parting = events.within_tree.map(|links| Parting { links, joules: unexplained });
+                outcome.parting = events.within_tree.map(|bodies| Parting { bodies, joules: unexplained });
             }
         }
         Ok(outcome)

@@ -6,7 +6,7 @@ use super::equations::Equations;
 use super::placement::Placed;
 use crate::apart;
 use crate::closure;
-use crate::contact::{Contacts, Iterate, Touching, has_contacts, restrain};
+use crate::contact::{Contacts, Iterate, Point, Touching, has_contacts, restrain};
 use crate::error::Result;
 use crate::kinematics::Frames;
 use crate::linalg::lcp::ACCEPTABLE;
@@ -54,7 +54,7 @@ pub struct Beside {
     twists: Vec<Twist>,
     /// What kept the last solve from being an answer, as sources with their first and last links.
     unmet: Vec<(Source, [usize; 2])>,
-    /// Two links whose overlap this stage could not undo.
+    /// Two bodies whose overlap this stage could not undo.
     pub wedged: Option<[usize; 2]>,
 }
 
@@ -168,7 +168,10 @@ impl Beside {
             islands.strain();
         }
         if let Some(contacts) = contacts {
-            contacts.find(at, [system.twists, &islands.twists], last)?;
+            // Later solves start near the last one's answer, for which the points were found.
+            if self.solves == 1 {
+                contacts.find(at, [system.twists, &islands.twists], last)?;
+            }
             rows.truncate(*tied);
             contacts.add_rows(at, system.twists, rows);
         }
@@ -179,7 +182,11 @@ impl Beside {
             if is_unmet && !contacts.aim_from_start(at) {
                 break;
             }
-            if restrained || is_unmet || contacts.find(at, [system.twists, &islands.twists], last)? {
+            let may_stray = self.solves > 1 || islands.each().next().is_some();
+            if restrained
+                || is_unmet
+                || (may_stray && contacts.find(at, [system.twists, &islands.twists], last)?)
+            {
                 if !restrained {
                     rows.truncate(*tied);
                     contacts.add_rows(at, system.twists, rows);
@@ -262,6 +269,13 @@ impl Beside {
             error,
             islands.each().any(|island| island.error > ACCEPTABLE && size(&island) <= MOST_HALVED_ROWS),
         ))
+    }
+
+    /// Whether shapes are near each other, and none is in an impact that must keep two bodies' angular momentum.
+    #[inline(always)]
+    pub fn allows_coarse_solve(&self) -> bool {
+        let points = self.contacts.as_ref().map_or(&[][..], Contacts::points);
+        !points.is_empty() && !points.iter().any(Point::joins_in_impact)
     }
 
     /// Whether the last solve put an impact on any contact.

@@ -40,6 +40,8 @@ pub struct Progress {
     pub is_hopeless: bool,
     /// Whether it was within the tolerance only because the bodies that it turned are loose.
     pub is_loose: bool,
+    /// Whether contacts let the tolerance be coarse.
+    pub is_coarse: bool,
     pub outcome: Outcome,
     /// Whether the next solve must factor the tree anew, and whether it has rows beside it.
     pub stale: bool,

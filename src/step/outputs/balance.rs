@@ -10,7 +10,7 @@ use crate::element::{Forces, Scene};
 use crate::joint::Chart;
 use crate::kinematics::Frames;
 use crate::model::Model;
-use crate::spatial::Wrench;
+use crate::spatial::{Vec3, Wrench};
 use crate::step::{Method, Simulation};
 
 /// How little a coordinate's own balance counts towards the loops' forces if its torque is not known from the state.
@@ -84,12 +84,12 @@ impl Balance {
             self.needed[site.link] -= wrench.force_from(middle.lever(site));
         }
         // Soft contacts are elements.
-        for (link, point, wrench) in
-            simulation.contacts().iter().filter(|contact| !contact.is_soft()).flat_map(sides)
-        {
+        let rigid = simulation.contacts().iter().filter(|contact| !contact.is_soft());
+        for (body, point, wrench) in rigid.flat_map(|contact| sides(model, contact)) {
             // A step holds a contact's arm from the centre of mass as it was at the start.
-            let start = &ends[0].frames.links[link];
-            let lever = point - start.origin - start.com + middle.links[link].com;
+            let link = model.body_sites[body].link;
+            let lever = point - centre(simulation, &ends[0].frames, body) + centre(simulation, middle, body)
+                - middle.links[link].origin;
             self.needed[link] -= wrench.force_from(lever);
         }
         self.take_elements(simulation, ends);
@@ -184,4 +184,11 @@ fn trust(simulation: &Simulation) -> Vec<f64> {
         }
     }
     weights
+}
+
+/// The centre of mass of all that is stepped as one with a `body`.
+fn centre(simulation: &Simulation, frames: &Frames, body: usize) -> Vec3 {
+    let (stepped, own) = (simulation.stepped(), &simulation.model().body_sites[body]);
+    let carried = &stepped.body_sites[body];
+    frames.pose(own) * (carried.pose.inverse() * stepped.links[carried.link].com)
 }

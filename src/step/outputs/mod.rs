@@ -194,10 +194,7 @@ impl Outputs {
     fn sum_contacts(&self, simulation: &Simulation, wrenches: &mut [f64]) {
         let model = simulation.model();
         for contact in simulation.contacts() {
-            for (link, point, wrench) in
-                sides(contact).into_iter().filter(|&(link, ..)| link != model.world())
-            {
-                let body = model.body_of_link[link];
+            for (body, point, wrench) in sides(model, contact) {
                 let lever = point - self.frames_of(contact).pose(&model.body_sites[body]).translation;
                 let parts = wrench.force_from(lever).to_array();
                 wrenches[6 * body..].iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
@@ -222,9 +219,10 @@ impl Outputs {
     }
 }
 
-/// For each side of a contact: its link, the point, and the wrench on it there.
-fn sides(contact: &Touching) -> [(usize, Vec3, Wrench); 2] {
+/// For each side of a contact but the world's: its body, the point, and the wrench on it there.
+fn sides(model: &Model, contact: &Touching) -> impl Iterator<Item = (usize, Vec3, Wrench)> {
     let point = (contact.touch.point + contact.touch.far_point()) * 0.5;
     let wrench = Wrench::new(contact.mean_torque, contact.mean);
-    [(contact.links[0], point, -wrench), (contact.links[1], point, wrench)]
+    let both = [(contact.bodies[0], point, -wrench), (contact.bodies[1], point, wrench)];
+    both.into_iter().filter(|side| side.0 < model.bodies.len())
 }

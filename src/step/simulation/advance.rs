@@ -93,6 +93,9 @@ impl Simulation {
         }
         self.gather_loads(input, index, moves);
         self.note_departure();
+        if let Some(welds) = &self.model.welds {
+            self.wrenches.iter_mut().for_each(|(site, _)| welds.carry(site));
+        }
         let Self { notes, next_notes: next, .. } = self;
         (next.report, next.share, next.parting, next.was_rough) =
             (notes.report, notes.share, notes.parting, false);
@@ -169,8 +172,12 @@ impl Simulation {
         let Self { model, now, notes, .. } = self;
         for contact in &model.elements.soft_contacts {
             now.place(model);
-            contact.each_touch(model, (&now.frames, &now.twists), |links, touch, force| {
-                notes.touched.0.push(Touching::soft(links, touch, force))
+            contact.each_touch(model, (&now.frames, &now.twists), |touch, force| {
+                notes.touched.0.push(Touching::soft(
+                    contact.colliders.each_ref().map(|own| &**own),
+                    touch,
+                    force,
+                ))
             });
         }
     }

@@ -28,7 +28,7 @@ impl Simulation {
 
     fn move_setpoints(&mut self, input: &Input, index: usize) {
         let Self { model, settings, now, setpoints, earlier_setpoints: before, ramp, .. } = self;
-        input.set(model, index, setpoints);
+        input.set(index, setpoints);
         if input.follows_target {
             let from = if self.steps == 0 { &now.state.q } else { &before.rest };
             model.difference(from, &setpoints.rest, &mut self.backup.v);

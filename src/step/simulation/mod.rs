@@ -41,6 +41,8 @@ enum Stepper {
 
 #[derive(Clone)]
 pub struct Simulation {
+    /// The model as it was given, and as it is stepped.
+    whole: Arc<Model>,
     model: Arc<Model>,
     settings: Settings,
     stepper: Stepper,
@@ -73,9 +75,10 @@ impl Simulation {
         model.check_rates(v, "v")?;
         model.elements.muscles.iter().try_for_each(|muscle| muscle.check_state(z))?;
         require_memory((2 * model.links.len() + model.nv) * BYTES_PER_PART, "a run of this skeleton")?;
+        let (mut warnings, whole) = (Warnings::default(), model);
+        let model = Arc::clone(if settings.method.is_implicit() { whole.welded() } else { &whole });
         let inertia = carried_inertia(&model)?;
-        let mut warnings = Warnings::default();
-        Closures::check_start(&model, q, v)?.into_iter().for_each(|text| warnings.say(text));
+        Closures::check_start(&whole, q, v)?.into_iter().for_each(|text| warnings.say(text));
         let mut now = Point::new(&model, State::new(&model, q, v, z));
         now.place(&model);
         let setpoints = Setpoints { anchors: now.frames.tether_poses(&model), ..model.setpoints.clone() };
@@ -101,6 +104,7 @@ impl Simulation {
             next_departure: Departure::default(),
             backup: now.state.clone(),
             steps: 0,
+            whole,
             model,
             settings,
             now,
@@ -110,6 +114,11 @@ impl Simulation {
     }
 
     pub fn model(&self) -> &Arc<Model> {
+        &self.whole
+    }
+
+    /// The same with the links that the method steps.
+    pub fn stepped(&self) -> &Arc<Model> {
         &self.model
     }
 
@@ -156,7 +165,7 @@ impl Simulation {
         let model = Arc::clone(&self.model);
         model.check_position(q, "q")?;
         model.check_rates(v, "v")?;
-        Closures::check_start(&model, q, v)?.into_iter().for_each(|text| self.warnings.say(text));
+        Closures::check_start(&self.whole, q, v)?.into_iter().for_each(|text| self.warnings.say(text));
         let (before, books, counted) = (self.energy(), self.now.state.books, self.report());
         self.now.state = State::new(&model, q, v, z);
         self.now.forget();

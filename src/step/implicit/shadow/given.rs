@@ -109,13 +109,15 @@ impl Given {
             }
         }
         for (number, tether) in model.elements.tethers.iter().enumerate() {
-            let Some((link, series)) = input.anchors.iter().find(|own| own.0 == tether.site.link) else {
+            let Some((_, series)) = input.anchors.iter().find(|own| own.0 == number) else {
                 continue;
             };
             let to = Pose::from_rows(series.at(index)).lift();
             if start.is_some() {
-                let (body, way) =
-                    (&numbers.bodies[*link], (to.inverse() * Pose::from_rows(&self.anchors[number])).log());
+                let (body, way) = (
+                    &numbers.bodies[tether.site.link],
+                    (to.inverse() * Pose::from_rows(&self.anchors[number])).log(),
+                );
                 let turning = left(Var::of(tether.stiffness.angular.norm()), body.inertia.trace());
                 self.anchor_rates.resize(self.anchors.len(), Twist::ZERO);
                 self.anchor_rates[number] =
