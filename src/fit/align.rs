@@ -13,14 +13,10 @@ use super::metric::mean_pose;
 use super::shape::{Locator, Shape, across, residual_with_map};
 use super::start::attempt;
 use super::twist_map::TwistMap;
-use super::{EXACT, Metric, Options, Progress, Sample, quantile};
+use super::{ENOUGH, EXACT, FEW_ROUNDS, MOST_STEPS, Metric, Options, Progress, SLIGHT, Sample, quantile};
 use crate::error::{Poll, Result};
 use crate::spatial::{Pose, Twist};
 
-/// More poses of a trial than this do not change its twelve numbers.
-const ENOUGH: usize = 400;
-const ROUNDS: usize = 3;
-const MOST_STEPS: usize = 30;
 /// The prior's standard deviation of an offset, in radians of the metric. It matters only where the poses cannot
 /// tell, as for a turn about a hinge's own axis, and there it gives the smallest offset.
 const USUAL_OFFSET: f64 = 0.2;
@@ -49,7 +45,7 @@ pub fn align_trials<S: Shape>(
             }
         }
     }
-    for _ in 1..ROUNDS {
+    for _ in 1..FEW_ROUNDS {
         spline = fit(trials.iter().flat_map(Trial::aligned).collect(), dof, options, &mut progress)?;
         for trial in &mut trials {
             trial.register(&spline, &mut progress)?;
@@ -131,7 +127,7 @@ impl Trial {
             let Some(step) = self.step(spline, &samples, variance / USUAL_OFFSET.powi(2)) else { break };
             let size = step.iter().map(|&twist| metric.norm(twist)).sum::<f64>();
             self.twists = [0, 1].map(|bone| self.twists[bone] + step[bone] * (1.0 / size.max(1.0)));
-            if size < 0.01 * median {
+            if size < SLIGHT * median {
                 break;
             }
         }

@@ -5,11 +5,9 @@ use nalgebra::{SMatrix, SVector};
 use super::metric::{mean_matrix, mean_pose, solve_damped};
 use super::shape::{across, along, residual_with_map};
 use super::twist_map::TwistMap;
-use super::{Metric, Progress, Sample};
+use super::{MOST_STEPS, Metric, Progress, Sample};
 use crate::error::{Poll, Result};
 use crate::spatial::{Mat3, Pose, Sym3, Twist, Vec3};
-
-const MOST_STEPS: usize = 40;
 
 type Matrix = SMatrix<f64, 12, 12>;
 type Vector = SVector<f64, 12>;
@@ -99,7 +97,7 @@ impl Baseline {
             Nearest { model, residual, fall, freedoms }
         };
         let mut nearest = at(turn);
-        for _ in 0..10 {
+        for _ in 0..MOST_STEPS {
             let step = along(&nearest.freedoms, self.metric.weigh(nearest.residual));
             if step.norm() < 1e-5 * self.metric.norm(nearest.residual) + 1e-14 {
                 break;

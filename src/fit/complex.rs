@@ -10,11 +10,9 @@ use super::natural::natural_odometer;
 use super::shape::{Locator, Shape};
 use super::sheet::Sheet;
 use super::start::{POOR, attempt};
-use super::{CurveShape, EXACT, Options, Progress, Sample, Unit, range};
+use super::{CurveShape, EXACT, FEW_ROUNDS, Options, Progress, Sample, Unit, range};
 use crate::error::{Poll, Result};
 use crate::spatial::{Pose, Twist};
-
-const ROUNDS: usize = 3;
 
 type Bone<'a> = Fitter<'a, CurveShape>;
 
@@ -38,7 +36,7 @@ pub fn common_coordinate(
     let mut q = first_coordinates(&fit_each(bones.iter().cloned(), options, &mut progress)?, frames);
     let given = Options { given: Some(vec![[0.0, 1.0]]), ..options.clone() };
     let (mut fits, mut span) = (Vec::new(), range(q.iter().copied()));
-    for _ in 0..ROUNDS {
+    for _ in 0..FEW_ROUNDS {
         let [low, high] = if options.periodic { [0.0, 1.0] } else { span };
         q.iter_mut().for_each(|x| *x = (*x - low) / (high - low));
         let placed = |samples: &Vec<Sample>| {

@@ -2,25 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::fitter::Fitter;
-use super::groups::{group_along_curve, group_over_surface};
+use super::fitter::{Fitter, fill_unit_domain};
+use super::groups::{blocks_of_time, covers_area, folds_for_judging, group_along_curve, group_over_surface};
 use super::metric::{mean_pose, squared_distance};
 use super::natural::reparameterize;
 use super::shape::{Locator, ORDER, Shape, lengths};
 use super::start::{CLOUD, Starter, about_stillest_point, attempt, cuts_a_corner};
-use super::{CurveShape, Metric, Options, Progress, Sample, SurfaceShape, Unit, quantile, range};
+use super::{
+    CurveShape, ENOUGH, FEW_ROUNDS, FEWEST, Metric, Options, Progress, ROUNDS, Sample, SurfaceShape, Unit,
+    quantile, range,
+};
 use crate::error::{Error, Poll, Result};
 use crate::fail;
 use crate::spline::Basis;
 
 /// The start compares all pairs of about this many poses for each coordinate.
 const START_POSES: usize = 160;
-/// A larger set is fitted through this many of its poses first.
-pub(super) const MIDDLE_POSES: usize = 3000;
-const ROUNDS: usize = 12;
-const ROUNDS_AFTER_MIDDLE: usize = 2;
-/// Fewer outliers than this are not searched for a path.
-const FEWEST_MOVING: usize = 12;
 /// Blocks of time for judging the finished fit.
 const BLOCKS: usize = 20;
 
@@ -36,6 +33,29 @@ pub struct Fitted<S> {
     pub errors_last: bool,
     /// The spline's length along each coordinate, in the metric.
     pub lengths: Vec<f64>,
+}
+
+impl<S: Shape> Fitted<S> {
+    /// Each sample's block of time.
+    pub fn blocks(&self) -> Vec<usize> {
+        blocks_of_time(&self.samples, BLOCKS)
+    }
+
+    /// Each sample's fold for comparing kinds of joint. Those of outliers mean nothing.
+    pub fn folds(&self) -> Vec<usize> {
+        folds_for_judging(&self.samples, self.by_trials, self.lengths.len())
+    }
+
+    /// Whether a surface's coordinates spread over an area: those of all the samples, and those of some one trial.
+    pub fn areas(&self) -> [bool; 2] {
+        let dof = self.lengths.len();
+        let mut samples = if dof > 1 { self.samples.clone() } else { Vec::new() };
+        if fill_unit_domain(&mut samples, dof).is_err() {
+            return [false; 2];
+        }
+        let mut trials = samples.chunk_by(|a, b| a.trial == b.trial);
+        [covers_area(&samples, dof), trials.any(|trial| covers_area(trial, dof))]
+    }
 }
 
 /// Fits a curve. Unless the coordinate was given, its unit comes with it.
@@ -173,10 +193,13 @@ pub(super) fn fit<'a, S: Shape>(
 ) -> Result<Fitter<'a, S>> {
     check(&samples, dof, options)?;
     samples.iter_mut().for_each(|sample| sample.q = options.on_unit_domain(sample.q));
+    let is_one_trial = samples.iter().all(|sample| sample.trial == samples[0].trial);
+    let align =
+        if is_one_trial { "" } else { ", or align_trials=True if the trials are in different frames" };
     // The spline's own complaints mean nothing to someone who passed poses.
     fit_from_best_point(samples, dof, options, progress).map_err(|error| match error {
         Error::Model(text) => Error::Input(format!(
-            "the poses give no smooth spline ({text}); try more frames or more smoothing"
+            "the poses give no smooth spline ({text}); try more frames or more smoothing{align}"
         )),
         other => other,
     })
@@ -206,17 +229,17 @@ fn fit_in_stages<'a, S: Shape>(
     metric: Metric,
     progress: &mut Progress<'_>,
 ) -> Result<Fitter<'a, S>> {
-    let middle = thinned(&samples, MIDDLE_POSES);
+    let middle = thinned(&samples, ENOUGH);
     let mut fitter = fit_middle::<S>(middle, dof, options, metric, progress)?;
     if fitter.samples.len() < samples.len() {
         fitter.adopt(samples, progress)?;
-        fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
+        fitter.run(FEW_ROUNDS, progress)?;
     }
     if options.given.is_none() {
         if let Some(motion) = attempt(motion_beside_rest(&fitter, metric, progress))?.ok().flatten() {
             let samples = std::mem::replace(&mut fitter, motion).samples;
             fitter.adopt(samples, progress)?;
-            fitter.run(ROUNDS_AFTER_MIDDLE, progress)?;
+            fitter.run(FEW_ROUNDS, progress)?;
         }
         if dof == 1 {
             fitter.add_detail(progress)?;
@@ -254,13 +277,13 @@ fn motion_beside_rest<'a, S: Shape>(
     let (mut chosen, resting): (Vec<usize>, Vec<usize>) =
         (0..rest.samples.len()).partition(|&k| rest.samples[k].is_outlier());
     let reach = quantile(chosen.iter().map(|&k| rest.metric.norm(rest.samples[k].residual)), 0.5);
-    if chosen.len() < FEWEST_MOVING || rest.rms() < CLOUD * rest.length() || reach < rest.length() {
+    if chosen.len() < FEWEST || rest.rms() < CLOUD * rest.length() || reach < rest.length() {
         return Ok(None);
     }
     chosen.extend(thinned(&resting, chosen.len() / 4));
     chosen.sort_unstable();
     let fresh = |k: usize| Sample { trust: 1.0, ..rest.samples[k] };
-    let samples = thinned(&chosen, MIDDLE_POSES).into_iter().map(fresh).collect();
+    let samples = thinned(&chosen, ENOUGH).into_iter().map(fresh).collect();
     let motion = fit_middle::<S>(samples, rest.dof(), rest.options, metric, progress)?;
     let mut places: Vec<f64> = motion.samples.iter().filter(|s| !s.is_outlier()).map(|s| s.q[0]).collect();
     places.sort_by(f64::total_cmp);

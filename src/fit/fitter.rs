@@ -1,35 +1,33 @@
 //! The alternation between a spline and the coordinates of its poses, on the unit domain.
 
-use super::groups::{FOLDS, group_along_curve, group_over_surface, testing_folds};
+use std::f64::consts::FRAC_PI_2;
+
+use super::groups::{FOLDS, group_along_curve, group_over_surface, join_repeats, testing_folds};
 use super::natural::Odometer;
 use super::normal::Normal;
 use super::robust::{lighten_crowds, reweigh};
 use super::shape::{Locator, ORDER, Shape, grid, length, spans, through};
 use super::sheet::Sheet;
-use super::smoothing::{CLEAR_GAIN, Limits, Problem, STIFFEST};
-use super::{Coordinates, EXACT, Metric, Options, Progress, Sample, range};
+use super::smoothing::{Limits, Problem, STIFFEST};
+use super::{
+    CLEAR_OF_NOISE, Coordinates, EXACT, FEW_ROUNDS, LINEAR_TURN, MOST_STEPS, Metric, Options, Progress,
+    SLIGHT, Sample, range,
+};
 use crate::error::Result;
 use crate::fail;
 use crate::spatial::Vec3;
 use crate::spline::Basis;
 
-/// No control turns further in one step, in radians.
-const LARGEST_TURN: f64 = 0.5;
 /// After a step that turns a control further than this, the linearisation is stale.
 const STALE_TURN: f64 = 0.1;
-const MOST_STEPS: usize = 15;
 /// The fit has settled when a round changes its residual by less than this share.
 const SETTLED: f64 = 0.002;
 /// More knots are tried when the bandwidth is below this share of their spacing.
 const KNOTS_BIND: f64 = 0.6;
-/// The least bandwidth, as a multiple of the poses' scatter about the spline. Sliding poses feed any wave or
-/// hook that is short compared with their scatter, so they slide on a stiffer spline than the final one.
-const SLIDING_BANDWIDTH: f64 = 5.0;
-/// The same once the poses are held. A loop has no ends to hook, so this is all that it needs.
+/// The least bandwidth, as a multiple of the scatter of poses that are held, or slide on a loop.
 const HELD_BANDWIDTH: f64 = 0.7;
 /// A wider bandwidth would shrink a closed curve, in the end to a point.
 const WIDEST_ON_A_LOOP: f64 = 0.08;
-const DETAIL_ROUNDS: usize = 3;
 /// Detail may make the spline this much longer. More is a trace of the errors, however well it predicts them.
 pub const LENGTHENING: f64 = 1.25;
 /// Poses are held where their angle puts them, as far as it can: distances count this many times less. Lasting
@@ -106,6 +104,11 @@ impl<'a, S: Shape> Fitter<'a, S> {
         length(&self.shape, &self.metric)
     }
 
+    /// Whether a surface is longer than a half circle over its sheet, which is as far as it can curl.
+    pub fn is_buckled(&self) -> bool {
+        self.sheet.is_some_and(|sheet| self.length() > FRAC_PI_2 * sheet.length(self.dof()))
+    }
+
     pub fn rms(&self) -> f64 {
         self.metric.rms(&self.samples)
     }
@@ -127,8 +130,8 @@ impl<'a, S: Shape> Fitter<'a, S> {
             }
             let (before, metric) = (self.rms(), self.metric);
             let refined = self.improve(stage, may_refine, progress)?;
-            // More knots may yet pay while the coordinates are settling.
-            may_refine &= refined || round < 2;
+            // More knots may yet pay while sliding poses are settling.
+            may_refine &= refined || (round < 2 && stage == Stage::Sliding);
             let is_trust_settled = self.measure(progress)?;
             // The coordinates may go on drifting without changing the spline, so only the residual counts.
             let change = (metric.rms(&self.samples) - before).abs();
@@ -148,7 +151,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
         self.respace(progress)?;
         self.metric = metric;
         let held: Vec<Coordinates> = self.samples.iter().map(|sample| sample.q).collect();
-        for _ in 0..DETAIL_ROUNDS {
+        for _ in 0..FEW_ROUNDS {
             self.samples.iter_mut().zip(&held).for_each(|(sample, &q)| sample.q = q);
             self.improve(Stage::Held, true, progress)?;
             self.stiffen_until(|shape| length(shape, &metric) <= longest, progress)?;
@@ -178,7 +181,9 @@ impl<'a, S: Shape> Fitter<'a, S> {
         if self.dof() == 1 {
             group_along_curve(&mut self.samples, FOLDS, BLOCKS);
         } else {
-            group_over_surface(&mut self.samples);
+            if group_over_surface(&mut self.samples) {
+                join_repeats(&mut self.samples);
+            }
             self.testing = testing_folds(&self.samples, self.dof());
         }
         let (mut problem, mut refined) = (self.tune(stage, progress)?, false);
@@ -226,12 +231,10 @@ impl<'a, S: Shape> Fitter<'a, S> {
     }
 
     fn linearize(&self, progress: &mut Progress<'_>) -> Result<Problem> {
-        let fold = |_, sample: &Sample| {
-            Some(sample.group % FOLDS).filter(|&fold| self.testing[fold]).unwrap_or(FOLDS)
-        };
-        let folds = self.normals(FOLDS + 1, fold, progress)?;
+        let folds = self.normals(FOLDS, |_, sample| sample.group % FOLDS, progress)?;
         Ok(Problem::new(
             folds,
+            self.testing,
             self.shape.roughness(self.options.penalty, &self.metric),
             self.options.penalty,
         ))
@@ -246,7 +249,8 @@ impl<'a, S: Shape> Fitter<'a, S> {
         let problem = self.linearize(progress)?;
         let least_bandwidth = match stage {
             _ if self.dof() > 1 || self.options.given.is_some() => 0.0,
-            Stage::Sliding if !self.options.periodic => SLIDING_BANDWIDTH,
+            // Sliding poses feed any wave or hook that is short compared with their scatter. A loop has no ends to hook.
+            Stage::Sliding if !self.options.periodic => CLEAR_OF_NOISE,
             _ => HELD_BANDWIDTH,
         };
         let limits = Limits {
@@ -288,8 +292,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
             Ok(problem.held_out(smoothing.unwrap_or(0.0), progress)?.iter().sum())
         };
         if score(&problem, self.smoothing)?
-            < (1.0 - CLEAR_GAIN) * score(coarse, before.1)?
-                - (EXACT * length(&before.0, &self.metric)).powi(2)
+            < (1.0 - SLIGHT) * score(coarse, before.1)? - (EXACT * length(&before.0, &self.metric)).powi(2)
         {
             return Ok(Some(problem));
         }
@@ -302,7 +305,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
         for _ in 0..MOST_STEPS {
             let mut step = problem.step(self.smoothing.unwrap_or(0.0))?;
             let turn = range(step.chunks(6).map(|control| Vec3::from_slice(control).norm()))[1];
-            step.iter_mut().for_each(|x| *x *= (LARGEST_TURN / turn).min(1.0));
+            step.iter_mut().for_each(|x| *x *= (LINEAR_TURN / turn).min(1.0));
             self.shape = self.shape.moved(&step)?;
 
             if turn < STALE_TURN {
@@ -353,7 +356,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
     pub fn respace(&mut self, progress: &mut Progress<'_>) -> Result<()> {
         let dof = self.dof();
         if dof > 1 {
-            let sheet = Sheet::through(&self.samples, self.metric);
+            let sheet = Sheet::through(&self.samples, self.metric).snug(&self.samples, dof);
             self.samples.iter_mut().for_each(|sample| sample.q = sheet.coordinates(&sample.pose, dof));
             self.sheet = Some(sheet.over(&fill_unit_domain(&mut self.samples, dof)?));
             return self.rebuild(self.shape.bases().to_vec(), progress);

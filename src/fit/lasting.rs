@@ -6,7 +6,7 @@
 use super::fitter::Fitter;
 use super::groups::{FOLDS, LONG_BLOCKS, blocks_of_time};
 use super::shape::Shape;
-use super::smoothing::{Limits, Problem};
+use super::smoothing::{Limits, Problem, difference};
 use super::{Metric, Progress, Sample};
 use crate::error::Result;
 
@@ -14,6 +14,8 @@ use crate::error::Result;
 const FINE: f64 = 0.04;
 /// Errors last if it takes this many poses to tell as much as an independent one.
 const LASTING: f64 = 2.0;
+/// Student's t at 95 % for the mean of [`FOLDS`] values.
+const STUDENT: f64 = 2.776;
 
 /// The number of successive values that together tell as much as one independent value.
 ///
@@ -53,8 +55,12 @@ impl<S: Shape> Fitter<'_, S> {
         }
         let block_of = blocks_of_time(&self.samples, LONG_BLOCKS);
         let sums = self.normals(FOLDS, |index, _| block_of[index] % FOLDS, progress)?;
-        let long = Problem::new(sums, self.shape.roughness(penalty, &self.metric), penalty);
-        Ok(long.choose(Some(fine), limits, progress)?.clamp(chosen, fine))
+        let long = Problem::new(sums, [true; FOLDS], self.shape.roughness(penalty, &self.metric), penalty);
+        let finer = long.choose(Some(fine), limits, progress)?.clamp(chosen, fine);
+        // So few blocks often favour detail by chance. It must help them all alike, or remove most of the error.
+        let (without, with) = (long.held_out(fine, progress)?, long.held_out(finer, progress)?);
+        let [gain, standard_error] = difference(&without, &with);
+        Ok(if gain > (STUDENT * standard_error).min(with.iter().sum()) { finer } else { fine })
     }
 
     /// Whether each residual is much like the one before it, as noise is not.

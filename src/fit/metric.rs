@@ -2,7 +2,7 @@
 
 use nalgebra::{Matrix3, Vector3};
 
-use super::Sample;
+use super::{FEWEST, Sample};
 use crate::spatial::{Mat3, Pose, Sym3, Twist, Vec3};
 
 /// One millimetre weighs as one degree.
@@ -10,8 +10,6 @@ const USUAL_LENGTH_SCALE: f64 = 0.0573;
 const LENGTH_SCALE_BOUNDS: [f64; 2] = [0.005, 1.0];
 /// Residuals below this angle are the spline's own error rather than noise, and say nothing about the metric.
 const EXACT: f64 = 2e-5;
-/// Fewer poses than this do not tell where the centre is.
-const CENTER_POSES: f64 = 20.0;
 
 /// The squared size of a twist is `|angular|² + |velocity of center|² / length_scale²`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,7 +94,7 @@ impl Metric {
             total += weight;
         }
         let mut center = self.center;
-        if total >= CENTER_POSES && matrix.trace() > 2.0 * total * EXACT * EXACT {
+        if total >= FEWEST as f64 && matrix.trace() > 2.0 * total * EXACT * EXACT {
             let best = center + solve_damped(matrix.full(), pull, 1e-3 * matrix.trace());
             let miss = |point: Vec3| mean(samples, |r| r.velocity_at(point).norm_squared());
             if miss(best) < 0.5 * miss(center) {

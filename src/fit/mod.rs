@@ -48,6 +48,21 @@ pub type Coordinates = [f64; 3];
 
 /// A spline that misses by less than this share of its length gets no more knots.
 const EXACT: f64 = 1e-6;
+/// A change by less than this share of the residual is none: no reason for more knots, detail or steps.
+const SLIGHT: f64 = 0.01;
+/// A motion stands clear of the residuals if it is this many times as large.
+const CLEAR_OF_NOISE: f64 = 5.0;
+/// The turn, in radians, within which rotations add nearly as vectors do. It bounds a step, and a first span.
+const LINEAR_TURN: f64 = 0.5;
+/// Fewer poses than two for each part of a twist say nothing about their own scatter.
+const FEWEST: usize = 12;
+/// More poses than this hardly change an estimate, so only the last rounds of a fit visit them all.
+const ENOUGH: usize = 3000;
+/// Newton's steps end when they converge. This only ends those that do not.
+const MOST_STEPS: usize = 40;
+/// The most rounds of an alternation that is to settle, and of one that only corrects or tries out a fit.
+const ROUNDS: usize = 12;
+const FEW_ROUNDS: usize = 4;
 
 /// One measured pose, and what a fit has found out about it.
 #[derive(Clone, Copy, Debug)]

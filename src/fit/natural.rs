@@ -1,7 +1,7 @@
 //! Giving a fitted curve its natural coordinate: the angle turned along it, or the distance if it hardly turns.
 
 use super::shape::{Locator, ORDER, Shape, length, spans, through};
-use super::{CurveShape, EXACT, Metric, Sample, range};
+use super::{CLEAR_OF_NOISE, CurveShape, EXACT, Metric, SLIGHT, Sample, range};
 use crate::error::Result;
 use crate::spatial::Twist;
 use crate::spline::Basis;
@@ -9,10 +9,6 @@ use crate::spline::Basis;
 const STEPS_PER_SPAN: usize = 16;
 /// Where a curve stops turning, its coordinate goes on at this share of its usual rate, or it would stall.
 const LEAST_RATE: f64 = 0.1;
-/// A motion stands clear of the residuals if it is this many times as large.
-const CLEAR_OF_NOISE: f64 = 5.0;
-/// The new curve may leave the old by this share of the residual.
-const FAITHFUL: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
@@ -125,7 +121,7 @@ pub fn reparameterize(
 ) -> Result<(CurveShape, Unit)> {
     let span = range(samples.iter().filter(|sample| !sample.is_outlier()).map(|sample| sample.q[0]));
     let (odometer, unit) = natural_odometer(shape, samples, span, metric);
-    let tolerance = FAITHFUL * metric.rms(samples) + EXACT * length(shape, metric);
+    let tolerance = SLIGHT * metric.rms(samples) + EXACT * length(shape, metric);
     let (mut count, periodic) = (spans(shape.curve.basis()), shape.curve.basis().is_periodic());
     let mut natural = resampled(shape, &odometer, count, metric)?;
     for _ in 0..if may_refine { 2 } else { 0 } {

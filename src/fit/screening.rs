@@ -1,10 +1,8 @@
 //! Setting aside gross outliers before there is any spline to measure them against.
 
 use super::metric::{Point, squared_distance};
-use super::{Metric, Sample, quantile};
+use super::{FEWEST, Metric, Sample, quantile};
 
-/// Fewer poses than this say too little about each other.
-const FEWEST: usize = 12;
 const NEIGHBOURS: usize = 4;
 
 /// The distances between all pairs of a few hundred poses.

@@ -3,7 +3,7 @@
 use super::metric::{Point, solve_damped, squared_distance};
 use super::normal::{Columns, Normal};
 use super::twist_map::TwistMap;
-use super::{Coordinates, EXACT, Metric, Penalty, Sample};
+use super::{Coordinates, EXACT, MOST_STEPS, Metric, Penalty, Sample};
 use crate::error::{Error, Result};
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
 use crate::spline::Basis;
@@ -11,7 +11,6 @@ use crate::spline::Basis;
 pub const ORDER: usize = 4;
 /// How far past an end of its domain a spline is searched, as a share of the domain.
 const OVERHANG: f64 = 0.5;
-const MOST_NEWTON_STEPS: usize = 20;
 
 /// A cubic spline of poses, whose controls each have six unknowns, angular first.
 pub trait Shape: Clone {
@@ -55,7 +54,7 @@ pub trait Shape: Clone {
 
 /// The least-squares spline through exact poses at known places, from one that is near them.
 pub fn through<S: Shape>(mut shape: S, targets: &[(Coordinates, Pose)], metric: &Metric) -> Result<S> {
-    for _ in 0..4 {
+    for _ in 0..MOST_STEPS {
         let mut normal = shape.empty_normal();
         targets.iter().for_each(|(q, pose)| shape.add_pose(&mut normal, q, pose, 1.0, metric));
         let step =
@@ -167,7 +166,7 @@ impl<'a, S: Shape> Locator<'a, S> {
             .unwrap_or_else(|| (*landmark, self.shape.at(landmark)));
         let mut residual = (model.inverse() * *pose).log();
         let mut share = 1.0;
-        for _ in 0..MOST_NEWTON_STEPS {
+        for _ in 0..MOST_STEPS {
             let (step, size) = self.newton_step(residual, &columns);
             let next = self.advanced(q, step * share);
             if size * share < tolerance || next == q {

@@ -4,8 +4,9 @@
 
 use nalgebra::{Matrix6, Vector6};
 
+use super::driver::thinned;
 use super::metric::{mean_matrix, mean_pose};
-use super::{Coordinates, Metric, Sample};
+use super::{Coordinates, ENOUGH, Metric, Sample, range};
 use crate::spatial::{Pose, Twist};
 
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +44,33 @@ impl Sheet {
         Self { mean, metric, middle, directions: order.map(direction), variances }
     }
 
+    /// The same sheet with its first `dof` directions turned, pair by pair, to give the smallest box about the samples.
+    /// Poses that spread alike in two directions have no principal ones, and would leave the box's corners to guesswork.
+    pub fn snug(mut self, samples: &[Sample], dof: usize) -> Self {
+        let trusted: Vec<&Sample> = samples.iter().filter(|sample| sample.weight() > 0.0).collect();
+        let few = thinned(&trusted, ENOUGH);
+        for (a, b) in (0..dof).flat_map(|b| (0..b).map(move |a| (a, b))) {
+            let places: Vec<Coordinates> =
+                few.iter().map(|sample| self.coordinates(&sample.pose, dof)).collect();
+            let extent = |x: f64, y: f64| {
+                let [low, high] = range(places.iter().map(|q| x * q[a] + y * q[b]));
+                high - low
+            };
+            let turns = (-45..45).map(|degrees| f64::from(degrees).to_radians().sin_cos());
+            let boxes = turns.map(|(sin, cos)| (extent(cos, sin) * extent(-sin, cos), sin, cos));
+            let Some((_, sin, cos)) = boxes.min_by(|x, y| x.0.total_cmp(&y.0)) else { continue };
+            let [first, second] = [a, b].map(|axis| self.directions[axis]);
+            (self.directions[a], self.directions[b]) =
+                (first * cos + second * sin, second * cos - first * sin);
+        }
+        self
+    }
+
+    /// The longest side of the unit domain of `dof` coordinates, in the metric.
+    pub fn length(&self, dof: usize) -> f64 {
+        range(self.directions[..dof].iter().map(|&side| side.dot(side)))[1].sqrt()
+    }
+
     /// Where a pose lies along the first `dof` directions.
     pub fn coordinates(&self, pose: &Pose, dof: usize) -> Coordinates {
         let twist = self.metric.weigh((self.mean.inverse() * *pose).log()) - self.middle;
@@ -55,7 +83,7 @@ impl Sheet {
         self.mean * Pose::exp(self.metric.unweigh(twist))
     }
 
-    /// The same sheet with the unit domain stretched over `ranges`. Only [`Self::pose`] holds for it.
+    /// The same sheet with the unit domain stretched over `ranges`. [`Self::coordinates`] does not hold for it.
     pub fn over(mut self, ranges: &[[f64; 2]]) -> Self {
         for (direction, &[low, high]) in self.directions.iter_mut().zip(ranges) {
             self.middle += *direction * low;

@@ -7,15 +7,13 @@ use std::collections::btree_map::{BTreeMap, Entry};
 
 use super::groups::FOLDS;
 use super::normal::Normal;
-use super::{Penalty, Progress};
+use super::{Penalty, Progress, SLIGHT};
 use crate::error::{Error, Result};
 
 /// Bandwidths are tried at `2^(−level / LEVELS_PER_OCTAVE)` of the domain.
 const LEVELS_PER_OCTAVE: usize = 3;
 /// More smoothing than this changes nothing, and would only cost digits.
 pub const STIFFEST: f64 = 1.0;
-/// More knots or less smoothing are worth having if they lower the held-out error by this share.
-pub const CLEAR_GAIN: f64 = 0.01;
 
 pub fn undetermined() -> Error {
     Error::Input("the poses do not determine a spline; use fewer frames or more smoothing".into())
@@ -45,6 +43,7 @@ impl Penalty {
 
 /// A fit linearised about its present controls.
 pub struct Problem {
+    /// Those that are held out in turn.
     folds: Vec<Normal>,
     data: Normal,
     roughness: Normal,
@@ -62,12 +61,15 @@ pub struct Limits {
 }
 
 impl Problem {
-    /// Sums past the first [`FOLDS`] are never held out.
-    pub fn new(mut folds: Vec<Normal>, roughness: Normal, penalty: Penalty) -> Self {
+    /// Only the `testing` folds are ever held out.
+    pub fn new(folds: Vec<Normal>, testing: [bool; FOLDS], roughness: Normal, penalty: Penalty) -> Self {
         let mut data = folds[0].clone();
         folds[1..].iter().for_each(|fold| data.add_scaled(fold, 1.0));
-        folds.truncate(FOLDS);
-        folds.retain(|fold| fold.weight > 0.0);
+        let folds = folds
+            .into_iter()
+            .zip(testing)
+            .filter_map(|(fold, tests)| (tests && fold.weight > 0.0).then_some(fold))
+            .collect();
         Self { folds, data, roughness, penalty }
     }
 
@@ -84,21 +86,20 @@ impl Problem {
 
     /// For each fold, its share of the mean squared held-out residual.
     pub fn held_out(&self, smoothing: f64, progress: &mut Progress<'_>) -> Result<Vec<f64>> {
+        let total: f64 = self.folds.iter().map(|fold| fold.weight).sum();
         let score = |fold: &Normal| {
             progress.poll()?;
             let mut rest = self.data.clone();
             rest.add_scaled(fold, -1.0);
-            Ok(self
-                .solve(rest, smoothing)
-                .map_or(f64::INFINITY, |step| fold.cost_after(&step) / self.data.weight))
+            Ok(self.solve(rest, smoothing).map_or(f64::INFINITY, |step| fold.cost_after(&step) / total))
         };
         self.folds.iter().map(score).collect()
     }
 
     /// The greatest smoothing that is not clearly worse than the best. The search stays near `previous`.
-    /// Without two folds to hold out, nothing speaks for any detail.
+    /// Without a fold to hold out, nothing speaks for any detail.
     pub fn choose(&self, previous: Option<f64>, limits: &Limits, progress: &mut Progress<'_>) -> Result<f64> {
-        if self.folds.len() < 2 {
+        if self.folds.is_empty() {
             return Ok(self.penalty.smoothing_at(limits.widest));
         }
         let stiffest = level_of(limits.widest);
@@ -110,6 +111,14 @@ impl Problem {
         let mut search = Search { problem: self, progress, stiffest, finest, bandwidth_per_miss, known };
         Ok(self.penalty.smoothing(search.best(start)?))
     }
+}
+
+/// By how much the sum of some folds' scores exceeds that of others, and the standard error of that.
+pub fn difference(scores: &[f64], reference: &[f64]) -> [f64; 2] {
+    let differences = || scores.iter().zip(reference).map(|(a, b)| a - b);
+    let (excess, count) = (differences().sum::<f64>(), scores.len() as f64);
+    let squares: f64 = differences().map(|difference| (difference - excess / count).powi(2)).sum();
+    [excess, (squares * count / (count - 1.0).max(1.0)).sqrt()]
 }
 
 fn level_of(bandwidth: f64) -> usize {
@@ -149,7 +158,7 @@ impl Search<'_, '_> {
     }
 
     /// The stiffest level that is worse than the best near `start` by neither half a standard error nor
-    /// [`CLEAR_GAIN`].
+    /// [`SLIGHT`].
     fn best(&mut self, start: usize) -> Result<usize> {
         let mut best = start;
         // The stiffest fits are all alike, so a walk could stall among them.
@@ -166,12 +175,11 @@ impl Search<'_, '_> {
         }
         let (least, mut level) = (self.score(best)?, best);
         while level > self.stiffest {
-            let excess = self.score(level - 1)? - least;
-            let (shares, reference) = (&self.known[&(level - 1)], &self.known[&best]);
-            let count = shares.len() as f64;
-            let deviations = shares.iter().zip(reference).map(|(a, b)| (a - b - excess / count).powi(2));
-            let standard_error = (deviations.sum::<f64>() * count / (count - 1.0).max(1.0)).sqrt();
-            if excess > (0.5 * standard_error).min(CLEAR_GAIN * least) || excess.is_nan() {
+            if !self.score(level - 1)?.is_finite() {
+                break;
+            }
+            let [excess, standard_error] = difference(&self.known[&(level - 1)], &self.known[&best]);
+            if excess > (0.5 * standard_error).min(SLIGHT * least) {
                 break;
             }
             level -= 1;

@@ -1,31 +1,26 @@
 //! A first fit to a few hundred poses: several starts are tried, and the plainest that explains them is kept.
 
 use super::baseline::stillest;
-use super::driver::{MIDDLE_POSES, thinned};
+use super::driver::thinned;
 use super::fitter::{Fitter, LENGTHENING, fill_unit_domain, unit_bases};
+use super::groups::covers_area;
 use super::metric::squared_distance;
 use super::robust::NEGLIGIBLE;
 use super::screening::{Distances, screen};
 use super::shape::{Locator, ORDER, Shape, length, lengths};
-use super::{Coordinates, Metric, Options, Progress, Sample, ordering, quantile};
+use super::{
+    Coordinates, ENOUGH, FEW_ROUNDS, LINEAR_TURN, Metric, Options, Progress, ROUNDS, Sample, ordering,
+    quantile,
+};
 use crate::error::{Error, Result};
 use crate::spatial::Pose;
 
-const ROUNDS: usize = 4;
-/// Rounds in which a fit to the central poses may grow outwards.
-const GROWTH_ROUNDS: usize = 10;
 /// Poses that miss a spline by this share of its length may be a cloud about it.
 pub const CLOUD: f64 = 0.08;
-/// A spline that misses by more than this share of its length does not describe the poses.
-pub const POOR: f64 = 0.17;
+/// A spline does not describe poses that it misses by more than this share of its length.
+pub const POOR: f64 = 0.15;
 /// One that misses by this share is not even a mean path.
 const HOPELESS: f64 = 0.35;
-/// A lost track lies at least this share of the path's length from it.
-const FAR: f64 = 0.15;
-/// An origin is far from the joint at this many metres from the point that moves least.
-const FAR_ORIGIN: f64 = 0.1;
-/// The turn that one span of a first curve may have to make, in radians.
-const SPAN_TURN: f64 = 0.8;
 const FEWEST_SPANS: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -60,10 +55,15 @@ pub fn about_stillest_point<S: Shape>(fit: &Fitter<'_, S>) -> Option<Metric> {
         return None;
     }
     let center = stillest(&fit.samples).0;
-    // A curve's poses may keep the order that they were given at the origin.
-    let from_origin = if fit.dof() == 1 { center.norm() } else { 0.0 };
-    let is_far = (center - fit.metric.center).norm().max(from_origin) >= FAR_ORIGIN;
-    is_far.then(|| Metric { center, ..Metric::default() })
+    // Beyond the length scale, a point's swing outweighs the turn that causes it. A curve's poses may keep the
+    // order that they were given in the usual metric.
+    let usual = Metric::default();
+    let shift = (center - fit.metric.center).norm();
+    let is_far = match fit.dof() {
+        1 => shift.max(center.norm()) > usual.length_scale,
+        _ => shift > fit.metric.length_scale.min(usual.length_scale),
+    };
+    is_far.then(|| Metric { center, ..usual })
 }
 
 /// Whether a curve, between its ends, misses the poses twice as far as another that is hardly longer.
@@ -72,7 +72,7 @@ pub fn cuts_a_corner<S: Shape>(fit: &Fitter<'_, S>, other: &Fitter<'_, S>, metri
     let negligible = NEGLIGIBLE * own_length;
     let pairs = fit.samples.iter().zip(&other.samples);
     let trusted = pairs.filter(|(a, b)| !(a.is_outlier() && b.is_outlier()));
-    let poses = thinned(&trusted.map(|(sample, _)| &sample.pose).collect::<Vec<_>>(), MIDDLE_POSES);
+    let poses = thinned(&trusted.map(|(sample, _)| &sample.pose).collect::<Vec<_>>(), ENOUGH);
     let miss = |shape: &S| {
         let locator = Locator::new(shape, metric);
         let squared = |pose: &&Pose| {
@@ -131,7 +131,7 @@ impl<'o> Starter<'_, 'o> {
             (Ok(core), Ok(whole)) => (core, whole),
             (core, whole) => return whole.or(core),
         };
-        Ok(match attempt(core.run(GROWTH_ROUNDS, progress))? {
+        Ok(match attempt(core.run(ROUNDS, progress))? {
             Ok(()) if self.rest_is_lost(&core, &whole) => core,
             _ => whole,
         })
@@ -145,10 +145,12 @@ impl<'o> Starter<'_, 'o> {
         let from_whole = quantile(disputed().map(|(_, sample)| self.metric.norm(sample.residual)), 0.5);
         let is_path = core.rms() < POOR * core.length() && core.length() > 0.05 * whole.length();
         // Trials under other loads lie beside the path too, but not far from it.
-        let is_far = from_core > (FAR * core.length()).max(8.0 * core.rms());
+        let is_far = from_core > (POOR * core.length()).max(8.0 * core.rms());
         if self.dof > 1 {
             // Any one path lies close to some sheet, and far from it lie the paths that make it a surface.
-            return is_path && is_far && (whole.rms() > CLOUD * core.length() || from_core > core.length());
+            let is_no_surface = whole.rms() > CLOUD * core.length()
+                || (whole.is_buckled() && covers_area(&core.samples, self.dof));
+            return is_path && is_far && (is_no_surface || from_core > core.length());
         }
         let noise = core.rms().max(1e-3 * whole.length());
         let is_blurred = whole.rms() > 1.5 * noise || from_whole > 2.0 * noise;
@@ -258,7 +260,7 @@ impl<'o> Starter<'_, 'o> {
                 let stops: Vec<Pose> = (0..=32).map(|k| guess(&[k as f64 / 32.0, 0.0, 0.0])).collect();
                 let turn: f64 =
                     stops.windows(2).map(|pair| (pair[0].inverse() * pair[1]).rotation.log().norm()).sum();
-                vec![((turn / SPAN_TURN).ceil() as usize).max(FEWEST_SPANS)]
+                vec![((turn / LINEAR_TURN).ceil() as usize).max(FEWEST_SPANS)]
             }
         };
         let shape = S::near(unit_bases(spans, options.periodic)?, guess)?;
@@ -266,7 +268,7 @@ impl<'o> Starter<'_, 'o> {
         if self.dof > 1 && options.given.is_none() {
             fitter.respace(progress)?;
         }
-        fitter.run(ROUNDS, progress)?;
+        fitter.run(FEW_ROUNDS, progress)?;
         Ok(fitter)
     }
 

@@ -137,6 +137,11 @@ fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound
     result.set_item("trust", column(|sample| sample.trust)?)?;
     result.set_item("counts", column(Sample::weight)?)?;
     result.set_item("groups", column(|sample| sample.group as f64)?)?;
+    result.set_item("blocks", fitted.blocks())?;
+    result.set_item("folds", fitted.folds())?;
+    let [covers_area, trial_covers_area] = fitted.areas();
+    result.set_item("covers_area", covers_area)?;
+    result.set_item("trial_covers_area", trial_covers_area)?;
     result.set_item("by_trials", fitted.by_trials)?;
     result.set_item("errors_last", fitted.errors_last)?;
     result.set_item("length_scale", fitted.metric.length_scale)?;

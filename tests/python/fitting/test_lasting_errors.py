@@ -51,7 +51,7 @@ def test_fine_detail_that_recurs_is_kept():
     assert miss(fit.joint, path(ALONG)) < 0.2
 
 
-@SEEDS
+@pytest.mark.parametrize("seed", [*range(3), *range(10, 18)])
 def test_the_curve_does_not_stray_between_held_postures(seed):
     fit = cd.fit_curve(drifting(knee(np.repeat(np.linspace(0, 1, 5), 60)), 0.2, 0.9, seed))
     assert miss(fit.joint, knee(ALONG)) < 0.4

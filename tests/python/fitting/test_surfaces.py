@@ -90,10 +90,37 @@ def test_two_paths_give_the_flat_sheet(seed, join):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_repeats_of_two_paths_give_the_flat_sheet(seed):
+    repeats = [drifting(path, 0.1, 0.9, (seed, k)) for k, path in enumerate(3 * planes(seed)[:2])]
+    fit = cd.fit_surface(repeats)
+    assert fit.smoothing == 1
+    assert not fit.outliers.any()
+
+
+def test_a_trial_that_is_left_out_of_a_surface_draws_a_warning():
+    trials = planes(0, 0.3, (-0.3, 0.0, 0.3, 0.1))
+    trials[3] = trials[3] @ poses([0, 0, 2.0], 0.0)
+    with pytest.warns(cd.CondyleWarning, match=r"every pose of poses\[3\] is an outlier"):
+        cd.fit_surface(trials)
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_curvature_that_trials_share_is_kept(seed):
     trials, unseen = planes(seed, 0.3, (-0.3, -0.1, 0.1, 0.3)), planes(seed, 0, (0.0,))[0]
     fit, flat = (cd.fit_surface(trials, smoothing=smoothing) for smoothing in ("auto", 1))
-    assert miss(fit.joint, unseen) < 0.5 * miss(flat.joint, unseen)
+    assert miss(fit.joint, unseen) < 0.35 * miss(flat.joint, unseen)
+
+
+def test_trials_side_by_side_show_curvature_too():
+    halves = [noisy(saddle(Q[side * Q[:, 0] > 0]), 0.1) for side in (-1, 1)]
+    assert miss(cd.fit_surface(halves).joint, saddle(INSIDE)) < 1
+
+
+def test_the_domain_is_no_larger_than_the_poses_need():
+    """A square has no principal directions, and along its diagonals half of the domain would be empty."""
+    diamond = Q @ [[1, 1], [-1, 1]] / 2**0.5
+    fit = cd.fit_surface(poses(columns(*diamond.T, 0), 0.0))
+    np.testing.assert_allclose(np.ptp(fit.joint.domain, axis=1), 1, atol=0.03)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -108,8 +135,10 @@ def test_a_few_paths_with_given_coordinates_are_a_surface():
     assert miss(fit.joint, saddle(q[0] * (1, 0.5))) < 0.6
 
 
-def test_a_lost_track_is_no_part_of_a_surface():
-    measured = noisy(saddle(Q[:200]))
+@pytest.mark.parametrize("seed", [0, 11, 14])
+def test_a_lost_track_is_no_part_of_a_surface(seed):
+    q = Q[:200] if seed == 0 else np.random.default_rng(seed + 5).uniform(-0.5, 0.5, (200, 2))
+    measured = noisy(saddle(q), seed=seed)
     measured[160:] = measured[160:] @ poses([0, 0, 1.0], [0, 0, 0.03])
     fit = cd.fit_surface(measured)
     assert np.array_equal(np.flatnonzero(fit.outliers), np.arange(160, 200))
@@ -131,6 +160,22 @@ def test_measured_scapulae_from_three_planes(data):
     ours, flat = np.transpose(errors)
     assert np.median(ours) <= np.median(flat)
     assert (ours < 1.05 * flat).all()
+
+
+@pytest.mark.filterwarnings("ignore:the poses cover only a path")
+@pytest.mark.parametrize(
+    ("unseen", "step", "origin"),
+    [("frontal", 1, 0.0), ("sagittal", 1, 0.0), ("scapular", 12, 0.0), ("scapular", 1, (0.1, -0.05, 0.08))],
+)
+def test_any_two_planes_of_a_scapula_give_the_flat_sheet(data, unseen, step, origin):
+    shoulders, frame = np.load(data / "scapula_biplane/relative_poses.npz"), poses([0.0, 0, 0], origin)
+    for name in sorted({key[:2] for key in shoulders}):
+        trials = {plane: shoulders[f"{name}_{plane}"] for plane in ("frontal", "sagittal", "scapular")}
+        other = trials.pop(unseen)
+        two = [trial[::step] for trial in trials.values()]
+        joint = cd.fit_surface([trial @ frame for trial in two]).joint
+        nearest = joint.transform(joint.project(other @ frame, length_scale=1.0))
+        assert rms(differences(nearest, other)[0]) < 1.1 * from_flat_sheet(np.concatenate(two), other)
 
 
 def test_one_abduction_is_a_path(data):
