@@ -25,6 +25,10 @@ class Solution(TypedDict):
     trust: Array
     counts: Array
     groups: Array
+    blocks: list[int]
+    folds: list[int]
+    covers_area: bool
+    trial_covers_area: bool
     by_trials: bool
     errors_last: bool
     length_scale: float

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from math import isqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,10 +21,7 @@ from condyle.fitting._readings import components
 if TYPE_CHECKING:
     from condyle.fitting._fit import Fit
 
-_BLOCKS = 20
 _FEWEST_TRIALS = 3
-#: The replicates are split into this many tasks, however many workers there are.
-_TASKS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,17 +83,14 @@ def bootstrap(
     sequence = convention.sequence
     plain = fit.components(places, sequence)
 
-    rows = np.arange(len(fit._groups))
     by_trials = fit._by_trials and fit._groups.max() + 1 >= _FEWEST_TRIALS
-    groups = fit._groups
-    if fit._by_trials and not by_trials:
-        groups = rows * min(_BLOCKS, len(rows)) // len(rows)
+    groups = fit._blocks if fit._by_trials and not by_trials else fit._groups
     size = int(groups.max()) + 1
     draws = np.random.default_rng(as_count(seed, "seed")).multinomial(size, np.full(size, 1 / size), count)
     solved = fit._solved(fit.smoothing)
+    # Each task first passes over all poses, so there are about as many tasks as replicates in one.
     tasks = [
-        (solved, groups, part.astype(np.float64), places)
-        for part in np.array_split(draws, min(_TASKS, count))
+        (solved, groups, part.astype(np.float64), places) for part in np.array_split(draws, isqrt(count))
     ]
     futures = [] if executor is None else [executor.submit(replicate, *task) for task in tasks]
     parts = []

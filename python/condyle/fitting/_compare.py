@@ -12,7 +12,7 @@ from condyle._core.fitting import fit_baseline, held_out, twists_between
 from condyle._progress import progress_bar
 from condyle._types import Array
 from condyle.errors import InputError
-from condyle.fitting._distances import at_point, in_words, point_name, scatter
+from condyle.fitting._distances import ON_SPLINE, at_point, in_words, point_name, scatter
 from condyle.fitting._problem import Problem
 from condyle.fitting._trials import split_error
 
@@ -21,24 +21,21 @@ if TYPE_CHECKING:
 
 Kind = Literal["slider", "hinge", "spline", "surface", "ball"]
 
-_FOLDS = 5
-#: A joint is clearly better than a simpler one if it lowers the held-out error by this share. With more
-#: freedoms it must lower it by the second, since these absorb up to a third of any noise.
-_WORTHWHILE, _WORTH_A_FREEDOM = 0.05, 0.5
-#: A freedom is not worth removing an error below this share of the motion. The second share holds for a ball
-#: that fits exactly, as it does any poses that have no translation.
-_SLIGHT, _SLIGHT_WITHOUT_TRANSLATION = 0.01, 0.1
+#: A joint is clearly better than a simpler one if it lowers the held-out error by this share.
+_WORTHWHILE = 0.05
+#: With more freedoms it must lower it by this share, since these absorb up to a third of any noise.
+WORTH_A_FREEDOM = 0.5
+#: A freedom is not worth removing an error below this share of the motion.
+_SLIGHT = 0.01
 #: Errors below this, in radians of the metric, are rounding.
 _EXACT = 1e-5
-#: More poses than this change no figure that is shown.
-_ENOUGH = 5000
 
 RULE = (
     "The best is the simplest joint that no other clearly beats. That takes a held-out error "
-    f"{_WORTHWHILE:.0%} lower or, for a joint with more freedoms, {_WORTH_A_FREEDOM:.0%} lower, since "
+    f"{_WORTHWHILE:.0%} lower or, for a joint with more freedoms, {WORTH_A_FREEDOM:.0%} lower, since "
     f"freedoms absorb noise. More freedoms never win over an error below {_SLIGHT:.0%} of the motion's root "
-    f"mean square; nor does a ball over one below {_SLIGHT_WITHOUT_TRANSLATION:.0%} if the poses have no "
-    "translation to test it by."
+    f"mean square; nor does a ball over one below {ON_SPLINE:.0%} of the fitted joint's length if the poses "
+    "have no translation to test it by."
 )
 
 
@@ -87,7 +84,7 @@ class Comparison(Mapping[str, HeldOutError]):
         self.hinge_frames: Array = fit_baseline(whole, "hinge")
         self.slider_frames: Array = fit_baseline(whole, "slider")
         self.ball_centers: Array = fit_baseline(whole, "ball")[:, :3, 3].copy()
-        self.best: Kind = _simplest(errors, max(whole.dof, 2), motion(fit))
+        self.best: Kind = _simplest(errors, max(whole.dof, 2), motion(fit), fit._length)
         self.hinge_is_enough: bool = self.best == "hinge"
         self.verdict: str = f"{_outcome(self.best, errors)} {_scope(fit)}".strip()
 
@@ -135,8 +132,8 @@ def compare(fit: "Fit") -> Comparison:
     """Cross-validate each kind of joint."""
     if len(fit._groups) < 6:
         raise InputError(f"a comparison needs six poses, so that one can be held out, got {len(fit._groups)}")
-    problem, folds = fit._problem, _folds(fit)
-    counts = problem.thinned(_ENOUGH)
+    problem, folds = fit._problem, fit._folds
+    counts = problem.thinned()
     own: Kind = "spline" if problem.dof == 1 else "surface"
     kinds: list[Kind] = ["slider", "hinge", "spline", "surface", "ball"]
     errors = {}
@@ -150,19 +147,6 @@ def compare(fit: "Fit") -> Comparison:
             if report is not None:
                 report((index + 1) / len(kinds))
     return Comparison(fit, errors, problem.weighted(counts))
-
-
-def _folds(fit: "Fit") -> NDArray[np.intp]:
-    """The fold of each pose that counts."""
-    groups, q = fit._groups, fit.q[fit._counted]
-    if fit._by_trials and len(groups) - np.bincount(groups % _FOLDS).max() >= _FOLDS:
-        return groups % _FOLDS
-    if len(groups) <= 2 * _FOLDS:
-        return np.arange(len(groups))
-    # In one pass, a block is predicted only by its neighbours, which share the errors of a short one.
-    means = np.bincount(groups, q[:, 0]) / np.bincount(groups)
-    is_one_pass = fit.joint.nq == 1 and np.abs(np.diff(means)).sum() < 1.3 * np.ptp(means)
-    return (groups // 2 if is_one_pass else groups) % _FOLDS
 
 
 def _held_out(problem: Problem, kind: Kind, counts: Array, folds: NDArray[np.intp]) -> HeldOutError:
@@ -192,7 +176,7 @@ def motion(fit: "Fit") -> float:
     return float(np.sqrt(fit._weighed(twists_between(middle, poses)).var(axis=0).sum()))
 
 
-def _simplest(errors: dict[Kind, HeldOutError], of_surface: int, motion: float) -> Kind:
+def _simplest(errors: dict[Kind, HeldOutError], of_surface: int, motion: float, length: float) -> Kind:
     """See `RULE`."""
     freedoms: dict[Kind, int] = {"slider": 1, "hinge": 1, "spline": 1, "ball": 3, "surface": of_surface}
     order = sorted((kind for kind in freedoms if kind in errors), key=freedoms.__getitem__)
@@ -201,8 +185,9 @@ def _simplest(errors: dict[Kind, HeldOutError], of_surface: int, motion: float) 
         error, other = errors[kind].total, errors[simpler].total
         if freedoms[kind] == freedoms[simpler]:
             return max(error, _EXACT) < (1 - _WORTHWHILE) * other
-        slight = _SLIGHT_WITHOUT_TRANSLATION if kind == "ball" and error < _EXACT else _SLIGHT
-        return error < (1 - _WORTH_A_FREEDOM) * other and other > slight * motion
+        # A ball fits any poses without translation exactly, so there it wins only if they lie off the other.
+        slight = ON_SPLINE * length if kind == "ball" and error < _EXACT else _SLIGHT * motion
+        return error < (1 - WORTH_A_FREEDOM) * other and other > slight
 
     return next(
         kind for k, kind in enumerate(order) if not any(beats(other, kind) for other in order[k + 1 :])

@@ -12,7 +12,7 @@ from condyle._core.fitting import common_coordinate, fit_spline
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
-from condyle.fitting._compare import motion
+from condyle.fitting._compare import WORTH_A_FREEDOM, motion
 from condyle.fitting._coverage import miss
 from condyle.fitting._fit import Fit
 from condyle.fitting._fitting import prepared, solve_curve
@@ -24,8 +24,6 @@ from condyle.measurements._forms import require_sequence
 
 #: A bone may go unseen over this share of the common range without a warning.
 _UNSEEN = 0.15
-#: And it may miss its curve by this share of its motion.
-_UNEXPLAINED = 0.5
 
 
 class ComplexFit(Mapping[str, Fit]):
@@ -154,7 +152,8 @@ def _on_common_coordinate(
 
 
 def _check_follows(fit: Fit) -> None:
-    if miss(fit) > _UNEXPLAINED * motion(fit):
+    """The common coordinate must be worth having, as any freedom must, against a bone that is held still."""
+    if miss(fit) > (1 - WORTH_A_FREEDOM) * motion(fit):
         fit._warn(f"it does not move with the other bones: it misses its curve by {fit._errors()}")
 
 

@@ -16,6 +16,14 @@ class Scatter(NamedTuple):
     translation: float
 
 
+#: The errors of a usual measurement: a degree and a millimetre.
+USUAL_ERROR = Scatter(float(np.radians(1)), 1e-3)
+#: A difference is real if it is this many times as large as the errors.
+ABOVE_NOISE = 3.0
+#: Poses that miss a spline by less than this share of its length lie on it.
+ON_SPLINE = 0.02
+
+
 def at_point(twists: Array, point: ArrayLike) -> Array:
     """`(N, 6)` twists, with their linear part taken at a point of the child."""
     angular, linear = np.hsplit(twists, 2)

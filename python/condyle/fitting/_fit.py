@@ -98,13 +98,17 @@ class Fit:
         ):
             array.setflags(write=False)
 
-        # For fitting again: the poses that are not outliers, and the trial or block of each.
+        # For fitting again: the poses that are not outliers, and the group, block of time and fold of each.
         kept = self._counted[measured.used]
         metric = replace(
             problem, length_scale=self.length_scale, center=tuple(solution["center"]), robust=False
         )
         self._problem = metric.weighted(np.where(kept, solution["trust"], 0.0))
         self._groups: NDArray[np.intp] = np.unique(solution["groups"][kept], return_inverse=True)[1]
+        self._blocks: NDArray[np.intp] = np.unique(np.array(solution["blocks"])[kept], return_inverse=True)[1]
+        self._folds: NDArray[np.intp] = np.array(solution["folds"])[kept]
+        self._covers_area = solution["covers_area"]
+        self._trial_covers_area = solution["trial_covers_area"]
         self._by_trials = solution["by_trials"]
         self._errors_last = solution["errors_last"]
         self._is_robust = problem.robust

@@ -10,7 +10,7 @@ from condyle._progress import progress_bar
 from condyle._types import ArrayLike
 from condyle.errors import InputError, ModelError
 from condyle.fitting._coordinates import over_one_period, with_coordinates
-from condyle.fitting._coverage import check_path, covers_area, thin_coverage
+from condyle.fitting._coverage import check_path, thin_coverage
 from condyle.fitting._fit import Fit
 from condyle.fitting._measured import Measured, read_measured
 from condyle.fitting._problem import Problem, Settings
@@ -146,9 +146,8 @@ def fit_surface(
     check_units(fit, settings.length_scale)
     if (complaint := thin_coverage(problem, fit)) is not None:
         fit._warn(complaint)
-    elif covers_area(fit):
-        check_trials(fit)
-    elif align_trials:
+    check_trials(fit)
+    if align_trials and complaint is None and not fit._trial_covers_area:
         fit._warn(
             "no trial covers an area by itself, so align_trials cannot tell an offset of the frames from a "
             "real difference between the movements"

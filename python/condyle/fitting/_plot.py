@@ -10,6 +10,7 @@ from condyle._types import Array
 from condyle.errors import InputError
 from condyle.fitting._bootstrap import Bands
 from condyle.fitting._clinical import Convention
+from condyle.fitting._problem import ENOUGH
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 FIGURE_SIZE = (10.0, 5.6)
 #: From radians and metres to degrees and millimetres.
 SHOWN = np.repeat([np.degrees(1.0), 1e3], 3)
-_MOST_DOTS = 3000
 #: Trials get a colour each if there are no more than these. The curve is black and outliers are red.
 _TRIAL_COLORS = (
     "#4c86b8",
@@ -97,7 +97,7 @@ def plot_fit(
         raise InputError(f"ax must be six matplotlib axes, got {axes.size} of {type(ax).__name__}")
     axes = axes.reshape(2, 3)
     shown = ~np.isnan(fit.q[:, 0]) & ((fit.weights > 0) | fit.outliers)
-    shown[np.random.default_rng(0).permutation(np.flatnonzero(shown))[_MOST_DOTS:]] = False
+    shown[np.random.default_rng(0).permutation(np.flatnonzero(shown))[ENOUGH:]] = False
     if fit.joint.nq > 1:
         _draw_surface(fit, axes, convention, measured, shown & ~fit.outliers)
     else:

@@ -16,6 +16,9 @@ from condyle.joints._joint import as_length_scale
 if TYPE_CHECKING:
     from condyle._core.fitting import Solution
 
+#: More poses than this change no verdict and no picture.
+ENOUGH = 3000
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -46,10 +49,10 @@ class Problem:
         trials, frames = self.trials[kept], self.frames[kept]
         return replace(self, poses=self.poses[kept], trials=trials, frames=frames, counts=counts[kept], q=q)
 
-    def thinned(self, most: int) -> Array:
-        """The counts, with all but `most` poses, always the same ones, set to zero."""
+    def thinned(self) -> Array:
+        """The counts, with all but `ENOUGH` poses, always the same ones, set to zero."""
         counts = self.counts.copy()
-        counts[np.random.default_rng(0).permutation(len(counts))[most:]] = 0.0
+        counts[np.random.default_rng(0).permutation(len(counts))[ENOUGH:]] = 0.0
         return counts
 
     def with_freedoms(self, dof: int) -> "Problem":

@@ -16,9 +16,8 @@ from condyle._types import PathLike
 from condyle.errors import InputError
 from condyle.fitting._clinical import Convention
 from condyle.fitting._compare import RULE, html_table
-from condyle.fitting._distances import point_name
+from condyle.fitting._distances import ABOVE_NOISE, point_name
 from condyle.fitting._plot import FIGURE_SIZE, SHOWN, coordinate_name, plot_fit, trial_labels
-from condyle.fitting._trials import DISAGREEMENT
 from condyle.joints import SplineCurve
 
 if TYPE_CHECKING:
@@ -105,8 +104,8 @@ def _errors(fit: "Fit", labels: list[str]) -> str:
             rows.append([name, "", "", "", f"{np.degrees(angle):.3f}", f"{1e3 * distance:.3f}"])
         text += (
             " The part between trials is each trial's own trend along the joint. Trials are said to "
-            f"disagree if they lie further apart than {DISAGREEMENT:g} times the part within, plus "
-            f"{DISAGREEMENT:g}° or mm."
+            f"disagree if they lie further apart than {ABOVE_NOISE:g} times the part within, plus "
+            f"{ABOVE_NOISE:g}° or mm."
         )
     return html_table(rows) + _note(text)
 

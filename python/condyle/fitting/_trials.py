@@ -9,15 +9,21 @@ from condyle._core.fitting import trial_offsets
 from condyle._progress import progress_bar
 from condyle._types import Array, ArrayLike
 from condyle.errors import InputError
-from condyle.fitting._distances import Scatter, at_point, in_words, point_name, scatter
+from condyle.fitting._distances import (
+    ABOVE_NOISE,
+    USUAL_ERROR,
+    Scatter,
+    at_point,
+    in_words,
+    point_name,
+    scatter,
+)
 from condyle.fitting._measured import Measured
 from condyle.fitting._problem import Settings
 
 if TYPE_CHECKING:
     from condyle.fitting._fit import Fit
 
-#: Trials disagree if they differ by more than this many times their scatter, plus as many degrees or mm.
-DISAGREEMENT = 3.0
 #: A curve swerves if its direction changes by more than this angle.
 _SWERVE = np.radians(45)
 _REMEDY = "If the markers or frames were placed anew for each trial, pass align_trials=True"
@@ -41,14 +47,14 @@ def aligned(measured: Measured, settings: Settings, progress: object) -> Measure
 def split_error(fit: "Fit", point: ArrayLike) -> tuple[Scatter, Scatter]:
     """The error at a point of the child within trials, and between them. Their squares add up to the whole.
 
-    What lies between is each trial's own trend against `q`: a parabola along a curve, a plane over a surface.
+    What lies between is each trial's own trend against `q`, up to its squares and products.
     """
     residuals, trials = at_point(fit.residuals[fit._counted], point), fit.trials[fit._counted]
     total, starts = np.mean(residuals**2, axis=0), np.flatnonzero(np.diff(trials)) + 1
     if not len(starts):
         return scatter(total), Scatter(0.0, 0.0)
     q = (fit.q[fit._counted] - fit.joint.domain.mean(axis=1)) / np.ptp(fit.joint.domain, axis=1)
-    terms = np.column_stack([np.ones(len(q)), q, *([q**2] if fit.joint.nq == 1 else [])])
+    terms = np.column_stack([np.ones(len(q)), q, *(q[:, [k]] * q[:, k:] for k in range(fit.joint.nq))])
     squares, freedoms = np.zeros(6), 0
     for own_terms, own in zip(np.split(terms, starts), np.split(residuals, starts), strict=True):
         # A short trial gets fewer terms, so that some of its scatter is left to see.
@@ -68,11 +74,12 @@ def check_trials(fit: "Fit") -> None:
     if len(lost := np.flatnonzero((flagged > 2) & (counted == 0))):
         which = ", ".join(f"poses[{trial}]" for trial in lost)
         fit._warn(f"the trials disagree: every pose of {which} is an outlier, and was left out{remedy}")
-    if (count := np.count_nonzero(counted)) < 2:
+    # Paths over a surface are meant to differ.
+    if (count := np.count_nonzero(counted)) < 2 or (fit.joint.nq > 1 and not fit._trial_covers_area):
         return
     within, between = split_error(fit, fit.center)
     apart = Scatter(*(np.array(between) * np.sqrt(2 * count / (count - 1))))
-    if (np.array(apart) > DISAGREEMENT * np.add(within, (np.radians(1), 1e-3))).any():
+    if (np.array(apart) > ABOVE_NOISE * np.add(within, USUAL_ERROR)).any():
         other = "; if they are different movements, try fit_surface" if fit.joint.nq == 1 and remedy else ""
         fit._warn(
             f"the trials disagree: they lie {in_words(apart)} apart at {point_name(fit.center)}, but each "

@@ -4,10 +4,10 @@ import numpy as np
 
 from condyle.fitting._fit import Fit
 
-#: No bone is this many metres from its parent.
+#: No bone is this many metres from its parent, or has errors that a lever so long would give.
 _FAR = 10.0
-#: Nor is one measured with errors above these metres, and these metres for each radian of error.
-_COARSE, _LOPSIDED = 0.05, 10.0
+#: Errors of translation below these metres are plausible, however small those of rotation.
+_COARSE = 0.05
 
 
 def check_units(fit: Fit, length_scale: float | None) -> None:
@@ -17,7 +17,7 @@ def check_units(fit: Fit, length_scale: float | None) -> None:
     reach = float(np.linalg.norm(fit.poses[fit._counted, :3, 3], axis=1).max())
     if reach > _FAR:
         sign = f"the child is up to {reach:.3g} m from its parent"
-    elif fit.rms_rotation > 1e-6 and fit.rms_translation > max(_COARSE, _LOPSIDED * fit.rms_rotation):
+    elif fit.rms_rotation > 1e-6 and fit.rms_translation > max(_COARSE, _FAR * fit.rms_rotation):
         sign = f"the poses miss the joint by {fit._errors()}"
     else:
         return
