@@ -13,10 +13,12 @@ use super::metric::mean_pose;
 use super::shape::{Locator, Shape, across, residual_with_map};
 use super::start::attempt;
 use super::twist_map::TwistMap;
-use super::{ENOUGH, EXACT, FEW_ROUNDS, MOST_STEPS, Metric, Options, Progress, SLIGHT, Sample, quantile};
+use super::{EXACT, FEW_ROUNDS, MOST_STEPS, Metric, Options, Progress, SLIGHT, Sample, quantile};
 use crate::error::{Poll, Result};
 use crate::spatial::{Pose, Twist};
 
+/// More poses of a trial than this do not change its twelve numbers.
+const POSES_PER_TRIAL: usize = 400;
 /// The prior's standard deviation of an offset, in radians of the metric. It matters only where the poses cannot
 /// tell, as for a turn about a hinge's own axis, and there it gives the smallest offset.
 const USUAL_OFFSET: f64 = 0.2;
@@ -87,7 +89,11 @@ struct Trial {
 
 impl Trial {
     fn new(samples: &[Sample]) -> Self {
-        Self { samples: thinned(samples, ENOUGH), middle: mean_pose(samples), twists: [Twist::ZERO; 2] }
+        Self {
+            samples: thinned(samples, POSES_PER_TRIAL),
+            middle: mean_pose(samples),
+            twists: [Twist::ZERO; 2],
+        }
     }
 
     fn offsets(&self) -> [Pose; 2] {

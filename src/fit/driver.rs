@@ -27,6 +27,8 @@ pub struct Fitted<S> {
     pub samples: Vec<Sample>,
     pub metric: Metric,
     pub smoothing: f64,
+    /// For drawing samples: detail that the smoothest good fit leaves out may yet be real.
+    pub less_smoothing: f64,
     /// Whether the samples' groups are whole trials, rather than blocks of time.
     pub by_trials: bool,
     /// Whether the residuals are correlated in time.
@@ -128,7 +130,8 @@ fn finish<S: Shape>(fitter: Fitter<'_, S>, shape: S, progress: &mut Progress<'_>
         _ => group_over_surface(&mut samples),
     };
     let (lengths, smoothing) = (lengths(&shape, &metric), smoothing.unwrap_or(0.0));
-    Ok(Fitted { shape, samples, metric, smoothing, by_trials, errors_last, lengths })
+    let less_smoothing = options.penalty.next_finer(smoothing);
+    Ok(Fitted { shape, samples, metric, smoothing, less_smoothing, by_trials, errors_last, lengths })
 }
 
 /// `count` of the items, in their order, one from each stretch. Its place in the stretch follows the golden ratio,
@@ -257,7 +260,8 @@ fn fit_middle<'a, S: Shape>(
     progress: &mut Progress<'_>,
 ) -> Result<Fitter<'a, S>> {
     let (few, representative) = landmarks(&samples, START_POSES * dof, &metric);
-    let starter = Starter { options, samples: &few, representative: &representative, dof, metric };
+    let starter =
+        Starter { options, samples: &few, representative: &representative, dof, metric, refines: true };
     let mut fitter = match options.metric {
         Some(_) => starter.start::<S>(progress)?,
         None => starter.start_with_own_metric(progress)?,

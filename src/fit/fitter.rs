@@ -52,6 +52,8 @@ pub struct Fitter<'a, S> {
     /// Whether the length scale follows the residuals. It stays fixed while starts are compared.
     pub learns_metric: bool,
     pub smoothing: Option<f64>,
+    /// Whether it may get more knots before it [adopts](Self::adopt) other samples.
+    pub refines: bool,
     /// What gives a surface its coordinates, unless they are given.
     sheet: Option<Sheet>,
     /// The folds that are held out in turn.
@@ -91,6 +93,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
             metric,
             learns_metric: false,
             smoothing: None,
+            refines: true,
             sheet: None,
             testing: [true; FOLDS],
         }
@@ -123,7 +126,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
     pub fn run(&mut self, rounds: usize, progress: &mut Progress<'_>) -> Result<()> {
         let is_found = self.options.given.is_none();
         let stage = if is_found && self.dof() == 1 { Stage::Sliding } else { Stage::Held };
-        let mut may_refine = true;
+        let mut may_refine = self.refines;
         for round in 0..rounds {
             if is_found && round > 0 {
                 self.respace(progress)?;
@@ -199,7 +202,7 @@ impl<'a, S: Shape> Fitter<'a, S> {
     /// Goes on with other samples, whose trust is found from the present spline.
     pub fn adopt(&mut self, samples: Vec<Sample>, progress: &mut Progress<'_>) -> Result<()> {
         let reach = self.reach();
-        self.samples = samples;
+        (self.samples, self.refines) = (samples, true);
         self.place(progress)?;
         if self.options.robust {
             // The cut-off is measured among trusted samples, so first trust those that are like the old ones.

@@ -14,6 +14,8 @@ use crate::error::{Error, Result};
 const LEVELS_PER_OCTAVE: usize = 3;
 /// More smoothing than this changes nothing, and would only cost digits.
 pub const STIFFEST: f64 = 1.0;
+/// Wider bandwidths than this all leave next to no detail.
+const WIDEST_WITH_DETAIL: f64 = 0.25;
 
 pub fn undetermined() -> Error {
     Error::Input("the poses do not determine a spline; use fewer frames or more smoothing".into())
@@ -27,6 +29,11 @@ impl Penalty {
 
     pub(super) fn smoothing_at(self, bandwidth: f64) -> f64 {
         bandwidth.powf(self.power())
+    }
+
+    /// The next smoothing of the search that lets in more detail.
+    pub(super) fn next_finer(self, smoothing: f64) -> f64 {
+        self.smoothing_at((self.bandwidth(smoothing) * bandwidth_of(1)).min(WIDEST_WITH_DETAIL))
     }
 
     fn smoothing(self, level: usize) -> f64 {

@@ -31,6 +31,7 @@ pub struct Starter<'a, 'o> {
     pub representative: &'a [bool],
     pub dof: usize,
     pub metric: Metric,
+    pub refines: bool,
 }
 
 /// A start that fails is no reason to stop while others remain, unless the caller asked to.
@@ -126,7 +127,9 @@ impl<'o> Starter<'_, 'o> {
         if central == accompanied {
             return whole;
         }
-        let core = attempt(self.start_from::<S>(&distances, &central, progress))?;
+        // The core only has to show what lies far from it, for which a surface needs no costly knots.
+        let coarse = Self { refines: self.dof == 1, ..*self };
+        let core = attempt(coarse.start_from::<S>(&distances, &central, progress))?;
         let (mut core, whole) = match (core, whole) {
             (Ok(core), Ok(whole)) => (core, whole),
             (core, whole) => return whole.or(core),
@@ -265,6 +268,7 @@ impl<'o> Starter<'_, 'o> {
         };
         let shape = S::near(unit_bases(spans, options.periodic)?, guess)?;
         let mut fitter = Fitter::new(options, shape, samples, self.metric);
+        fitter.refines = self.refines;
         if self.dof > 1 && options.given.is_none() {
             fitter.respace(progress)?;
         }

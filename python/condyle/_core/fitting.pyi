@@ -34,6 +34,7 @@ class Solution(TypedDict):
     length_scale: float
     center: list[float]
     smoothing: float
+    less_smoothing: float
     lengths: list[float]
 
 def fit_spline(problem: Problem, progress: Callable[[float], None] | None = None) -> Solution: ...

@@ -109,6 +109,7 @@ class Fit:
         self._folds: NDArray[np.intp] = np.array(solution["folds"])[kept]
         self._covers_area = solution["covers_area"]
         self._trial_covers_area = solution["trial_covers_area"]
+        self._sampled_smoothing = solution["less_smoothing" if problem.smoothing is None else "smoothing"]
         self._by_trials = solution["by_trials"]
         self._errors_last = solution["errors_last"]
         self._is_robust = problem.robust

@@ -9,20 +9,15 @@ from condyle._checks import as_count
 from condyle._core.fitting import plausible
 from condyle.errors import InputError
 from condyle.fitting._measured import MOST_POSES
-from condyle.fitting._problem import Solved
 from condyle.joints import SplineCurve, SplineSurface
 
 if TYPE_CHECKING:
     from condyle.fitting._fit import Fit
 
-#: The fit is the smoothest that predicts well, so detail that it left out may yet be real. Samples are drawn
-#: with a bandwidth of no more than this share of the domain.
-_WIDEST = 0.25
-
 
 def sample_joints(fits: Sequence["Fit"], n: int, seed: int | None) -> list[list[SplineCurve | SplineSurface]]:
     """`n` draws, each with a joint for every one of some fits to the same frames of time."""
-    bones, widening = [_less_smooth(fit) for fit in fits], [_widening(fit) for fit in fits]
+    bones, widening = [fit._solved(fit._sampled_smoothing) for fit in fits], [_widening(fit) for fit in fits]
     # Each draw holds all the control poses.
     most = MOST_POSES // max(int(np.prod(bone.control.shape[: bone.problem.dof])) for bone in bones)
     if (count := as_count(n, "n", least=1)) > most:
@@ -30,13 +25,6 @@ def sample_joints(fits: Sequence["Fit"], n: int, seed: int | None) -> list[list[
     random = np.random.default_rng(None if seed is None else as_count(seed, "seed"))
     draws = plausible(bones, widening, count, int(random.integers(2**63)))
     return [[_with(fit.joint, control) for fit, control in zip(fits, draw, strict=True)] for draw in draws]
-
-
-def _less_smooth(fit: "Fit") -> Solved:
-    if fit._problem.smoothing is not None:
-        return fit._solved(fit.smoothing)
-    power = 6 if fit._problem.penalty == "jerk" else 4
-    return fit._solved(min(fit.smoothing, _WIDEST**power))
 
 
 def _widening(fit: "Fit") -> float:

@@ -147,6 +147,7 @@ fn describe<'py>(py: Python<'py>, fitted: &Fitted<impl Shape>) -> PyResult<Bound
     result.set_item("length_scale", fitted.metric.length_scale)?;
     result.set_item("center", fitted.metric.center.to_array())?;
     result.set_item("smoothing", fitted.smoothing)?;
+    result.set_item("less_smoothing", fitted.less_smoothing)?;
     result.set_item("lengths", &fitted.lengths)?;
     Ok(result)
 }
