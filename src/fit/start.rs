@@ -64,7 +64,7 @@ pub fn about_stillest_point<S: Shape>(fit: &Fitter<'_, S>) -> Option<Metric> {
         1 => shift.max(center.norm()) > usual.length_scale,
         _ => shift > fit.metric.length_scale.min(usual.length_scale),
     };
-    is_far.then(|| Metric { center, ..usual })
+    is_far.then_some(Metric { center, ..usual })
 }
 
 /// Whether a curve, between its ends, misses the poses twice as far as another that is hardly longer.
