@@ -1,10 +1,14 @@
 //! The solver for small islands: exact pivoting on the tree's Schur complement, as Ďurikovič and Numata pose it.
 
-use super::island::{CONTRADICTION, Outcome, Part, SOLVED, Task, is_void};
+use super::island::{CONTRADICTION, EXACT_SLACK, Outcome, Part, SOLVED, Task, is_void};
 use super::sweep::Sweep;
 use super::{Rows, System};
 use crate::error::Result;
 use crate::linalg::lcp::{self, ACCEPTABLE, Modes, NEGLIGIBLE_SLACK, Problem, Solver};
+use crate::tolerances::STILL;
+
+/// A regularization at which a solve still gains six digits a pass on rows that are well apart.
+const GENEROUS: f64 = 1e-6;
 
 #[derive(Clone, Default)]
 pub struct Dense {
@@ -33,8 +37,24 @@ impl Dense {
         Ok(SOLVED)
     }
 
-    fn pivot(&mut self, Task { rows, part, unmet, .. }: &mut Task, negligible: f64) -> Outcome {
-        let (error, before) = (self.solver.solve(&mut self.problem, negligible).error, unmet.len());
+    /// For rows without bounds. Redundant ones press on each other with their round-off over their regularization, and
+    /// that noise would reach the motion through the joints' loads. So they get much more of it, unless that shows.
+    pub fn solve_equations(&mut self, task: &mut Task, sweep: &mut Sweep) -> Result<Outcome> {
+        self.pose(task.system, task.rows, &task.part, sweep)?;
+        let error = self.solver.solve_yielding(&mut self.problem, EXACT_SLACK, GENEROUS).error;
+        if self.solver.shortfall().iter().all(|slack| slack.abs() < STILL) {
+            return Ok(self.conclude(task, error));
+        }
+        Ok(self.pivot(task, EXACT_SLACK))
+    }
+
+    fn pivot(&mut self, task: &mut Task, negligible: f64) -> Outcome {
+        let error = self.solver.solve(&mut self.problem, negligible).error;
+        self.conclude(task, error)
+    }
+
+    fn conclude(&mut self, Task { rows, part, unmet, .. }: &mut Task, error: f64) -> Outcome {
+        let before = unmet.len();
         let mut answers = self.problem.rows.iter().zip(self.solver.shortfall());
         for &group in part.groups {
             let mut is_met = true;

@@ -2,7 +2,7 @@
 
 use super::dense::Dense;
 use super::direct::{self, Direct};
-use super::island::{EXACT_SLACK, Outcome, SOLVED, Task};
+use super::island::{Outcome, SOLVED, Task};
 use super::relax::Relaxation;
 use super::sparse::Sparse;
 use super::sweep::Sweep;
@@ -124,7 +124,7 @@ impl Solvers {
                     self.dense.solve_from_guess(task, &mut self.sweep)?
                 }
                 true => self.dense.solve(task, &mut self.sweep, NEGLIGIBLE_SLACK)?,
-                false => self.dense.solve(task, &mut self.sweep, EXACT_SLACK)?,
+                false => self.dense.solve_equations(task, &mut self.sweep)?,
             };
             if outcome.error <= ACCEPTABLE || outcome.error.is_nan() {
                 task.respond();

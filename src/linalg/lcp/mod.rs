@@ -203,10 +203,15 @@ impl Solver {
     /// Leaves the best answer that a bounded number of pivots finds in each row's `x`.
     /// Slacks that are `negligible` count as zero.
     pub fn solve(&mut self, problem: &mut Problem, negligible: f64) -> Outcome {
+        self.solve_yielding(problem, negligible, REGULARIZATION)
+    }
+
+    /// The same with another `regularization`.
+    pub fn solve_yielding(&mut self, problem: &mut Problem, negligible: f64, regularization: f64) -> Outcome {
         // Without cones pivoting is sure to end, unless round-off makes it cycle.
         self.lcp.budget = if problem.cones.is_empty() { 100 + 20 * problem.rows.len() } else { FIRST_PIVOTS };
         refill(&mut self.shortfall, problem.rows.len(), 0.0);
-        load(self, problem);
+        load(self, problem, regularization);
         self.cones.reset(problem);
         refill(&mut self.anchor, problem.rows.len(), 0.0);
         let (mut outcome, mut last) = (Outcome::default(), f64::INFINITY);
@@ -217,7 +222,7 @@ impl Solver {
             outcome = Outcome { error: pass.error, iterations: outcome.iterations + pass.iterations };
             let mut worst: f64 = 0.0;
             for (index, row) in problem.rows.iter().enumerate() {
-                self.shortfall[index] = REGULARIZATION * row.scale * (row.x - self.anchor[index]);
+                self.shortfall[index] = regularization * row.scale * (row.x - self.anchor[index]);
                 self.anchor[index] = row.x;
                 worst = worst.max(self.shortfall[index].abs());
             }
@@ -239,14 +244,14 @@ impl Solver {
 
 /// Forms the dense problem.
 #[multiversion(targets("x86_64+avx2"))]
-fn load(solver: &mut Solver, problem: &Problem) {
+fn load(solver: &mut Solver, problem: &Problem, regularization: f64) {
     let Solver { lcp, transposed, spans, .. } = solver;
     let (size, width) = (problem.rows.len(), problem.rows.len().div_ceil(4));
     lcp.reset(size);
     refill(transposed, problem.columns * (width + 1), [0.0; 4]);
     refill(spans, problem.columns, width..0);
     for (index, row) in problem.rows.iter().enumerate() {
-        lcp.set_compliance(index, row.compliance + REGULARIZATION * row.scale);
+        lcp.set_compliance(index, row.compliance + regularization * row.scale);
         (lcp.offset[index], lcp.lower[index], lcp.upper[index]) = (row.offset, row.lower, row.upper);
         (lcp.x[index], lcp.root_scale[index]) = (row.x.max(row.lower).min(row.upper), row.scale.sqrt());
     }

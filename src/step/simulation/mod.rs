@@ -113,6 +113,7 @@ impl Simulation {
         })
     }
 
+    #[expect(clippy::misnamed_getters, reason = "callers mean the model that they gave")]
     pub fn model(&self) -> &Arc<Model> {
         &self.whole
     }

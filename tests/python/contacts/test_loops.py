@@ -103,3 +103,17 @@ def test_rolling_ovals_agree_with_rk4():
     exact = run(skeleton, 0.6, dt=1e-3, method="rk4").q
     coarse, fine = (np.abs(run(skeleton, 0.6, dt=dt).q - exact).max() for dt in (1e-3, 2.5e-4))
     assert fine < 0.3 * coarse < 0.01
+
+
+@pytest.mark.parametrize("method", ["sdirk2", "implicit"])
+def test_the_round_off_of_a_redundant_loop_does_not_reach_the_motion(method):
+    """A second hinge locks the first, so four of its five rows are spare."""
+    rod = {"mass": 1, "com": (0.02, 0.01, -0.2), "inertia": (0.01, 0.01, 1e-4)}
+    upper = cd.Body("upper", joint=cd.Ball(), **rod)
+    lower = cd.Body("lower", "upper", joint=cd.Hinge((1, 2, 0.5)), in_parent=(0, 0, -0.4), **rod)
+    pin = cd.Loop("upper", (0.03, 0.02, -0.39), "lower", (0.03, 0.02, 0.01), joint=cd.Hinge((3, 2, 1)))
+    skeleton = cd.Skeleton([upper, lower], loops=[pin])
+    q = skeleton.neutral()
+    v = np.outer(1 + 1e-8 * np.arange(9), [3, 1, 2, 0])
+    ends = skeleton.rollout(q, v, dt=2e-3, steps=50, method=method).v[:, -1]
+    assert np.abs(np.diff(ends, 2, axis=0)).max() < 1e-9
