@@ -1,5 +1,6 @@
 """The derivatives of a step beside MuJoCo's differences, and a gradient beside its own rollout."""
 
+import warnings
 from collections.abc import Iterator
 
 import condyle as cd
@@ -75,6 +76,8 @@ def run() -> Iterator[Result]:
     for name in ("hopper", "ant", "humanoid"):
         race = Race(gymnasium_file(name))
         yield _gradient(name, race.skeleton, race.dt, u=np.resize(race.u, (STEPS, race.model.nu)))
+    # A knee that leaves its domain costs the same.
+    warnings.filterwarnings("ignore", ".*left its domain")
     leg = cd.examples.muscled_leg()
     yield _gradient("muscled leg", leg, 0.002, u=np.full((STEPS, len(leg.muscles)), 0.1))
     leg = cd.examples.leg()
