@@ -396,8 +396,13 @@ impl Beside {
     pub fn explain(&self, model: &Model) -> Option<String> {
         let is_open = |group: &&Group| self.unmet.is_empty() && group.softness > YIELDING * GAP;
         let open = self.rows.groups.iter().filter(is_open).map(|group| named(&self.rows, group));
-        let mut names: Vec<String> =
-            self.unmet.iter().copied().chain(open).map(|row| describe(model, row)).collect();
+        let mut names: Vec<String> = self
+            .unmet
+            .iter()
+            .copied()
+            .chain(open)
+            .map(|row| describe(model, self.contacts.as_ref(), row))
+            .collect();
         names.dedup();
         names.truncate(8);
         (!names.is_empty()).then(|| {
@@ -415,8 +420,15 @@ fn named(rows: &Rows, group: &Group) -> (Source, [usize; 2]) {
     (group.source, [ends[0].link(), ends[ends.len() - 1].link()])
 }
 
-fn describe(model: &Model, (source, links): (Source, [usize; 2])) -> String {
-    let [a, b] = links.map(|link| describe_link(model, link));
+fn describe(model: &Model, contacts: Option<&Contacts>, (source, links): (Source, [usize; 2])) -> String {
+    let point = match source {
+        Source::Contact(index) => contacts.and_then(|contacts| contacts.points().get(index)),
+        _ => None,
+    };
+    let [a, b] = match point {
+        Some(point) => point.record.bodies.map(|body| model.describe_body(body)),
+        None => links.map(|link| describe_link(model, link)),
+    };
     match source {
         Source::Element(_) | Source::Stiffness if a == b => format!("a force on {a}"),
         Source::Element(_) | Source::Stiffness => format!("a force between {a} and {b}"),

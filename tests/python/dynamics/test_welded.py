@@ -108,3 +108,10 @@ def test_a_changed_mass_is_stepped():
     run(skeleton, 0.01)
     heavier = run(skeleton.with_parameters({"left.mass": 5}), 0.1)
     assert sum(contact.force[2] for contact in heavier.contacts) == pytest.approx(8 * G)
+
+
+def test_an_error_names_the_fixed_body_that_touches():
+    ram = cd.Body("ram", joint=cd.Slider((0, 0, 1), locked=True), in_parent=(0, 0, 0.12), mass=1)
+    pad = cd.Body("pad", "ram", joint=cd.Fixed(), shapes=[cd.Sphere(0.1)])
+    with pytest.raises(cd.SimulationError, match="contact of the world with body 'pad' cannot be kept"):
+        run(on_floor(ram, pad), 0.2, v=[-1])
