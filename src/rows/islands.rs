@@ -160,8 +160,9 @@ impl Islands {
         (self.solvers.is_strained, self.solvers.is_frozen) = (false, false);
     }
 
-    pub fn set_first_order(&mut self, is_first_order: bool) {
-        self.solvers.is_first_order = is_first_order;
+    /// Says that the problems are those of an implicit stage, which reads the joints' loads off the response.
+    pub fn serve_stage(&mut self, is_first_order: bool) {
+        (self.solvers.is_first_order, self.solvers.reads_loads) = (is_first_order, true);
     }
 
     /// Says that the problem keeps coming back, so that repeating an answer matters more than speed.

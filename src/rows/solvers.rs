@@ -2,7 +2,7 @@
 
 use super::dense::Dense;
 use super::direct::{self, Direct};
-use super::island::{Outcome, SOLVED, Task};
+use super::island::{EXACT_SLACK, Outcome, SOLVED, Task};
 use super::relax::Relaxation;
 use super::sparse::Sparse;
 use super::sweep::Sweep;
@@ -49,10 +49,12 @@ pub struct Solvers {
     /// Whether the caller's own iteration is slow to converge. A jam has many answers, and it then needs the same one
     /// each time.
     pub is_strained: bool,
-    /// Whether the method is of first order. It then keeps any guess whose slacks are negligible.
-    pub is_first_order: bool,
     /// Whether even that has not helped. Contacts then keep their impulses, and the error is reported.
     pub is_frozen: bool,
+    /// Whether the method is of first order. It then keeps any guess whose slacks are negligible.
+    pub is_first_order: bool,
+    /// Whether the caller reads the joints' loads off the response, and not only the velocity.
+    pub reads_loads: bool,
     /// Lets a test say whether to pivot.
     #[cfg(test)]
     pub pivots: Option<bool>,
@@ -93,6 +95,7 @@ impl Solvers {
             is_strained: false,
             is_first_order: false,
             is_frozen: false,
+            reads_loads: false,
             #[cfg(test)]
             pivots: None,
         }
@@ -124,7 +127,8 @@ impl Solvers {
                     self.dense.solve_from_guess(task, &mut self.sweep)?
                 }
                 true => self.dense.solve(task, &mut self.sweep, NEGLIGIBLE_SLACK)?,
-                false => self.dense.solve_equations(task, &mut self.sweep)?,
+                false if self.reads_loads => self.dense.solve_equations(task, &mut self.sweep)?,
+                false => self.dense.solve(task, &mut self.sweep, EXACT_SLACK)?,
             };
             if outcome.error <= ACCEPTABLE || outcome.error.is_nan() {
                 task.respond();

@@ -159,7 +159,7 @@ impl Beside {
     ) -> Result<()> {
         let Self { contacts, rows, flags, wedged, tied, .. } = self;
         let islands = self.islands.get_or_insert_with(|| Box::new(Islands::new(at.model)));
-        islands.set_first_order(!at.second_order);
+        islands.serve_stage(!at.second_order);
         let system = &equations.system(at.model, at.guess);
         islands.clear();
         islands.freeze(self.iterations > HOPPING);
