@@ -1,4 +1,4 @@
-"""Fixed bodies are stepped as part of the body that carries them, and keep their own names, loads and slopes."""
+"""Fixed bodies are stepped as part of their carriers, and keep their own names, loads and slopes."""
 
 from dataclasses import replace
 

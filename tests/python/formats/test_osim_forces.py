@@ -58,7 +58,7 @@ FORCES = {
         **FRICTION,
     ),
 }
-# OpenSim keeps the <defaults> of every file that it has read, so these state what the shared models' would change.
+# OpenSim keeps the <defaults> of each file that it has read, so these state what other models would change.
 ACTUATORS = [
     item(
         "PointActuator",
