@@ -4,7 +4,8 @@
 
 /// A stage has converged once a solve turns no body and stretches no element by more than this…
 pub const CORRECTION: f64 = 1e-4;
-/// …nor by more than this speed times the stage's length, or short steps would stop gaining accuracy…
+/// …nor by more than this speed times the stage's length, or short steps would stop gaining accuracy. A turn
+/// under "implicit" is let off this, since what a solve leaves of it is of higher order than that method's error…
 pub const CORRECTION_SPEED: f64 = 0.02;
 /// …and leaves no joint open by more than this, and no loop or coupling by more than a tenth of it.
 pub const GAP: f64 = 1e-8;

@@ -87,6 +87,7 @@ impl Lane<'_> {
             chord.correct(model, &equations.rates, (LARGEST_CORRECTION / worst).min(1.0), length);
             chord.follow(model, origin, length);
             let tolerance = CORRECTION.min(CORRECTION_SPEED * length);
+            let turning = if problem.second_order { tolerance } else { CORRECTION };
             let left = || loose::turn_left(model, &equations.twists, &inertial.motion, length);
             let is_rough = !problem.second_order
                 && beside.contacts.is_some()
@@ -95,9 +96,9 @@ impl Lane<'_> {
             progress.is_coarse =
                 !problem.second_order && !model.has_closures() && beside.allows_coarse_solve();
             let coarse = (COARSE_CORRECTION[0] * progress.turn.size).min(COARSE_CORRECTION[1]);
-            progress.is_loose = worst > tolerance && is_rough && left() <= tolerance;
+            progress.is_loose = worst > turning && is_rough && left() <= turning;
             progress.is_near = stretch <= tolerance
-                && (worst <= tolerance || progress.is_loose || (progress.is_coarse && worst <= coarse));
+                && (worst <= turning || progress.is_loose || (progress.is_coarse && worst <= coarse));
         });
         true
     }
