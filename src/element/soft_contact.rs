@@ -12,13 +12,12 @@ use super::{Element, Gradient, Law, Measure, Scene, Sink};
 use crate::collision::{Collider, Detector, Touch};
 use crate::kinematics::Frames;
 use crate::model::{Model, Site, Welds};
-use crate::real::Real;
+use crate::real::{MOST_LANES, Real};
 use crate::rows::End;
 use crate::spatial::{Mat3, Pose, Twist, Vec3};
 
-/// The most points of a pair, and the most lanes of a scalar.
+/// The most points of a pair.
 const POINTS: usize = 8;
-const LANES: usize = 8;
 /// Stands in where one lane has fewer points than another.
 const APART: Touch = Touch { point: Vec3::ZERO, normal: Vec3::Z, gap: 1e3 };
 
@@ -70,7 +69,7 @@ impl SoftContact {
         if count == 0 && T::LANES == 1 {
             return;
         }
-        let mut others = [[APART; POINTS]; LANES - 1];
+        let mut others = [[APART; POINTS]; MOST_LANES - 1];
         for k in 1..T::LANES {
             count = count.max(self.find(frames, (k, reach), &mut others[k - 1]));
         }

@@ -1,6 +1,7 @@
 //! From a list of bodies to a [`Model`]: checking names, ordering the tree, laying out coordinates.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Block, Coordinate, Link, Model, Path, Site};
@@ -154,10 +155,6 @@ impl Model {
             let body = &self.bodies[index];
             let kind = &body.joint.kind;
             let parent = self.body_sites.get(parents[index]).unwrap_or(&world);
-            match self.trees.last_mut() {
-                Some(tree) if parent.link != world.link => tree.end = link + 1,
-                _ => self.trees.push(link..link + 1),
-            }
             let MassProperties { mass, com, inertia } = body.mass.transformed(&self.body_sites[index].pose);
             let placement = parent.pose * body.in_parent * joint_from_link(body);
             self.links.push(Link {
@@ -182,8 +179,24 @@ impl Model {
             });
             self.links[link].set_inertia(inertia);
         }
-        self.sweep = interleaved(&self.links);
+        self.order_links();
     }
+
+    /// Sets the `trees` and the `sweep`, which follow from the links.
+    pub(super) fn order_links(&mut self) {
+        (self.trees, self.sweep) = (trees(&self.links), interleaved(&self.links));
+    }
+}
+
+fn trees(links: &[Link]) -> Vec<Range<usize>> {
+    let mut trees: Vec<Range<usize>> = Vec::new();
+    for (index, link) in links.iter().enumerate() {
+        match trees.last_mut() {
+            Some(tree) if link.parent != links.len() => tree.end = index + 1,
+            _ => trees.push(index..index + 1),
+        }
+    }
+    trees
 }
 
 /// As in [`Link::aligned`].
@@ -195,7 +208,7 @@ pub(super) fn aligned(placement: &Pose) -> Option<[Axis; 3]> {
 }
 
 /// The links by depth, within runs that are short enough to stay in the cache.
-pub(super) fn interleaved(links: &[Link]) -> Vec<usize> {
+fn interleaved(links: &[Link]) -> Vec<usize> {
     let mut depths: Vec<usize> = Vec::with_capacity(links.len());
     for link in links {
         depths.push(depths.get(link.parent).map_or(0, |depth| depth + 1));

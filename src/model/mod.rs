@@ -242,6 +242,11 @@ impl Model {
         &self.bodies[self.body_of_link[link]]
     }
 
+    /// The index of a link's body. For the world it is the one after the last.
+    pub fn body_or_world(&self, link: usize) -> usize {
+        self.body_of_link.get(link).copied().unwrap_or(self.bodies.len())
+    }
+
     /// Words for a body in a message. The index after the last stands for the world.
     pub fn describe_body(&self, body: usize) -> String {
         self.bodies.get(body).map_or("the world".into(), |body| format!("body '{}'", body.name))

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::build::{aligned, interleaved};
+use super::build::aligned;
 use super::{Link, Model, Route, Side, Site};
 use crate::contact::Filter;
 use crate::spatial::{MassProperties, Pose};
@@ -92,7 +92,7 @@ impl Model {
         let (mut frames, mut model) =
             (self.per_link(Site { link: world, pose: Pose::IDENTITY }), self.clone());
         let mut masses: Vec<MassProperties> = Vec::with_capacity(world);
-        (model.links, model.body_of_link, model.trees, model.linkage) = Default::default();
+        (model.links, model.body_of_link, model.linkage) = Default::default();
         for (index, link) in self.links.iter().enumerate() {
             let (Site { link: parent, pose }, kept) = (frames[link.parent], model.links.len());
             let (own, placement) = (
@@ -105,10 +105,6 @@ impl Model {
                 continue;
             }
             frames[index].link = kept;
-            match model.trees.last_mut() {
-                Some(tree) if parent != world => tree.end = kept + 1,
-                _ => model.trees.push(kept..kept + 1),
-            }
             model.links.push(Link { parent, placement, aligned: aligned(&placement), ..link.clone() });
             model.body_of_link.push(self.body_of_link[index]);
             masses.push(own);
@@ -118,7 +114,7 @@ impl Model {
             link.set_inertia(inertia);
         }
         let welds = Welds { frames, filter: Filter::new(self) };
-        model.sweep = interleaved(&model.links);
+        model.order_links();
         model.body_sites.iter_mut().for_each(|site| welds.carry(site));
         model.link_of_freedom.iter_mut().for_each(|link| *link = welds.link(*link));
         model.rollings.iter_mut().for_each(|rolling| rolling.link = welds.link(rolling.link));

@@ -26,7 +26,7 @@ impl Dense {
     /// The same, but pivots only if Newton's method finds no answer from the first guess.
     pub fn solve_from_guess(&mut self, task: &mut Task, sweep: &mut Sweep) -> Result<Outcome> {
         self.pose(task.system, task.rows, &task.part, sweep)?;
-        if self.modes.solve(&mut self.problem, NEGLIGIBLE_SLACK).is_none() {
+        if !self.modes.solve(&mut self.problem, NEGLIGIBLE_SLACK) {
             return Ok(self.pivot(task, NEGLIGIBLE_SLACK));
         }
         let (Rows { groups, rows, .. }, mut answers) = (&mut *task.rows, self.problem.rows.iter());

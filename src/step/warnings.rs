@@ -27,7 +27,7 @@ pub enum Doubt {
 }
 
 pub fn describe_link(model: &Model, link: usize) -> String {
-    let body = model.describe_body(model.body_of_link.get(link).copied().unwrap_or(model.bodies.len()));
+    let body = model.describe_body(model.body_or_world(link));
     let carried = model.body_sites.iter().filter(|site| site.link == link).count();
     if carried > 1 { format!("{body} with what is fixed to it") } else { body }
 }

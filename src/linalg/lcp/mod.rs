@@ -127,28 +127,23 @@ impl Problem {
     #[inline(always)]
     fn multiply(&self, transposed: &mut [Quad], width: usize, matrix: &mut [Quad]) {
         transposed[..self.columns * (width + 1)].fill([0.0; 4]);
-        let blocks = || {
-            self.places.chunk_by(|_, next| next.1 > 0).scan(0, |end, places| {
-                *end += places.len();
-                Some((*end - places.len()..*end, &self.entries[places[0].0.clone()]))
-            })
-        };
-        for (rows, entries) in blocks() {
-            for (column, values) in entries {
-                // The lanes beyond the block are zero, and later blocks overwrite them.
-                transposed.as_flattened_mut()[4 * column * (width + 1) + rows.start..][..4]
-                    .copy_from_slice(values);
+        for (rows, entries) in self.blocks() {
+            for entry in entries {
+                transpose(entry, rows.start, width, transposed);
             }
         }
-        for (rows, entries) in blocks() {
-            let sums = &mut matrix[rows.start * width..];
-            match rows.len() {
-                1 => multiply::<1>(entries, transposed, 0..width, width, sums),
-                2 => multiply::<2>(entries, transposed, 0..width, width, sums),
-                3 => multiply::<3>(entries, transposed, 0..width, width, sums),
-                _ => multiply::<4>(entries, transposed, 0..width, width, sums),
-            }
+        for (rows, entries) in self.blocks() {
+            multiply_block(rows, entries, transposed, 0..width, width, matrix);
         }
+    }
+
+    /// The rows and the entries of each block.
+    #[inline(always)]
+    fn blocks(&self) -> impl Iterator<Item = (Range<usize>, &[(usize, Quad)])> {
+        self.places.chunk_by(|_, next| next.1 > 0).scan(0, |end, places| {
+            *end += places.len();
+            Some((*end - places.len()..*end, &self.entries[places[0].0.clone()]))
+        })
     }
 
     fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
@@ -255,36 +250,47 @@ fn load(solver: &mut Solver, problem: &Problem, regularization: f64) {
         (lcp.offset[index], lcp.lower[index], lcp.upper[index]) = (row.offset, row.lower, row.upper);
         (lcp.x[index], lcp.root_scale[index]) = (row.x.max(row.lower).min(row.upper), row.scale.sqrt());
     }
-    let blocks = || {
-        problem.places.chunk_by(|_, next| next.1 > 0).scan(0, |end, places| {
-            *end += places.len();
-            Some((*end - places.len()..*end, &problem.entries[places[0].0.clone()]))
-        })
-    };
-    for (rows, entries) in blocks() {
-        for &(column, values) in entries {
-            // The lanes beyond the block are zero, and later blocks overwrite them.
-            transposed.as_flattened_mut()[4 * column * (width + 1) + rows.start..][..4]
-                .copy_from_slice(&values);
+    for (rows, entries) in problem.blocks() {
+        for entry @ &(column, _) in entries {
+            transpose(entry, rows.start, width, transposed);
             spans[column] = spans[column].start.min(rows.start / 4)..rows.end.div_ceil(4);
         }
     }
-    for (rows, entries) in blocks() {
+    for (rows, entries) in problem.blocks() {
         let widen = |span: Range<usize>, &(column, _): &(usize, Quad)| {
             span.start.min(spans[column].start)..span.end.max(spans[column].end)
         };
-        let (span, sums) =
-            (entries.iter().fold(width..0, widen), &mut lcp.matrix_mut()[rows.start * width..]);
-        match rows.len() {
-            1 => multiply::<1>(entries, transposed, span, width, sums),
-            2 => multiply::<2>(entries, transposed, span, width, sums),
-            3 => multiply::<3>(entries, transposed, span, width, sums),
-            _ => multiply::<4>(entries, transposed, span, width, sums),
-        }
+        let span = entries.iter().fold(width..0, widen);
+        multiply_block(rows, entries, transposed, span, width, lcp.matrix_mut());
     }
 }
 
-/// Fills the quads in `span` of a block's rows of `Z Zᵀ`, each `width` long.
+/// Puts an entry of the block that starts at the row `first` into `Zᵀ`. The lanes beyond the block are zero, and later
+/// blocks overwrite them.
+#[inline(always)]
+fn transpose((column, values): &(usize, Quad), first: usize, width: usize, transposed: &mut [Quad]) {
+    transposed.as_flattened_mut()[4 * column * (width + 1) + first..][..4].copy_from_slice(values);
+}
+
+/// Fills the quads in `span` of a block's `rows` of `Z Zᵀ`, each `width` long.
+#[inline(always)]
+fn multiply_block(
+    rows: Range<usize>,
+    entries: &[(usize, Quad)],
+    transposed: &[Quad],
+    span: Range<usize>,
+    width: usize,
+    matrix: &mut [Quad],
+) {
+    let sums = &mut matrix[rows.start * width..];
+    match rows.len() {
+        1 => multiply::<1>(entries, transposed, span, width, sums),
+        2 => multiply::<2>(entries, transposed, span, width, sums),
+        3 => multiply::<3>(entries, transposed, span, width, sums),
+        _ => multiply::<4>(entries, transposed, span, width, sums),
+    }
+}
+
 #[inline(always)]
 fn multiply<const ROWS: usize>(
     entries: &[(usize, Quad)],

@@ -10,6 +10,7 @@ use multiversion::multiversion;
 use super::factor::{Quad, add_scaled, scaled};
 use super::pivoting::ROUND_OFF;
 use super::{ON_RIM, POLISHED, Problem, REGULARIZATION, length, yardstick};
+use crate::real::Real;
 
 /// Nearly all tries that succeed have done so by then.
 const MOST_STEPS: usize = 7;
@@ -41,28 +42,31 @@ pub struct Modes {
 }
 
 impl Modes {
-    /// Returns the steps that it took to an answer, which is then in the rows' `x`. The regularization must leave
+    /// Returns whether it found an answer, which is then in the rows' `x`. The regularization must leave
     /// that answer's slacks `negligible`.
-    pub fn solve(&mut self, problem: &mut Problem, negligible: f64) -> Option<usize> {
+    pub fn solve(&mut self, problem: &mut Problem, negligible: f64) -> bool {
         solve(self, problem, negligible)
     }
 
     /// `QUADS` is the length of a row if that is known beforehand, which unrolls the loops along it, and else zero.
     #[inline(always)]
-    fn iterate<const QUADS: usize>(&mut self, problem: &Problem) -> Option<usize> {
+    fn iterate<const QUADS: usize>(&mut self, problem: &Problem) -> bool {
         let width = if QUADS > 0 { QUADS } else { problem.rows.len() / 4 + 1 };
         self.load(problem, width);
         for steps in 0..=MOST_STEPS {
             if self.judge(problem, width, if steps == 0 { ON_RIM } else { 1.0 }) {
-                return Some(steps);
+                return true;
+            }
+            if steps == MOST_STEPS {
+                break;
             }
             self.pose(problem.rows.len(), width);
-            if steps == MOST_STEPS || !self.eliminate::<QUADS>(width) {
+            if !self.eliminate::<QUADS>(width) {
                 break;
             }
             self.substitute(problem.rows.len(), width);
         }
-        None
+        false
     }
 
     #[inline(always)]
@@ -84,7 +88,7 @@ impl Modes {
         for (index, row) in problem.rows.iter().enumerate() {
             matrix[index * (4 * width + 1)] += row.compliance + REGULARIZATION * row.scale;
             matrix[index * 4 * width + size] = row.offset;
-            x[index] = within(row.x, row.lower, row.upper);
+            x[index] = row.x.at_least(row.lower).at_most(row.upper);
         }
     }
 
@@ -97,7 +101,7 @@ impl Modes {
         products.iter_mut().for_each(|quad| *quad = [0.0; 4]);
         for ((&x, entries), row) in x.iter().zip(self.matrix.chunks_exact(width)).zip(rows) {
             products.iter_mut().zip(entries).for_each(|(sum, quad)| *sum = add_scaled(*sum, x, *quad));
-            largest = within(x * x * row.scale, largest, f64::INFINITY);
+            largest = (x * x * row.scale).at_least(largest);
         }
         let (products, blur) =
             (&products.as_flattened()[..rows.len()], (ROUND_OFF * rows.len() as f64).powi(2));
@@ -111,7 +115,7 @@ impl Modes {
             let trial = |index: usize| x[index] - (products[index] + rows[index].offset) * give;
             let is_noise =
                 |square: f64| square * scale * scale <= blur * (largest * scale + row.offset * row.offset);
-            let load = within(trial(index), row.lower, row.upper);
+            let load = trial(index).at_least(row.lower).at_most(row.upper);
             let holds = row.lower < load && load < row.upper;
             is_met &= is_noise((x[index] - load).powi(2));
             if holds {
@@ -241,25 +245,20 @@ fn subtract_rows<const COUNT: usize>(
     }
 }
 
-/// Like `clamp`, without its checks.
-#[inline(always)]
-fn within(value: f64, lower: f64, upper: f64) -> f64 {
-    let raised = if value < lower { lower } else { value };
-    if raised > upper { upper } else { raised }
-}
-
 #[multiversion(targets("x86_64+avx2"))]
-fn solve(modes: &mut Modes, problem: &mut Problem, negligible: f64) -> Option<usize> {
-    let steps = match problem.rows.len() / 4 + 1 {
+fn solve(modes: &mut Modes, problem: &mut Problem, negligible: f64) -> bool {
+    let is_found = match problem.rows.len() / 4 + 1 {
         1 => modes.iterate::<1>(problem),
         2 => modes.iterate::<2>(problem),
         3 => modes.iterate::<3>(problem),
         4 => modes.iterate::<4>(problem),
         _ => modes.iterate::<0>(problem),
-    }?;
+    };
     let x = modes.x.as_flattened();
-    problem.rows.iter().zip(x).all(|(row, x)| REGULARIZATION * row.scale * x.abs() < negligible).then(|| {
-        problem.rows.iter_mut().zip(x).for_each(|(row, &x)| row.x = within(x, row.lower, row.upper));
-        steps
-    })
+    let is_answer = is_found
+        && problem.rows.iter().zip(x).all(|(row, x)| REGULARIZATION * row.scale * x.abs() < negligible);
+    if is_answer {
+        problem.rows.iter_mut().zip(x).for_each(|(row, x)| row.x = x.at_least(row.lower).at_most(row.upper));
+    }
+    is_answer
 }

@@ -160,7 +160,7 @@ fn newton_finds_most_answers_from_those_of_a_near_problem_and_no_wrong_one() {
         problem.rows.iter_mut().for_each(|row| row.offset *= 1.001);
         let mut twin = problem.clone();
         tried[kind] += 1;
-        if modes.solve(&mut problem, NEGLIGIBLE_SLACK).is_none() {
+        if !modes.solve(&mut problem, NEGLIGIBLE_SLACK) {
             assert!(problem.rows.iter().zip(&twin.rows).all(|(row, given)| row.x == given.x));
             continue;
         }

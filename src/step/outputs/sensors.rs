@@ -76,7 +76,7 @@ impl Outputs {
     /// A contact counts if it lies in the zone, or if its normal, drawn outwards from the link, passes through that.
     fn touch(&self, simulation: &Simulation, site: &Site, zone: Option<&Shape>) -> f64 {
         let (model, mut sum) = (simulation.model(), 0.0);
-        let body = model.body_of_link.get(site.link).copied().unwrap_or(model.bodies.len());
+        let body = model.body_or_world(site.link);
         for contact in simulation.contacts().iter().filter(|contact| contact.bodies.contains(&body)) {
             let (touch, sign) = (contact.touch, if contact.bodies[0] == body { 1.0 } else { -1.0 });
             let is_met = |zone: &Shape| {
