@@ -15,7 +15,7 @@ from condyle._types import Array
 from condyle.errors import CondyleWarning
 from condyle.formats._draft import Draft, Names
 from condyle.formats._mjcf.document import Model, bounds, leading, words
-from condyle.formats._mjcf.muscles import measure
+from condyle.formats._mjcf.muscles import IMMOBILE, measure
 from condyle.formats._mjcf.tendons import Tendons
 from condyle.formats._xml import Element
 from condyle.model._muscles import Ligament
@@ -25,8 +25,6 @@ _KNOWN = words(
     "name class group user width rgba material springlength stiffness damping limited range margin "
     "solreflimit solimplimit solreffriction solimpfriction"
 )
-#: In 1/kg. Below this, a mobility is the rounding of zero.
-_IMMOBILE = 1e-15
 
 
 class Band(NamedTuple):
@@ -110,10 +108,10 @@ def _law(
     mobility = sum(own.mobility for own in [measure(each, draft) for each in tendons] or [rest])
     time, ratio = leading(element, f"solref{suffix}", (0.02, 1))
     impedance = min(max(leading(element, f"solimp{suffix}", (0.9, 0.95, 0.001, 0.5, 2))[1], 1e-4), 0.9999)
-    if mobility <= _IMMOBILE:
+    if mobility <= IMMOBILE:
         # MuJoCo's is then rigid. The firmest impedance, for the inertia in a pose nearby, comes closest.
         mobility, impedance = measure(path, draft, nudge=0.3).mobility, 0.9999
-    if mobility <= _IMMOBILE:
+    if mobility <= IMMOBILE:
         return None
     mass = 1 / (mobility * (1 - impedance))
     if time <= 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from condyle._types import Array
 from condyle.formats._draft import Draft, Names
-from condyle.formats._mjcf.muscles import measure
+from condyle.formats._mjcf.muscles import IMMOBILE, measure
 from condyle.formats._mjcf.servos import Affine
 from condyle.formats._mjcf.tendons import Tendons
 from condyle.formats._xml import Element
@@ -92,7 +92,7 @@ def _feedback(cable: Cable, names: Names, tendons: Tendons, draft: Draft) -> Lig
         draft.left_out.add("the bound on the force of servos on spatial tendons", servo.name)
     damping = servo.kd
     if ratio:
-        damping = 2 * ratio * math.sqrt(servo.kp / max(measure(path, draft).mobility, 1e-15))
+        damping = 2 * ratio * math.sqrt(servo.kp / max(measure(path, draft).mobility, IMMOBILE))
     slack = np.full(2, servo.bias / servo.kp if servo.kp else 0.0)
     name = names.fresh(f"{servo.name}_feedback")
     return Ligament(name, path, slack_length=slack, stiffness=servo.kp, damping=damping)

@@ -26,6 +26,8 @@ _KNOWN = words(
     "name class group user joint jointinparent tendon gear ctrllimited ctrlrange lengthrange "
     "gaintype gainprm biastype biasprm dyntype dynprm"
 )
+#: In 1/kg. Below this, a mobility is the rounding of zero.
+IMMOBILE = 1e-15
 
 
 class Wanted(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from condyle._types import Array, ArrayLike
 from condyle.formats._draft import Draft
 from condyle.formats._mjcf.document import Model, bounds, leading, words
+from condyle.formats._mjcf.muscles import IMMOBILE
 from condyle.formats._xml import Element
 from condyle.model._drives import Servo
 from condyle.model._skeleton import Skeleton
@@ -98,7 +99,7 @@ def _critically_damped(skeleton: Skeleton, name: str, ratio: float) -> Skeleton:
     servo, row = next(each for each in skeleton.servos if each.name == name), np.zeros(skeleton.nv)
     for coordinate, factor in servo._terms:
         row[skeleton.v_slice(coordinate).start] += factor
-    mobility = max(float(row @ skeleton.solve_mass(rest, row)), 1e-15)
+    mobility = max(float(row @ skeleton.solve_mass(rest, row)), IMMOBILE)
     damped = servo.replace(kd=2 * ratio * math.sqrt(servo.kp / mobility))
     return skeleton.replace(servos=[damped if each is servo else each for each in skeleton.servos])
 
