@@ -18,6 +18,15 @@ _EXAMPLES = """examples:
   condyle analyze scaled.osim ik.mot --loads grf.mot --report walk.html       angles that are already known
   condyle analyze scaled.osim walk.trc --loads grf.xml --replace knee_r=knee.json   with a fitted knee"""
 
+#: Options that mean nothing without another.
+_NEEDS = {
+    "bodies": "loads",
+    "loads_units": "loads",
+    "loads_up": "loads",
+    "static_time": "static",
+    "align": "replace",
+}
+
 #: The shell's words for the advice that messages give in Python's.
 ADVICE = {
     r'read it with units="(\w+)"': r"pass --loads-units \1",
@@ -79,7 +88,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--align",
         choices=get_args(Alignment),
-        default="origins",
         help="how the measured frames sit on the bodies (default: origins; axes for marker clusters)",
     )
 
@@ -99,11 +107,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for option in "bodies", "loads_units", "loads_up":
-        if getattr(arguments, option) and not arguments.loads:
-            raise InputError(f"--{option.replace('_', '-')} needs --loads")
-    if arguments.static_time and not arguments.static:
-        raise InputError("--static-time needs --static")
+    for option, needed in _NEEDS.items():
+        if getattr(arguments, option) and not getattr(arguments, needed):
+            raise InputError(f"--{option.replace('_', '-')} needs --{needed}")
     as_number(arguments.cutoff, "--cutoff", above=0)
     if arguments.report:
         import_extra("matplotlib", "plot")
@@ -117,7 +123,7 @@ def run(arguments: argparse.Namespace) -> None:
     joints = dict(map(_named_joint, arguments.replace or ()))
     model = _model(arguments, reading)
     for name, joint in joints.items():
-        model = condyle.replace_joint(model, name, joint, align=arguments.align)
+        model = condyle.replace_joint(model, name, joint, align=arguments.align or "origins")
     motion = _motion(model, arguments, reading).filtered(arguments.cutoff)
     if arguments.time:
         motion = motion.during(*arguments.time)

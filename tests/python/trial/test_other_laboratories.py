@@ -259,6 +259,8 @@ def test_the_command_puts_a_fitted_joint_in(trial, capsys):
     for pair, message in ("knee.json", "takes a pair"), ("knee_r=person.json", "not a joint"):
         assert main([*command, "--replace", pair]) == 1
         assert message in capsys.readouterr().err
+    assert main([*command, "--align", "axes"]) == 1
+    assert "--align needs --replace" in capsys.readouterr().err
 
 
 @pytest.mark.filterwarnings("ignore::condyle.CondyleWarning")
