@@ -38,7 +38,10 @@ ENDS = [0.3 * np.array([np.cos(0.2), np.sin(0.2), 0]) * (sign, 1, 1) for sign in
 OVER, UNDER = (round_a_circle(0.1, 0.3, np.pi + turn) for turn in (-0.4, 0.4))
 
 
-@pytest.mark.parametrize("shape", [cd.Cylinder(0.1, 1), cd.Sphere(0.1), cd.Ellipsoid((0.1, 0.1, 0.3))])
+@pytest.mark.parametrize(
+    "shape",
+    [cd.Cylinder(0.1, 1), cd.Sphere(0.1), cd.Ellipsoid((0.1, 0.1, 0.1)), cd.Ellipsoid((0.1, 0.1, 0.3))],
+)
 def test_a_path_goes_the_shorter_way_or_on_its_side(shape):
     sides = [(None, OVER), ("+y", OVER), ("-y", UNDER), ((0.2, -3, 0), UNDER)]
     if not isinstance(shape, cd.Ellipsoid):
